@@ -1,0 +1,1 @@
+//! Internal to niddy: answers an operator's questions about a configuration.

@@ -1,0 +1,3 @@
+//! The niddy command: check and simulate Hadoop YARN scheduler configurations.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Internal to niddy: the nodes, asks and containers that its policies schedule.

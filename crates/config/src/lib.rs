@@ -1,0 +1,1 @@
+//! Reads Hadoop's YARN configuration files into niddy's builders.

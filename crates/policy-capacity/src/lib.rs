@@ -1,0 +1,1 @@
+//! Hadoop YARN's Capacity Scheduler as a deterministic library.

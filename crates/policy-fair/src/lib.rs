@@ -1,0 +1,1 @@
+//! Hadoop YARN's Fair Scheduler as a deterministic library.

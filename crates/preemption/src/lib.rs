@@ -1,0 +1,1 @@
+//! Chooses which containers to preempt from a snapshot of queues, and says why.

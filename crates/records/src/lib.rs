@@ -1,0 +1,1 @@
+//! The records of YARN's API: resources, requests, ids, containers and reports.

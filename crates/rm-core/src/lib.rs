@@ -1,0 +1,1 @@
+//! A deterministic YARN ResourceManager core: events and the time in, decisions out.

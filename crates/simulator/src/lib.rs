@@ -1,0 +1,1 @@
+//! Internal to niddy: replays a workload on the core in virtual time.

@@ -1,0 +1,1 @@
+//! Internal to niddy: readers of workload and node files.

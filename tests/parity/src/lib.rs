@@ -1,0 +1,1 @@
+//! Compares niddy's decisions with those of Hadoop's own schedulers.

@@ -1,0 +1,1 @@
+//! Scenarios across niddy's crates, told as stories.
