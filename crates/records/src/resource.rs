@@ -1,0 +1,220 @@
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Quantity, Unit};
+
+/// A kind of resource, such as `yarn.io/gpu`, and the unit in which it is counted.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ResourceType {
+    name: Arc<str>,
+    unit: Unit,
+}
+
+impl ResourceType {
+    /// A type that is counted in whole things.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), unit: Unit::NONE }
+    }
+
+    /// The same type, counted in `unit`.
+    #[must_use]
+    pub fn with_unit(mut self, unit: Unit) -> Self {
+        self.unit = unit;
+        self
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The unit of this type's number in every [`Resource`].
+    pub fn unit(&self) -> Unit {
+        self.unit
+    }
+
+    /// The number that stands for `quantity` in a [`Resource`], or `None` if it is too large.
+    /// A quantity without a unit is taken to be in this type's.
+    pub fn amount(&self, quantity: Quantity) -> Option<i64> {
+        match quantity.unit() {
+            Unit::NONE => Some(quantity.value()),
+            _ => quantity.in_unit(self.unit),
+        }
+    }
+}
+
+impl From<&str> for ResourceType {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+/// An amount of memory, of virtual cores and of any further resource types.
+///
+/// A further type is counted in the unit that its [`ResourceType`] declares. One that is not named
+/// is zero, so naming it with zero changes no comparison. `Ord` is lexicographic (memory, vcores,
+/// then the rest by name); to ask whether there is room, use [`fits_in`](Self::fits_in).
+///
+/// In serde it is a map: `{"memory_mb": 1024, "vcores": 1, "yarn.io/gpu": 2}`.
+#[derive(Clone, Default)]
+pub struct Resource {
+    memory_mb: i64,
+    vcores: i64,
+    /// Sorted by name, and shared so that a clone never allocates.
+    further: Option<Arc<[Named]>>,
+}
+
+type Named = (Arc<str>, i64);
+
+const MEMORY_FIELD: &str = "memory_mb";
+
+impl Resource {
+    /// Hadoop's name for memory.
+    pub const MEMORY: &str = "memory-mb";
+    /// Hadoop's name for virtual cores.
+    pub const VCORES: &str = "vcores";
+    /// Nothing of any type.
+    pub const ZERO: Self = Self::new(0, 0);
+
+    /// So many megabytes (of 2²⁰ bytes) and virtual cores.
+    pub const fn new(memory_mb: i64, vcores: i64) -> Self {
+        Self { memory_mb, vcores, further: None }
+    }
+
+    /// The same, with the type called `name` set to `amount`.
+    #[must_use]
+    pub fn with(mut self, name: &str, amount: i64) -> Self {
+        match name {
+            Self::MEMORY | MEMORY_FIELD => self.memory_mb = amount,
+            Self::VCORES => self.vcores = amount,
+            _ => {
+                let mut further = self.named().to_vec();
+                match further.binary_search_by(|(known, _)| (**known).cmp(name)) {
+                    Ok(index) => further[index].1 = amount,
+                    Err(index) => further.insert(index, (name.into(), amount)),
+                }
+                self.further = Some(further.into());
+            }
+        }
+        self
+    }
+
+    /// Memory, in megabytes.
+    pub const fn memory_mb(&self) -> i64 {
+        self.memory_mb
+    }
+
+    /// Virtual cores.
+    pub const fn vcores(&self) -> i64 {
+        self.vcores
+    }
+
+    /// The amount of the type called `name`.
+    pub fn get(&self, name: &str) -> i64 {
+        match name {
+            Self::MEMORY | MEMORY_FIELD => self.memory_mb,
+            Self::VCORES => self.vcores,
+            _ => self.further().find(|(known, _)| *known == name).map_or(0, |(_, amount)| amount),
+        }
+    }
+
+    /// The further types that were named, zeros included, in order of name.
+    #[inline]
+    pub fn further(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.named().iter().map(|(name, amount)| (&**name, *amount))
+    }
+
+    /// Whether it is zero in every type.
+    pub fn is_zero(&self) -> bool {
+        *self == Self::ZERO
+    }
+
+    /// Whether `room` has at least as much of every type.
+    pub fn fits_in(&self, room: &Self) -> bool {
+        self.memory_mb <= room.memory_mb
+            && self.vcores <= room.vcores
+            && self.names_with(room).all(|name| self.get(name) <= room.get(name))
+    }
+
+    #[inline]
+    fn named(&self) -> &[Named] {
+        self.further.as_deref().unwrap_or_default()
+    }
+
+    fn names_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        self.further().chain(other.further()).map(|(name, _)| name)
+    }
+
+    fn nonzero(&self) -> impl Iterator<Item = (&str, i64)> {
+        self.further().filter(|(_, amount)| *amount != 0)
+    }
+}
+
+impl PartialEq for Resource {
+    fn eq(&self, other: &Self) -> bool {
+        (self.memory_mb, self.vcores) == (other.memory_mb, other.vcores)
+            && self.nonzero().eq(other.nonzero())
+    }
+}
+
+impl Eq for Resource {}
+
+impl Hash for Resource {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.memory_mb, self.vcores, self.nonzero().count()).hash(state);
+        self.nonzero().for_each(|entry| entry.hash(state));
+    }
+}
+
+impl Ord for Resource {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.memory_mb, self.vcores).cmp(&(other.memory_mb, other.vcores)).then_with(|| {
+            let first =
+                self.names_with(other).filter(|name| self.get(name) != other.get(name)).min();
+            first.map_or(Ordering::Equal, |name| self.get(name).cmp(&other.get(name)))
+        })
+    }
+}
+
+impl PartialOrd for Resource {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// For a person: `6 GB, 2 vcores, 1 yarn.io/gpu`. Memory is in GB where that is exact.
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.memory_mb % 1024 {
+            0 => write!(f, "{} GB", self.memory_mb / 1024)?,
+            _ => write!(f, "{} MB", self.memory_mb)?,
+        }
+        write!(f, ", {} vcore{}", self.vcores, if self.vcores == 1 { "" } else { "s" })?;
+        self.nonzero().try_for_each(|(name, amount)| write!(f, ", {amount} {name}"))
+    }
+}
+
+impl fmt::Debug for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<{self}>")
+    }
+}
+
+impl Serialize for Resource {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let basic = [(MEMORY_FIELD, self.memory_mb), (Self::VCORES, self.vcores)];
+        serializer.collect_map(basic.into_iter().chain(self.further()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Resource {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let amounts = BTreeMap::<String, i64>::deserialize(deserializer)?;
+        Ok(amounts.iter().fold(Self::ZERO, |sum, (name, amount)| sum.with(name, *amount)))
+    }
+}
