@@ -1,0 +1,38 @@
+//! Calls each part's reader, and puts the core's configuration together from what they give.
+
+use crate::diagnostic::Place;
+use crate::document::CAPACITY_PREFIX;
+use crate::loaded::Scheduler;
+use crate::properties::Properties;
+use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
+use crate::xml::Element;
+
+pub(crate) fn assemble(
+    properties: &mut Properties,
+    scheduler: Scheduler,
+    _allocations: Option<&Element>,
+) {
+    properties.mark_read(SCHEDULER_CLASS);
+    match scheduler {
+        Scheduler::Fair => properties.mark_read(ALLOCATION_FILE),
+        Scheduler::Capacity => supply_default_queue(properties),
+    }
+}
+
+/// Hadoop ships a `capacity-scheduler.xml` with one queue, which stands in where none was given.
+fn supply_default_queue(properties: &mut Properties) {
+    let root = format!("{CAPACITY_PREFIX}root.");
+    let keys = properties.keys_under(&root);
+    if keys.iter().any(|key| properties.place(key).file.is_some()) {
+        return;
+    }
+    if !properties.contains(&format!("{root}queues")) {
+        let message = "no queues were given, so there is only root.default, as Hadoop ships it";
+        properties.warn_at(&Place::default(), message);
+        properties.set(&format!("{root}queues"), "default".to_owned(), Place::default());
+        let capacity = format!("{root}default.capacity");
+        if !properties.contains(&capacity) {
+            properties.set(&capacity, "100".to_owned(), Place::default());
+        }
+    }
+}

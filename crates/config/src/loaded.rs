@@ -1,0 +1,85 @@
+//! The result of reading a configuration.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::diagnostic::{Diagnostic, Place};
+
+/// Which of Hadoop's schedulers a configuration is for. It displays as `fair` or `capacity`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Scheduler {
+    /// The Fair Scheduler.
+    Fair,
+    /// The Capacity Scheduler, which is Hadoop's default.
+    Capacity,
+}
+
+impl fmt::Display for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Fair => "fair",
+            Self::Capacity => "capacity",
+        })
+    }
+}
+
+/// The value that a key has, and where it got it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    pub(crate) value: String,
+    pub(crate) place: Place,
+}
+
+impl Setting {
+    /// The value, untrimmed. Its variables are expanded if the key has any effect.
+    pub fn value(&self) -> &str {
+        &self.value
+    }
+
+    /// The file that set it, unless an override did.
+    pub fn file(&self) -> Option<&Path> {
+        self.place.file.as_deref()
+    }
+
+    /// The line that set it, counted from 1, unless an override did.
+    pub fn line(&self) -> Option<u32> {
+        self.place.line
+    }
+}
+
+/// What [`Sources::load`](crate::Sources::load) found: the configuration if it is valid, and in
+/// any case everything that is wrong with it.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) settings: BTreeMap<String, Setting>,
+}
+
+impl Loaded {
+    /// The scheduler that the files name, or else the one whose file was given.
+    pub fn scheduler(&self) -> Scheduler {
+        self.scheduler
+    }
+
+    /// The files that were read, included ones too.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// Every error and warning, in order of file and line.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// Where a key was set, or `None` if it is at its default.
+    ///
+    /// An element of the allocation file has a key such as `root.etl.maxAMShare`,
+    /// `queueMaxAppsDefault` or `user.alice.maxRunningApps`.
+    pub fn setting(&self, key: &str) -> Option<&Setting> {
+        self.settings.get(key)
+    }
+}

@@ -1,0 +1,97 @@
+//! Files that people hand over by mistake, and what to tell them.
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::xml::Element;
+
+pub(crate) const WRONG_ENCODING: &str = "its bytes are not in the encoding that it declares \
+     (UTF-8 if it declares none); save it as UTF-8";
+
+const TEMPLATE: &str = "this is a template, not a finished file; give the file that it renders";
+
+/// Explains XML that failed to parse at `place`, inside the element `open` if any. The parser's
+/// own `cause` speaks of tokens, so it is the last resort.
+pub(crate) fn malformed(
+    bytes: &[u8],
+    place: &Place,
+    cause: &str,
+    open: Option<&Element>,
+) -> Diagnostic {
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    if let Some(message) = other_format(text) {
+        return Diagnostic::error(&Place { line: None, ..place.clone() }, message);
+    }
+    if let Some(index) = text.lines().position(|line| line.contains("{%") || line.contains("<%")) {
+        return Diagnostic::error(&place.at_line(index as u64 + 1), TEMPLATE);
+    }
+    let line = place.line.and_then(|line| text.lines().nth(line as usize - 1)).unwrap_or_default();
+    let why = match open {
+        _ if line.contains(['“', '”', '‘', '’']) => {
+            "it has curly quotes; retype them as straight ones (\")".to_owned()
+        }
+        None if line.contains("<?xml") && !line.contains("?>") => {
+            "the XML declaration must end with ?>".to_owned()
+        }
+        None if line.contains("<?xml") && !text.starts_with("<?xml") => {
+            "nothing may come before the XML declaration, not even a blank line".to_owned()
+        }
+        None if line.contains("<property") => {
+            "this <property> is outside <configuration>, which must enclose them all".to_owned()
+        }
+        _ if cause.contains("'--'") => {
+            "a comment cannot hold \"--\" or another comment; is an earlier one left open?"
+                .to_owned()
+        }
+        Some(open) if cause.contains("end of stream") || cause.contains("closing tag") => {
+            let line = open.place.line.unwrap_or_default();
+            format!("the <{}> of line {line} is never closed", open.name)
+        }
+        _ if cause.contains("entity") && line.contains('&') => {
+            format!("{}; a literal & is written &amp;", lower_first(cause))
+        }
+        _ => lower_first(cause),
+    };
+    Diagnostic::error(place, format!("the XML is not well formed: {why}"))
+}
+
+/// Names what a file is when it is not XML at all.
+fn other_format(text: &str) -> Option<&'static str> {
+    let Some(first) = text.lines().map(str::trim).find(|line| !line.is_empty()) else {
+        return Some("the file is empty");
+    };
+    let is_assignment = |line: &str| line.trim_start().starts_with("yarn.") && line.contains('=');
+    if first.starts_with('<') || first.starts_with("{%") || first.starts_with("{{") {
+        None
+    } else if text.lines().any(is_assignment) {
+        Some(
+            "this is a list of key=value lines, as Ambari shows them, not Hadoop's XML; \
+             give the XML file that it is deployed as",
+        )
+    } else if first.starts_with(['{', '[']) {
+        Some("this is JSON, not one of Hadoop's XML configuration files")
+    } else if text.starts_with("\u{1f}\u{fffd}") {
+        Some("this is a gzip archive, not one of Hadoop's XML configuration files")
+    } else {
+        None
+    }
+}
+
+/// Finds well-formed XML that is nevertheless not a file of YARN's.
+pub(crate) fn misplaced(root: &Element) -> Option<Diagnostic> {
+    let is_spark = |element: &Element| element.name == "minShare";
+    let is_yarn = |element: &Element| element.name == "queue";
+    if let Some(element) = root.find(&is_spark).filter(|_| root.find(&is_yarn).is_none()) {
+        let message = "this is Spark's own fair scheduler file (<pool> with <minShare>), which \
+                       shares one application among its jobs; YARN's has <queue> elements";
+        return Some(Diagnostic::error(&element.place, message));
+    }
+    let is_placeholder = |element: &Element| {
+        element.text.contains("{%") || (element.name == "name" && element.text.contains("{{"))
+    };
+    root.find(&is_placeholder).map(|element| Diagnostic::error(&element.place, TEMPLATE))
+}
+
+fn lower_first(sentence: &str) -> String {
+    let mut rest = sentence.chars();
+    rest.next().into_iter().flat_map(char::to_lowercase).chain(rest).collect()
+}

@@ -1,0 +1,102 @@
+//! Typed reads, which accept what Hadoop's getters accept.
+//!
+//! Each marks its key as read. Each gives `None` for a key that is not set, and for a value that
+//! does not parse, which it reports.
+
+use super::Properties;
+use crate::java;
+
+impl Properties {
+    /// The value with its variables expanded. It is not trimmed: in an ACL a space has a meaning.
+    pub(crate) fn get(&self, key: &str) -> Option<String> {
+        let entry = self.entries.get(key)?;
+        entry.read.set(true);
+        self.expand(&entry.value).map_err(|why| self.error(key, format!("{key} {why}"))).ok()
+    }
+
+    pub(crate) fn trimmed(&self, key: &str) -> Option<String> {
+        self.get(key).map(|value| java::trim(&value).to_owned())
+    }
+
+    /// Items between commas or line breaks, each trimmed. Empty items at the end are dropped.
+    pub(crate) fn list(&self, key: &str) -> Option<Vec<String>> {
+        let value = self.get(key)?;
+        let mut items = Vec::new();
+        for between_commas in value.split(',').map(java::trim) {
+            let lines = between_commas.split('\n').map(java::trim);
+            let lines = lines.filter(|line| !line.is_empty() || between_commas.is_empty());
+            items.extend(lines.map(str::to_owned));
+        }
+        while items.last().is_some_and(String::is_empty) {
+            items.pop();
+        }
+        Some(items)
+    }
+
+    /// The trimmed value through `parse`, whose error says why the value is wrong.
+    pub(crate) fn parsed<T>(
+        &self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T, String>,
+    ) -> Option<T> {
+        let value = self.trimmed(key)?;
+        let report = |why: String| {
+            let why = hidden_cause(&value).unwrap_or(why);
+            self.error(key, format!("{key} is {value:?}: {why}"));
+        };
+        parse(&value).map_err(report).ok()
+    }
+
+    pub(crate) fn int(&self, key: &str) -> Option<i32> {
+        self.parsed(key, |text| {
+            i32::try_from(whole_number(text)?).map_err(|_| "it does not fit in 32 bits".to_owned())
+        })
+    }
+
+    pub(crate) fn long(&self, key: &str) -> Option<i64> {
+        self.parsed(key, whole_number)
+    }
+
+    pub(crate) fn float(&self, key: &str) -> Option<f32> {
+        self.parsed(key, |text| java::float(text).ok_or_else(not_a_number))
+    }
+
+    pub(crate) fn double(&self, key: &str) -> Option<f64> {
+        self.parsed(key, |text| java::double(text).ok_or_else(not_a_number))
+    }
+
+    /// Hadoop falls back on the default for anything but `true` and `false`, so that only warns.
+    pub(crate) fn boolean(&self, key: &str) -> Option<bool> {
+        let value = self.trimmed(key)?;
+        let parsed = value.to_ascii_lowercase().parse().ok();
+        if parsed.is_none() {
+            let message = format!("{key} is {value:?}, not true or false, so its default applies");
+            self.warn(key, message);
+        }
+        parsed
+    }
+}
+
+fn whole_number(text: &str) -> Result<i64, String> {
+    let (sign, digits) = text.strip_prefix('-').map_or(("", text), |digits| ("-", digits));
+    let number = match digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
+        Some(hex) => i64::from_str_radix(&format!("{sign}{hex}"), 16).ok(),
+        None => java::long(text),
+    };
+    number.ok_or_else(|| "expected a whole number, with no unit or separator".to_owned())
+}
+
+fn not_a_number() -> String {
+    "expected a number such as 0.5, with no unit".to_owned()
+}
+
+/// A reason for a bad value that lies outside the value's own syntax.
+fn hidden_cause(value: &str) -> Option<String> {
+    if let Some(variable) = super::variables::first(value) {
+        Some(format!("the variable {} is not set, or refers to itself", &value[variable]))
+    } else if value.contains("{{") {
+        Some("this is a template's placeholder; give the file that it renders".to_owned())
+    } else {
+        None
+    }
+}

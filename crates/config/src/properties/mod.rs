@@ -1,0 +1,165 @@
+//! Hadoop's `<configuration>` files, merged into one table of keys.
+//!
+//! The table also collects the diagnostics, since almost every one is about a key, and remembers
+//! which keys were read, so that none is ignored in silence.
+
+mod file;
+mod getters;
+mod variables;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+
+pub(crate) use file::{Property, PropertyFile};
+
+use crate::diagnostic::{Diagnostic, Place, Severity};
+use crate::loaded::Setting;
+
+/// Keys that Hadoop has renamed, and still reads under the old name.
+const RENAMED: [(&str, &str); 2] = [
+    ("yarn.resourcemanager.display.per-user-apps", "yarn.webapp.filter-entity-list-by-user"),
+    (
+        "yarn.resourcemanager.system-metrics-publisher.enabled",
+        "yarn.system-metrics-publisher.enabled",
+    ),
+];
+
+#[derive(Debug)]
+struct Entry {
+    value: String,
+    place: Place,
+    read: Cell<bool>,
+}
+
+/// The keys in force, each with the place that set it.
+#[derive(Debug, Default)]
+pub(crate) struct Properties {
+    entries: BTreeMap<String, Entry>,
+    finals: BTreeSet<String>,
+    diagnostics: RefCell<Vec<Diagnostic>>,
+}
+
+impl Properties {
+    /// Adds a property from a file. It replaces an earlier one, unless that was `final`.
+    pub(crate) fn add(&mut self, property: Property) {
+        let Property { key, value, is_final, place } = property;
+        let key = current_name(&key);
+        // Hadoop passes over an empty value: it does not clear an earlier one.
+        if let Some(value) = value {
+            let earlier = self.entries.get(key);
+            let differs = earlier.is_none_or(|earlier| earlier.value != value);
+            if self.finals.contains(key) {
+                if differs {
+                    let by = earlier.map(|it| format!(" at {}", it.place)).unwrap_or_default();
+                    self.warn_at(&place, format!("{key} has no effect here: it is final{by}"));
+                }
+                return;
+            }
+            if let Some(earlier) = earlier.filter(|it| differs && it.place.file == place.file) {
+                let line = earlier.place.line.unwrap_or_default();
+                let message = format!("{key} is set twice; this replaces the value of line {line}");
+                self.warn_at(&place, message);
+            }
+            self.set(key, value, place);
+        }
+        if is_final {
+            self.finals.insert(key.to_owned());
+        }
+    }
+
+    /// Sets a key whatever the files say, `final` included.
+    pub(crate) fn set(&mut self, key: &str, value: String, place: Place) {
+        let entry = Entry { value, place, read: Cell::new(false) };
+        self.entries.insert(current_name(key).to_owned(), entry);
+    }
+
+    /// Whether a key is set. Asking does not count as reading it.
+    pub(crate) fn contains(&self, key: &str) -> bool {
+        self.entries.contains_key(key)
+    }
+
+    /// The keys that start with `prefix`, in full and in order. None counts as read.
+    pub(crate) fn keys_under(&self, prefix: &str) -> Vec<String> {
+        self.under(prefix).map(|(key, _)| key.clone()).collect()
+    }
+
+    fn under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a String, &'a Entry)> {
+        (self.entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded)))
+            .take_while(move |(key, _)| key.starts_with(prefix))
+    }
+
+    /// Records that a key was acted on, so that it gets no warning for having no effect.
+    pub(crate) fn mark_read(&self, key: &str) {
+        if let Some(entry) = self.entries.get(key) {
+            entry.read.set(true);
+        }
+    }
+
+    /// The keys that nobody has read.
+    pub(crate) fn unread(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter(|(_, entry)| !entry.read.get()).map(|(key, _)| key.as_str())
+    }
+
+    /// Where a key is set. For a key that is not, the best place to look: where its queue is
+    /// declared, or else nowhere.
+    pub(crate) fn place(&self, key: &str) -> Place {
+        let declaration = |queue: &str| {
+            let element = self.entries.get(queue).filter(|_| queue.starts_with("root"));
+            element.or_else(|| self.entries.get(&format!("{queue}.queues")))
+        };
+        let mut prefixes = key.rmatch_indices('.').map(|(dot, _)| &key[..dot]);
+        let entry = self.entries.get(key).or_else(|| prefixes.find_map(declaration));
+        entry.map(|entry| entry.place.clone()).unwrap_or_default()
+    }
+
+    /// Reports an error at a key's place. The message names the key itself.
+    pub(crate) fn error(&self, key: &str, message: impl Into<String>) {
+        self.error_at(&self.place(key), message);
+    }
+
+    /// Reports a warning at a key's place. The message names the key itself.
+    pub(crate) fn warn(&self, key: &str, message: impl Into<String>) {
+        self.warn_at(&self.place(key), message);
+    }
+
+    pub(crate) fn error_at(&self, place: &Place, message: impl Into<String>) {
+        self.report(Diagnostic::error(place, message));
+    }
+
+    pub(crate) fn warn_at(&self, place: &Place, message: impl Into<String>) {
+        self.report(Diagnostic::warning(place, message));
+    }
+
+    /// Warns, if `key` is set, that it needs a `feature` that niddy does not have.
+    pub(crate) fn unsupported(&self, key: &str, feature: &str) {
+        if self.contains(key) {
+            self.mark_read(key);
+            self.warn(key, format!("{key} has no effect: niddy does not support {feature}"));
+        }
+    }
+
+    pub(crate) fn report(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    pub(crate) fn has_errors(&self) -> bool {
+        self.diagnostics.borrow().iter().any(|it| it.severity() == Severity::Error)
+    }
+
+    /// Ends the reading: the keys in force, expanded, and all that was reported.
+    pub(crate) fn finish(self) -> (BTreeMap<String, Setting>, Vec<Diagnostic>) {
+        let setting = |entry: &Entry| Setting {
+            // Only a key that was acted on is worth the work, which a hostile file could multiply.
+            value: (entry.read.get().then(|| self.expand(&entry.value).ok()).flatten())
+                .unwrap_or_else(|| entry.value.clone()),
+            place: entry.place.clone(),
+        };
+        let settings = self.entries.iter().map(|(key, entry)| (key.clone(), setting(entry)));
+        (settings.collect(), self.diagnostics.take())
+    }
+}
+
+fn current_name(key: &str) -> &str {
+    RENAMED.iter().find(|(old, _)| *old == key).map_or(key, |(_, new)| new)
+}

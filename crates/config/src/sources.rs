@@ -1,0 +1,120 @@
+//! The entry point: from folders, files and overrides to a [`Loaded`] configuration.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::document::{Contents, Document};
+use crate::loaded::{Loaded, Scheduler};
+use crate::properties::Properties;
+use crate::selection::{self, Given, Selection};
+use crate::{allocations, assemble, java, unread};
+
+#[derive(Clone, Debug)]
+enum Source {
+    Path(PathBuf),
+    Text { name: PathBuf, text: String },
+}
+
+/// Where a configuration comes from. A later source overrides an earlier one key by key, except
+/// that a later allocation file replaces an earlier one whole.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    sources: Vec<Source>,
+    overrides: Vec<(String, String)>,
+}
+
+impl Sources {
+    /// No source yet. Loaded as it is, this gives Hadoop's defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a Hadoop configuration folder, or one XML file.
+    ///
+    /// In a folder only Hadoop's standard names are read, and the allocation file is looked for
+    /// there by its base name before its configured path is tried. A file is recognised by its
+    /// contents, whatever its name.
+    #[must_use]
+    pub fn with_path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sources.push(Source::Path(path.into()));
+        self
+    }
+
+    /// Adds the text of one XML file. Diagnostics call it `name`.
+    #[must_use]
+    pub fn with_text(mut self, name: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        self.sources.push(Source::Text { name: name.into(), text: text.into() });
+        self
+    }
+
+    /// Sets a key whatever any source says, even where it is `final`. The keys of the allocation
+    /// file are those of [`Loaded::setting`].
+    #[must_use]
+    pub fn with_override(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.overrides.push((java::trim(&key.into()).to_owned(), value.into()));
+        self
+    }
+
+    /// Reads everything. A failure, even to open a file, is one of the result's diagnostics.
+    pub fn load(&self) -> Loaded {
+        let given = self.sources.iter().map(|source| match source {
+            Source::Path(path) if path.is_dir() => Given::folder(path),
+            Source::Path(path) => Given::File(Document::read(path)),
+            Source::Text { name, text } => Given::File(Document::parse(name, text.as_bytes())),
+        });
+        let Selection { scheduler, documents, diagnostics } =
+            selection::select(given.collect(), &self.overrides);
+
+        let mut properties = Properties::default();
+        diagnostics.into_iter().for_each(|diagnostic| properties.report(diagnostic));
+        let mut files = Vec::new();
+        let mut allocation_file = None;
+        for Document { path, contents } in documents {
+            files.extend(path.is_file().then(|| path.clone()).or_else(|| self.text_named(path)));
+            match contents {
+                Contents::Properties(file) => {
+                    files.extend(file.included);
+                    file.diagnostics.into_iter().for_each(|it| properties.report(it));
+                    file.properties.into_iter().for_each(|it| properties.add(it));
+                }
+                Contents::Allocations(root) => allocation_file = Some(root),
+                Contents::Unreadable(diagnostic) => properties.report(diagnostic),
+            }
+        }
+        for (key, value) in &self.overrides {
+            if scheduler == Scheduler::Fair && allocations::is_key(key) {
+                allocations::set(&mut allocation_file, key, value, &properties);
+            } else {
+                properties.set(key, value.clone(), Place::default());
+            }
+        }
+        if let Some(root) = &allocation_file {
+            allocations::index(root, &mut properties);
+        }
+
+        // With a file missing, most of what the rest would report follows from that alone.
+        if !properties.has_errors() {
+            assemble::assemble(&mut properties, scheduler, allocation_file.as_ref());
+            unread::warn(&properties, scheduler);
+        }
+        let (settings, diagnostics) = properties.finish();
+        let diagnostics = in_reading_order(diagnostics, &files);
+        Loaded { scheduler, files, diagnostics, settings }
+    }
+
+    fn text_named(&self, path: PathBuf) -> Option<PathBuf> {
+        let is_it = |source: &Source| matches!(source, Source::Text { name, .. } if *name == path);
+        self.sources.iter().any(is_it).then_some(path)
+    }
+}
+
+/// Sorts by file and line, and drops repeats: a key that many queues inherit is read many times.
+fn in_reading_order(mut diagnostics: Vec<Diagnostic>, files: &[PathBuf]) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    diagnostics.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    diagnostics.sort_by_cached_key(|diagnostic| {
+        (files.iter().position(|file| Some(file.as_path()) == diagnostic.file()), diagnostic.line())
+    });
+    diagnostics
+}

@@ -1,0 +1,119 @@
+//! XML as a tree of elements that know their lines.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use xml::common::Position;
+use xml::reader::{ErrorKind, ParserConfig, XmlEvent};
+
+use crate::diagnostic::{Diagnostic, Place};
+use crate::mistakes;
+
+/// The largest file. Ten thousand queues with ten settings each take about 15 MB.
+pub(crate) const MAX_BYTES: usize = 64 << 20;
+/// The deepest nesting, which also bounds every recursion over the tree.
+pub(crate) const MAX_DEPTH: usize = 100;
+
+/// An XML element, without its comments.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Element {
+    /// The name as written, with any prefix.
+    pub(crate) name: String,
+    pub(crate) attributes: Vec<(String, String)>,
+    pub(crate) children: Vec<Element>,
+    /// The text directly inside this element, untrimmed.
+    pub(crate) text: String,
+    /// Where the opening tag is.
+    pub(crate) place: Place,
+}
+
+impl Element {
+    /// The name without its prefix: `include` for `xi:include`.
+    pub(crate) fn local_name(&self) -> &str {
+        self.name.rsplit(':').next().unwrap_or_default()
+    }
+
+    pub(crate) fn attribute(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// The first element that passes `test`, in document order, this one included.
+    pub(crate) fn find(&self, test: &impl Fn(&Element) -> bool) -> Option<&Element> {
+        if test(self) {
+            Some(self)
+        } else {
+            self.children.iter().find_map(|child| child.find(test))
+        }
+    }
+}
+
+/// Reads one byte past the limit at most, so that [`parse`] can refuse an endless file.
+pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Parses the contents of `file` into its root element.
+pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
+    let file = Place::in_file(file);
+    if bytes.len() > MAX_BYTES {
+        let message = format!("the file is over the limit of {} MB", MAX_BYTES >> 20);
+        return Err(Diagnostic::error(&file, message));
+    }
+    let mut reader = ParserConfig::new()
+        .cdata_to_characters(true)
+        .whitespace_to_characters(true)
+        .allow_multiple_root_elements(false)
+        .create_reader(bytes);
+    let mut open: Vec<Element> = Vec::new();
+    let mut root = Element::default();
+    let mut text_bytes = 0;
+    loop {
+        let event = reader.next();
+        let place = file.at_line(reader.position().row + 1);
+        match event {
+            Ok(XmlEvent::StartElement { name, attributes, .. }) => {
+                if open.len() == MAX_DEPTH {
+                    let message = format!("elements nest deeper than the limit of {MAX_DEPTH}");
+                    return Err(Diagnostic::error(&place, message));
+                }
+                text_bytes += attributes.iter().map(|pair| pair.value.len()).sum::<usize>();
+                open.push(Element {
+                    name: name.borrow().to_repr(),
+                    attributes: (attributes.into_iter())
+                        .map(|pair| (pair.name.borrow().to_repr(), pair.value))
+                        .collect(),
+                    place: place.clone(),
+                    ..Element::default()
+                });
+            }
+            Ok(XmlEvent::Characters(text)) => {
+                text_bytes += text.len();
+                if let Some(element) = open.last_mut() {
+                    element.text.push_str(&text);
+                }
+            }
+            Ok(XmlEvent::EndElement { .. }) => match (open.pop(), open.last_mut()) {
+                (Some(element), Some(parent)) => parent.children.push(element),
+                (element, _) => root = element.unwrap_or_default(),
+            },
+            Ok(XmlEvent::EndDocument) => return Ok(root),
+            Ok(_) => {}
+            Err(error) => {
+                let cause = match error.kind() {
+                    ErrorKind::Syntax(message) => message.replace('\n', ". "),
+                    ErrorKind::UnexpectedEof => "Unexpected end of stream".to_owned(),
+                    _ => mistakes::WRONG_ENCODING.to_owned(),
+                };
+                let place = file.at_line(error.position().row + 1);
+                return Err(mistakes::malformed(bytes, &place, &cause, open.last()));
+            }
+        }
+        // The parser bounds each entity, but not how often a file uses it.
+        if text_bytes > 2 * MAX_BYTES {
+            return Err(Diagnostic::error(&place, "the file's entities expand without bound"));
+        }
+    }
+}
