@@ -1,0 +1,135 @@
+//! The nodes of a cluster to replay on.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use niddy_records::Resource;
+
+use crate::error::excerpt;
+use crate::shorthand::{self, Shorthand};
+use crate::source::{self, Source};
+use crate::{Error, limits, sls};
+
+const GENERATED_NODES_PER_RACK: usize = 40;
+
+/// A cluster's nodes, in the order in which they join.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Nodes {
+    /// The nodes. No two have the same name.
+    pub list: Vec<Node>,
+    /// What was guessed or ignored, one sentence each.
+    pub assumptions: Vec<String>,
+}
+
+/// One machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// Its host name.
+    pub name: String,
+    /// Its rack, with Hadoop's leading slash.
+    pub rack: String,
+    /// What it offers to containers.
+    pub size: Resource,
+    /// Its partition, unless that is the default one.
+    pub label: Option<Label>,
+}
+
+/// A node label, which names a partition of the cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// The label's name.
+    pub name: String,
+    /// Whether its idle nodes are closed to asks that have no label.
+    pub exclusive: bool,
+}
+
+impl Nodes {
+    /// Joins the values of `--nodes`. Each is `COUNTxMEMORY:VCORES[,TYPE=N][@LABEL]` or the path of
+    /// an SLS topology file.
+    pub fn from_arguments(arguments: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let mut roster = Roster::default();
+        let mut generated = 0;
+        for argument in arguments.iter().map(AsRef::as_ref) {
+            let path = Path::new(argument);
+            if path.exists() || !shorthand::resembles(argument) {
+                let (name, bytes) = source::read_file(path)?;
+                Source::with(&name, &bytes, |source| sls::read_topology(source, &mut roster))?;
+                continue;
+            }
+            let refuse = |why| Error::in_argument(format!("nodes `{}`: {why}", excerpt(argument)));
+            let Shorthand { count, size, label } = Shorthand::parse(argument).map_err(refuse)?;
+            for number in generated..generated + count {
+                let name = format!("node{number}");
+                let rack = format!("/rack{}", number / GENERATED_NODES_PER_RACK);
+                let node = Node { name, rack, size: size.clone(), label: label.clone() };
+                roster.add(node).map_err(refuse)?;
+            }
+            generated += count;
+        }
+        Ok(roster.nodes)
+    }
+
+    /// Reads an SLS topology file that is in memory. Messages call it `name`.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
+        let mut roster = Roster::default();
+        Source::with(name, bytes, |source| sls::read_topology(source, &mut roster))?;
+        Ok(roster.nodes)
+    }
+}
+
+/// Nodes being gathered from one or more inputs, with what it takes to see that they agree.
+#[derive(Default)]
+pub(crate) struct Roster {
+    pub(crate) nodes: Nodes,
+    names: HashSet<String>,
+    exclusive: HashMap<String, bool>,
+}
+
+impl Roster {
+    /// Adds a node, or says why it cannot join the others.
+    pub(crate) fn add(&mut self, node: Node) -> Result<(), String> {
+        if self.nodes.list.len() as u64 == limits::NODES {
+            return Err(format!("a cluster may have at most {} nodes", limits::NODES));
+        }
+        if !self.names.insert(node.name.clone()) {
+            return Err(format!("there is already a node named `{}`", excerpt(&node.name)));
+        }
+        if let Some(Label { name, exclusive }) = &node.label
+            && self.exclusive.entry(name.clone()).or_insert(*exclusive) != exclusive
+        {
+            let name = excerpt(name);
+            return Err(format!("the label `{name}` is exclusive on some nodes and not on others"));
+        }
+        self.nodes.list.push(node);
+        Ok(())
+    }
+}
+
+impl Label {
+    /// Reads `gpu` or `gpu(exclusive=false)`, as `yarn rmadmin` does.
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let (name, option) = text.split_once('(').unwrap_or((text, "exclusive=true)"));
+        let name = name.trim();
+        let exclusive = match option.replace(' ', "").to_lowercase().as_str() {
+            "exclusive=true)" => true,
+            "exclusive=false)" => false,
+            _ => {
+                return Err(format!(
+                    "write the label `{}` as NAME(exclusive=false)",
+                    excerpt(text)
+                ));
+            }
+        };
+        let is_valid = name.len() <= 255
+            && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+            && name.chars().all(|next| next.is_ascii_alphanumeric() || matches!(next, '-' | '_'));
+        if !is_valid {
+            return Err(format!(
+                "the label `{}` must be 1 to 255 letters, digits, `-` or `_`, and start with a \
+                 letter or a digit",
+                excerpt(name)
+            ));
+        }
+        Ok(Self { name: name.to_owned(), exclusive })
+    }
+}

@@ -1,0 +1,60 @@
+//! SLS topology files: one object for each rack, with a list of its nodes.
+
+use super::NODE;
+use crate::assumptions::Assumptions;
+use crate::json::{self, Object};
+use crate::node::Roster;
+use crate::source::Source;
+use crate::{Error, Label, Node};
+
+/// Adds the nodes of a topology file to `roster`.
+pub(crate) fn read_topology(source: &Source, roster: &mut Roster) -> Result<(), Error> {
+    let mut assumptions = Assumptions::default();
+    let earlier_nodes = roster.nodes.list.len();
+    json::for_each_object(source, |rack| read_rack(rack, roster, &mut assumptions))?;
+    if roster.nodes.list.len() == earlier_nodes {
+        return Err(source.file_error("it holds no nodes"));
+    }
+    roster.nodes.assumptions.extend(assumptions.into_sentences(source.name));
+    Ok(())
+}
+
+fn read_rack(
+    mut rack: Object,
+    roster: &mut Roster,
+    assumptions: &mut Assumptions,
+) -> Result<(), Error> {
+    if rack.has("job.tasks") {
+        return Err(rack.error("this is an SLS workload, not a topology of nodes"));
+    }
+    let name = rack.name("rack")?.ok_or_else(|| rack.missing("SLS rack", "rack"))?;
+    let name = format!("/{}", name.trim_start_matches('/'));
+    for node in rack.objects("nodes")?.ok_or_else(|| rack.missing("rack", "nodes"))? {
+        let mut node = node?;
+        // One of Hadoop's own samples ends in such an entry.
+        if node.is_empty() {
+            assumptions.note("skipped an empty entry in `nodes`");
+            continue;
+        }
+        let read = read_node(&mut node, &name, assumptions)?;
+        roster.add(read).map_err(|why| node.error(why))?;
+    }
+    rack.ignore_the_rest(assumptions);
+    Ok(())
+}
+
+fn read_node(node: &mut Object, rack: &str, assumptions: &mut Assumptions) -> Result<Node, Error> {
+    let name = node.name("node")?.ok_or_else(|| node.missing("node", "node"))?.into_owned();
+    if name == "*" || name.starts_with('/') {
+        return Err(node.error("`node` must be a host name, without its rack"));
+    }
+    let labels = node.name("labels")?.unwrap_or_default();
+    let mut labels = labels.split(',').filter(|label| !label.trim().is_empty());
+    let label = labels.next().map(Label::parse).transpose().map_err(|why| node.error(why))?;
+    if labels.next().is_some() {
+        assumptions.note("a node with several labels has only the first");
+    }
+    let size = NODE.read(node, assumptions)?;
+    node.ignore_the_rest(assumptions);
+    Ok(Node { name, rack: rack.to_owned(), size, label })
+}
