@@ -1,1 +1,43 @@
-//! Internal to niddy: the nodes, asks and containers that its policies schedule.
+//! The nodes, asks and containers that niddy's policies schedule, and the trait that they implement.
+//!
+//! **This crate is internal** and may change in any release. Use what `niddy-rm-core` re-exports.
+//!
+//! A [`Cluster`] keeps the books. A [`Policy`] reads them and makes a [`Proposal`], and
+//! [`Cluster::commit`] is the one place where a proposal takes effect. The crate never knows any
+//! one policy.
+
+mod acl;
+mod amounts;
+mod app;
+mod arena;
+mod asks;
+mod books;
+mod calculator;
+mod container;
+mod error;
+mod names;
+mod node;
+mod policy;
+mod settings;
+mod types;
+mod wait;
+
+pub use acl::Acl;
+pub use amounts::Amounts;
+pub use app::{App, Master};
+pub use arena::{
+    AppKey, ContainerKey, Key, NodeKey, PartitionKey, PlaceKey, QueueKey, Table, UserKey,
+};
+pub use asks::{Ask, AskChange, AskKey, Asks, Level, Locality, Request};
+pub use books::{Cluster, Committed, NewApp, NewNode, Refused};
+pub use calculator::{Calculator, ResourceCalculator};
+pub use container::{Asked, Container};
+pub use error::ConfigError;
+pub use node::{Node, Partition};
+pub use policy::{
+    Access, Admitted, Applicant, AskRules, Interest, Placed, Placement, Policy, Proposal, Standing,
+    Turn,
+};
+pub use settings::Settings;
+pub use types::{ResourceTypes, UnknownType};
+pub use wait::{Figure, Reason, Wait};

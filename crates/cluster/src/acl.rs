@@ -1,0 +1,68 @@
+use std::collections::BTreeSet;
+use std::fmt;
+
+/// Who may do something: everyone, or some users and the members of some groups.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Acl {
+    everyone: bool,
+    users: BTreeSet<String>,
+    groups: BTreeSet<String>,
+}
+
+impl Acl {
+    /// Admits everyone.
+    pub fn everyone() -> Self {
+        Self { everyone: true, ..Self::default() }
+    }
+
+    /// Admits nobody.
+    pub fn nobody() -> Self {
+        Self::default()
+    }
+
+    /// Reads Hadoop's form: users, one space, groups, each list with commas. So `"ann,bo ops"` is
+    /// two users and a group, `" ops"` a group alone, `" "` nobody and `"*"` everyone.
+    pub fn parse(text: &str) -> Self {
+        let (users, groups) = text.split_once(' ').unwrap_or((text, ""));
+        if users.trim() == "*" || groups.trim() == "*" {
+            return Self::everyone();
+        }
+        let names = |list: &str| {
+            let names = list.split([',', '\n']).map(str::trim).filter(|name| !name.is_empty());
+            names.map(str::to_owned).collect()
+        };
+        Self { everyone: false, users: names(users), groups: names(groups) }
+    }
+
+    /// The same, and this user too.
+    #[must_use]
+    pub fn with_user(mut self, user: &str) -> Self {
+        self.users.insert(user.to_owned());
+        self
+    }
+
+    /// The same, and this group's members too.
+    #[must_use]
+    pub fn with_group(mut self, group: &str) -> Self {
+        self.groups.insert(group.to_owned());
+        self
+    }
+
+    /// Whether it admits `user`, who is in `groups`.
+    pub fn allows(&self, user: &str, groups: &[String]) -> bool {
+        self.everyone
+            || self.users.contains(user)
+            || groups.iter().any(|group| self.groups.contains(group))
+    }
+}
+
+/// The form that [`parse`](Acl::parse) reads.
+impl fmt::Display for Acl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |names: &BTreeSet<String>| Vec::from_iter(names.iter().cloned()).join(",");
+        match self.everyone {
+            true => f.write_str("*"),
+            false => write!(f, "{} {}", list(&self.users), list(&self.groups)),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+use niddy_records::{AttemptId, Millis};
+
+use crate::{Amounts, Asks, ContainerKey, Node, PartitionKey, PlaceKey, QueueKey, UserKey};
+
+/// Where an application's master stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Master {
+    /// It has none, and no limit on masters applies to it. This is an embedder's plain work.
+    None,
+    /// It runs outside the cluster.
+    Unmanaged,
+    /// The attempt's next container will be its master.
+    Awaited,
+    /// The attempt has been granted its master's container.
+    Granted,
+}
+
+/// An application and its current attempt.
+#[derive(Clone, Debug)]
+pub struct App {
+    /// Its current attempt. The number is 0 before the first.
+    pub attempt: AttemptId,
+    /// Whether that attempt has started and not ended.
+    pub active: bool,
+    /// Its user.
+    pub user: UserKey,
+    /// Its leaf queue.
+    pub queue: QueueKey,
+    /// Its priority: the largest number is served first.
+    pub priority: i32,
+    /// When the attempt started.
+    pub started_at: Millis,
+    /// Where its master stands.
+    pub master: Master,
+    /// The normalised size of a managed master, or zero.
+    pub master_size: Amounts,
+    /// The partition that a managed master asks for, or else the one that it was submitted with.
+    pub master_partition: PartitionKey,
+    /// The label that it was submitted with, if any.
+    pub label: Option<PartitionKey>,
+    /// What it wants.
+    pub asks: Asks,
+    /// Every partition that the attempt has asked for, in order of first asking.
+    pub partitions: Vec<PartitionKey>,
+    /// What its containers add up to, over all partitions.
+    pub used: Amounts,
+    /// What its reservations add up to.
+    pub reserved: Amounts,
+    /// Its containers, in no useful order; see
+    /// [`Cluster::by_id`](crate::Cluster::by_id).
+    pub containers: Vec<ContainerKey>,
+    /// Its reservations, in order of making.
+    pub reservations: Vec<ContainerKey>,
+    /// The containers that its master has not fetched, in order of granting.
+    pub unfetched: Vec<ContainerKey>,
+    /// Nodes and racks that its master is kept off, sorted.
+    pub(crate) master_blacklist: Vec<PlaceKey>,
+    /// Nodes and racks that it has asked to be kept off, sorted.
+    pub(crate) blacklist: Vec<PlaceKey>,
+    pub(crate) last_container: u64,
+}
+
+impl App {
+    /// The blacklist in force: the system's while the master is awaited, and then its own.
+    #[inline]
+    pub fn blacklist(&self) -> &[PlaceKey] {
+        if self.master == Master::Awaited { &self.master_blacklist } else { &self.blacklist }
+    }
+
+    /// Whether `node` or its rack is on the blacklist in force.
+    #[inline]
+    pub fn shuns(&self, node: &Node) -> bool {
+        let list = self.blacklist();
+        !list.is_empty()
+            && [node.name, node.rack].iter().any(|place| list.binary_search(place).is_ok())
+    }
+}

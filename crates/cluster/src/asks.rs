@@ -1,0 +1,273 @@
+//! An application's ask table: for each key, what it wants on named nodes, on racks and anywhere.
+
+use crate::{Amounts, Asked, Node, PartitionKey, PlaceKey};
+
+/// Tells an application's asks apart. They are served in this order: smallest priority number
+/// first, then smallest request id.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AskKey {
+    /// The request's priority number.
+    pub priority: i32,
+    /// The application's own number for the request.
+    pub request_id: i64,
+}
+
+/// How close to its wish a container is placed, closest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Locality {
+    /// On a node that was named.
+    Node,
+    /// On a rack that was named.
+    Rack,
+    /// Anywhere: Hadoop's "off switch".
+    Any,
+}
+
+/// What is wanted at one place.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Level {
+    /// The size of each container, normalised.
+    pub size: Amounts,
+    /// How many are still wanted.
+    pub count: u32,
+    /// Whether a grant may be made at this level.
+    pub relax: bool,
+}
+
+/// One validated request, in dense form.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The ask that it belongs to.
+    pub key: AskKey,
+    /// The node or rack that it names, or `None` for `*`.
+    pub place: Option<PlaceKey>,
+    /// What it wants there.
+    pub level: Level,
+    /// The partition. Only that of `*` counts.
+    pub partition: PartitionKey,
+}
+
+/// All that is wanted under one key.
+#[derive(Clone, Debug)]
+pub struct Ask {
+    /// Its key.
+    pub key: AskKey,
+    /// The `*` level, whose count is the real total. The ask is dormant while that is zero.
+    pub any: Level,
+    /// The partition that `*` named.
+    pub partition: PartitionKey,
+    /// Sorted by key. An entry that was sent with count 0 stays; one that grants use up goes.
+    places: Vec<(PlaceKey, Level)>,
+}
+
+impl Ask {
+    /// The entry for a node or a rack.
+    #[inline]
+    pub fn at(&self, place: PlaceKey) -> Option<&Level> {
+        self.find(place).ok().map(|index| &self.places[index].1)
+    }
+
+    /// The entry that a grant on `node` at `locality` would answer.
+    #[inline]
+    pub fn level(&self, node: &Node, locality: Locality) -> Option<&Level> {
+        match locality {
+            Locality::Node => self.at(node.name),
+            Locality::Rack => self.at(node.rack),
+            Locality::Any => Some(&self.any),
+        }
+    }
+
+    /// How many containers are wanted on a node or a rack.
+    #[inline]
+    pub fn count_at(&self, place: PlaceKey) -> u32 {
+        self.at(place).map_or(0, |level| level.count)
+    }
+
+    /// Whether a grant may be made at a rack's level. A missing entry allows it.
+    #[inline]
+    pub fn relaxes_to(&self, place: PlaceKey) -> bool {
+        self.at(place).is_none_or(|level| level.relax)
+    }
+
+    /// How many places it names, `*` included.
+    #[inline]
+    pub fn locations(&self) -> usize {
+        self.places.len() + usize::from(self.any.count > 0)
+    }
+
+    /// The node and rack entries, in the order in which the cluster first met their names.
+    pub fn places(&self) -> impl Iterator<Item = (PlaceKey, &Level)> {
+        self.places.iter().map(|(place, level)| (*place, level))
+    }
+
+    /// Whether every level that a grant on `node` at `locality` uses up still wants a container.
+    #[inline]
+    pub fn can_grant(&self, node: &Node, locality: Locality) -> bool {
+        self.any.count > 0 && used_places(node, locality).all(|place| self.count_at(place) > 0)
+    }
+
+    /// Whether its relax flags let it run on `node` at some level.
+    #[inline]
+    pub fn accepts(&self, node: &Node) -> bool {
+        (self.any.relax || self.count_at(node.rack) > 0)
+            && (self.relaxes_to(node.rack) || self.count_at(node.name) > 0)
+    }
+
+    #[inline]
+    fn find(&self, place: PlaceKey) -> Result<usize, usize> {
+        self.places.binary_search_by_key(&place, |(known, _)| *known)
+    }
+
+    fn put(&mut self, place: PlaceKey, level: Level) {
+        match self.find(place) {
+            Ok(index) => self.places[index].1 = level,
+            Err(index) => self.places.insert(index, (place, level)),
+        }
+    }
+}
+
+/// The entries below `*` that a grant uses up: the rack's, then the node's.
+#[inline]
+fn used_places(node: &Node, locality: Locality) -> impl Iterator<Item = PlaceKey> {
+    [node.rack, node.name].into_iter().take(Locality::Any as usize - locality as usize)
+}
+
+/// The `*` level of one key, before and after the application or a lost container changed it.
+#[derive(Clone, Debug)]
+pub struct AskChange {
+    /// The key.
+    pub key: AskKey,
+    /// The level before. Its count is 0 for a new key.
+    pub before: Level,
+    /// The partition before.
+    pub partition_before: PartitionKey,
+    /// The level after. Its count is 0 if the key was dropped.
+    pub after: Level,
+    /// The partition after.
+    pub partition_after: PartitionKey,
+}
+
+/// One application's asks.
+#[derive(Clone, Debug, Default)]
+pub struct Asks {
+    /// Sorted by key.
+    asks: Vec<Ask>,
+    /// How many of them want a container.
+    live: usize,
+    pending: Amounts,
+}
+
+impl Asks {
+    /// The asks that want a container, in the order in which they are served.
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Ask> + Clone {
+        self.asks.iter().filter(|ask| ask.any.count > 0)
+    }
+
+    /// The asks in order, dormant ones too.
+    pub fn all(&self) -> &[Ask] {
+        &self.asks
+    }
+
+    /// The ask under `key`, which may be dormant.
+    #[inline]
+    pub fn get(&self, key: AskKey) -> Option<&Ask> {
+        self.find(key).ok().map(|index| &self.asks[index])
+    }
+
+    /// Whether no container is wanted.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.live == 0
+    }
+
+    /// What the wanted containers add up to, over all partitions.
+    #[inline]
+    pub fn pending(&self) -> &Amounts {
+        &self.pending
+    }
+
+    /// Replaces the entries that `requests` name, which all have one key. The last for a place
+    /// wins, and `*` at 0 drops the whole key.
+    pub(crate) fn update(&mut self, requests: &[Request]) -> Option<AskChange> {
+        let index = self.index_or_insert(requests.first()?.key);
+        for request in requests {
+            if let Some(place) = request.place {
+                self.asks[index].put(place, request.level.clone());
+            }
+        }
+        let any = requests.iter().rfind(|request| request.place.is_none())?;
+        let change = self.set_any(index, any.level.clone(), any.partition);
+        if any.level.count == 0 {
+            self.asks.remove(index);
+        }
+        Some(change)
+    }
+
+    /// Takes one container off each level that a grant uses, and returns how to put it back.
+    #[inline]
+    pub(crate) fn take(&mut self, key: AskKey, node: &Node, locality: Locality) -> Option<Asked> {
+        let index = self.find(key).ok()?;
+        let ask = Some(&mut self.asks[index]).filter(|ask| ask.can_grant(node, locality))?;
+        let mut relax = [true; 2];
+        for (place, relax) in used_places(node, locality).zip(&mut relax) {
+            let Ok(entry) = ask.find(place) else { continue };
+            let level = &mut ask.places[entry].1;
+            *relax = level.relax;
+            level.count -= 1;
+            if level.count == 0 {
+                ask.places.remove(entry);
+            }
+        }
+        ask.any.count -= 1;
+        self.pending -= &ask.any.size;
+        let (size, partition) = (ask.any.size.clone(), ask.partition);
+        let asked = Asked { size, partition, locality, relax_any: ask.any.relax, relax };
+        if ask.any.count == 0 {
+            self.live -= 1;
+            if ask.places.is_empty() {
+                self.asks.remove(index);
+            }
+        }
+        Some(asked)
+    }
+
+    /// Undoes [`take`](Self::take) for a container that ended before its master fetched it.
+    pub(crate) fn put_back(&mut self, key: AskKey, node: &Node, asked: &Asked) -> AskChange {
+        let index = self.index_or_insert(key);
+        let ask = &mut self.asks[index];
+        let level = |count: u32, relax| Level {
+            size: asked.size.clone(),
+            count: count.saturating_add(1),
+            relax,
+        };
+        for (place, relax) in used_places(node, asked.locality).zip(asked.relax) {
+            ask.put(place, level(ask.count_at(place), relax));
+        }
+        let any = level(ask.any.count, asked.relax_any);
+        self.set_any(index, any, asked.partition)
+    }
+
+    fn set_any(&mut self, index: usize, after: Level, partition: PartitionKey) -> AskChange {
+        let ask = &mut self.asks[index];
+        let before = std::mem::replace(&mut ask.any, after.clone());
+        let partition_before = std::mem::replace(&mut ask.partition, partition);
+        self.pending -= &before.size.times(before.count);
+        self.pending += &after.size.times(after.count);
+        self.live = self.live + usize::from(after.count > 0) - usize::from(before.count > 0);
+        AskChange { key: ask.key, before, partition_before, after, partition_after: partition }
+    }
+
+    #[inline]
+    fn find(&self, key: AskKey) -> Result<usize, usize> {
+        self.asks.binary_search_by_key(&key, |ask| ask.key)
+    }
+
+    fn index_or_insert(&mut self, key: AskKey) -> usize {
+        self.find(key).unwrap_or_else(|index| {
+            let (any, partition) = (Level::default(), PartitionKey::DEFAULT);
+            self.asks.insert(index, Ask { key, any, partition, places: Vec::new() });
+            index
+        })
+    }
+}

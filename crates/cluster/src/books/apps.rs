@@ -1,0 +1,128 @@
+//! Applications: their attempts, asks and blacklists.
+
+use niddy_records::{ApplicationId, ContainerId};
+
+use crate::{
+    Amounts, App, AppKey, AskChange, Asks, Cluster, Key, Master, PartitionKey, PlaceKey, QueueKey,
+    Request,
+};
+
+/// An application that is about to be admitted.
+#[derive(Clone, Debug)]
+pub struct NewApp<'a> {
+    /// Its id.
+    pub id: ApplicationId,
+    /// Its user.
+    pub user: &'a str,
+    /// The user's groups.
+    pub groups: &'a [String],
+    /// See [`App::priority`].
+    pub priority: i32,
+    /// See [`App::master`].
+    pub master: Master,
+    /// See [`App::master_size`].
+    pub master_size: Amounts,
+    /// See [`App::master_partition`].
+    pub master_partition: PartitionKey,
+    /// See [`App::label`].
+    pub label: Option<PartitionKey>,
+}
+
+impl Cluster {
+    /// All applications, in no useful order.
+    pub fn apps(&self) -> impl Iterator<Item = (AppKey, &App)> {
+        self.apps.iter()
+    }
+
+    /// Adds an application that has no queue and no attempt yet.
+    pub fn add_app(&mut self, new: NewApp<'_>) -> AppKey {
+        self.touch();
+        let user = self.users.intern(new.user);
+        self.groups.insert(user, new.groups.to_vec());
+        self.apps.add(App {
+            attempt: new.id.attempt(0),
+            active: false,
+            user,
+            queue: QueueKey::from_index(0),
+            priority: new.priority,
+            started_at: self.now,
+            master: new.master,
+            master_size: new.master_size,
+            master_partition: new.master_partition,
+            label: new.label,
+            asks: Asks::default(),
+            partitions: Vec::new(),
+            used: Amounts::ZERO,
+            reserved: Amounts::ZERO,
+            containers: Vec::new(),
+            reservations: Vec::new(),
+            unfetched: Vec::new(),
+            master_blacklist: Vec::new(),
+            blacklist: Vec::new(),
+            last_container: 0,
+        })
+    }
+
+    /// Forgets an application that holds nothing.
+    pub fn remove_app(&mut self, app: AppKey) {
+        self.touch();
+        self.apps.free(app);
+    }
+
+    /// Notes where the policy has put an application.
+    pub fn set_queue(&mut self, app: AppKey, queue: QueueKey, priority: i32) {
+        self.touch();
+        let app = &mut self.apps[app];
+        (app.queue, app.priority) = (queue, priority);
+    }
+
+    /// Sets the partition of a master whose queue did not exist when it was submitted.
+    pub fn set_master_partition(&mut self, app: AppKey, partition: PartitionKey) {
+        self.apps[app].master_partition = partition;
+    }
+
+    /// Starts the attempt with this number. With `inherit` it keeps its predecessor's blacklist.
+    pub fn start_attempt(&mut self, app: AppKey, number: u32, master: Master, inherit: bool) {
+        self.touch();
+        let app = &mut self.apps[app];
+        app.attempt = app.attempt.application().attempt(number);
+        (app.active, app.master, app.started_at) = (true, master, self.now);
+        app.last_container = self.epoch << ContainerId::EPOCH_SHIFT;
+        app.partitions.clear();
+        app.master_blacklist.clear();
+        if !inherit {
+            app.blacklist.clear();
+        }
+    }
+
+    /// Ends the attempt, and returns what it was still asking for.
+    pub fn end_attempt(&mut self, app: AppKey) -> Asks {
+        self.touch();
+        let app = &mut self.apps[app];
+        app.active = false;
+        std::mem::take(&mut app.asks)
+    }
+
+    /// Applies requests that share one key, and returns the change to `*` if they include it.
+    pub fn update_ask(&mut self, app: AppKey, requests: &[Request]) -> Option<AskChange> {
+        self.touch();
+        let app = &mut self.apps[app];
+        let change = app.asks.update(requests)?;
+        if !app.partitions.contains(&change.partition_after) {
+            app.partitions.push(change.partition_after);
+        }
+        Some(change)
+    }
+
+    /// Adds to the blacklist in force, and then removes from it.
+    pub fn update_blacklist(&mut self, app: AppKey, add: &[PlaceKey], remove: &[PlaceKey]) {
+        self.touch();
+        let app = &mut self.apps[app];
+        let awaited = app.master == Master::Awaited;
+        let list = if awaited { &mut app.master_blacklist } else { &mut app.blacklist };
+        list.extend(add);
+        list.sort_unstable();
+        list.dedup();
+        list.retain(|place| !remove.contains(place));
+    }
+}

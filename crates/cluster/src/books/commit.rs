@@ -1,0 +1,308 @@
+//! Containers and reservations: the one place where they begin and end.
+
+use niddy_records::{self as records, ContainerId, ContainerState};
+
+use crate::{
+    Amounts, AppKey, AskChange, AskKey, Asked, Calculator, Cluster, Container, ContainerKey,
+    Locality, Master, NodeKey, PartitionKey, Placement, Proposal,
+};
+
+/// What a proposal came to.
+#[derive(Clone, Debug)]
+pub enum Committed {
+    /// A container was granted; `true` if it was a reservation until now.
+    Granted(ContainerKey, bool),
+    /// A node was reserved.
+    Reserved(ContainerKey),
+    /// This reservation, which is still in the books, is to be given up.
+    Unreserve(ContainerKey),
+    /// This container, which is still in the books, is to be killed.
+    Kill(ContainerKey),
+}
+
+/// Why a proposal was not committed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refused {
+    /// The application does not want that container.
+    NotAsked,
+    /// The node has no room for it.
+    NoRoom,
+    /// The node is reserved already.
+    AlreadyReserved,
+    /// The node has no such reservation.
+    NotReserved,
+    /// Preemption has not condemned the container.
+    NotKillable,
+}
+
+impl Cluster {
+    /// Checks a proposal against the books, and enters it if it holds.
+    #[inline]
+    pub fn commit(&mut self, proposal: Proposal, by: Calculator) -> Result<Committed, Refused> {
+        match proposal {
+            Proposal::Grant(placement) => self.grant(placement, by),
+            Proposal::Fulfil(placement) => self.fulfil(placement, by),
+            Proposal::Reserve(placement) => self.reserve(placement),
+            Proposal::Unreserve(node) => {
+                self[node].reservation.map(Committed::Unreserve).ok_or(Refused::NotReserved)
+            }
+            Proposal::Kill(key) if self[key].killable => Ok(Committed::Kill(key)),
+            Proposal::Kill(_) => Err(Refused::NotKillable),
+        }
+    }
+
+    #[inline]
+    fn grant(&mut self, placement: Placement, by: Calculator) -> Result<Committed, Refused> {
+        let asked = self.take_ask(&placement, by)?;
+        let key = self.create(placement, ContainerState::Allocated, asked);
+        self.hand_out(key);
+        Ok(Committed::Granted(key, false))
+    }
+
+    fn fulfil(&mut self, mut placement: Placement, by: Calculator) -> Result<Committed, Refused> {
+        let own =
+            |&key: &ContainerKey| (self[key].app, self[key].key) == (placement.app, placement.key);
+        let key = self[placement.node].reservation.filter(own).ok_or(Refused::NotReserved)?;
+        placement.size = self[key].size.clone();
+        let asked = self.take_ask(&placement, by)?;
+        self.lift_reservation(key);
+        let container = &mut self.containers[key];
+        (container.state, container.asked) = (ContainerState::Allocated, asked);
+        self.hand_out(key);
+        Ok(Committed::Granted(key, true))
+    }
+
+    fn reserve(&mut self, placement: Placement) -> Result<Committed, Refused> {
+        let Placement { app, node, locality, .. } = placement;
+        if self[node].reservation.is_some() {
+            return Err(Refused::AlreadyReserved);
+        }
+        let ask = self[app].asks.get(placement.key).filter(|ask| ask.any.count > 0);
+        let asked = Asked::nothing(ask.ok_or(Refused::NotAsked)?.partition, locality);
+        self.apps[app].reserved += &placement.size;
+        let key = self.create(placement, ContainerState::Reserved, asked);
+        self.apps[app].reservations.push(key);
+        self.nodes[node].reservation = Some(key);
+        self.reserved_nodes += 1;
+        self.touch();
+        Ok(Committed::Reserved(key))
+    }
+
+    #[inline]
+    fn take_ask(&mut self, placement: &Placement, by: Calculator) -> Result<Asked, Refused> {
+        let (node, size) = (&self.nodes[placement.node], &placement.size);
+        if !by.fits_in(size, &node.free) && !by.fits_in(size, &(&node.free + &placement.reclaimed))
+        {
+            return Err(Refused::NoRoom);
+        }
+        let asks = &mut self.apps[placement.app].asks;
+        asks.take(placement.key, node, placement.locality).ok_or(Refused::NotAsked)
+    }
+
+    #[inline]
+    fn create(
+        &mut self,
+        placement: Placement,
+        state: ContainerState,
+        asked: Asked,
+    ) -> ContainerKey {
+        let app = &mut self.apps[placement.app];
+        app.last_container += 1;
+        let id = app.attempt.container(app.last_container);
+        self.enter(id, placement, state, asked)
+    }
+
+    #[inline]
+    fn enter(
+        &mut self,
+        id: ContainerId,
+        Placement { app, key, node, size, .. }: Placement,
+        state: ContainerState,
+        asked: Asked,
+    ) -> ContainerKey {
+        let key = self.containers.add(Container {
+            id,
+            app,
+            node,
+            key,
+            size,
+            state,
+            asked,
+            created_at: self.now,
+            master: false,
+            marked: false,
+            killable: false,
+            slot: 0,
+        });
+        self.container_keys.insert(id, key);
+        key
+    }
+
+    /// Charges a new grant, and leaves it for the master to fetch unless it is the master.
+    #[inline]
+    fn hand_out(&mut self, key: ContainerKey) {
+        self.charge(key);
+        let container = &mut self.containers[key];
+        let app = &mut self.apps[container.app];
+        if app.master == Master::Awaited {
+            app.master = Master::Granted;
+            (container.master, container.state) = (true, ContainerState::Acquired);
+        } else {
+            app.unfetched.push(key);
+        }
+    }
+
+    #[inline]
+    fn charge(&mut self, key: ContainerKey) {
+        let container = &mut self.containers[key];
+        let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
+        container.slot = app.containers.len() as u32;
+        app.containers.push(key);
+        app.used += &container.size;
+        node.containers.push(key);
+        node.free -= &container.size;
+        self.partitions[node.partition].free -= &container.size;
+        self.used += &container.size;
+        self.touch();
+    }
+
+    fn lift_reservation(&mut self, key: ContainerKey) {
+        let container = &self.containers[key];
+        let app = &mut self.apps[container.app];
+        app.reserved -= &container.size;
+        app.reservations.retain(|&other| other != key);
+        self.nodes[container.node].reservation = None;
+        self.reserved_nodes -= 1;
+    }
+
+    /// Enters a container that was running before a restart, and whose id is not in the books.
+    pub fn recover(
+        &mut self,
+        app: AppKey,
+        node: NodeKey,
+        record: &records::Container,
+        size: Amounts,
+        master: bool,
+    ) -> ContainerKey {
+        let key = AskKey { priority: record.priority.value(), request_id: record.request_id };
+        let label = record.label.as_deref().and_then(|label| self.find_partition(label));
+        let (locality, reclaimed) = (Locality::Any, Amounts::ZERO);
+        let asked = Asked::nothing(label.unwrap_or(PartitionKey::DEFAULT), locality);
+        let placement = Placement { app, key, node, locality, size, reclaimed };
+        let key = self.enter(record.id, placement, ContainerState::Running, asked);
+        self.containers[key].master = master;
+        self.charge(key);
+        // A caller that restarts without a new epoch must still never see an id twice.
+        let app = &mut self.apps[app];
+        if app.attempt == record.id.attempt() {
+            app.last_container = app.last_container.max(record.id.number());
+        }
+        key
+    }
+
+    /// Hands an application its new containers, oldest first.
+    #[inline]
+    pub fn fetch(&mut self, app: AppKey, mut take: impl FnMut(&Self, ContainerKey)) {
+        let mut unfetched = std::mem::take(&mut self.apps[app].unfetched);
+        for key in unfetched.drain(..) {
+            self.containers[key].state = ContainerState::Acquired;
+            take(self, key);
+        }
+        self.apps[app].unfetched = unfetched;
+    }
+
+    /// Notes that a fetched container has started.
+    #[inline]
+    pub fn launched(&mut self, key: ContainerKey) {
+        let state = &mut self.containers[key].state;
+        if *state == ContainerState::Acquired {
+            *state = ContainerState::Running;
+        }
+    }
+
+    /// Sets whether a container's master has been warned.
+    pub fn set_marked(&mut self, key: ContainerKey, marked: bool) {
+        self.containers[key].marked = marked;
+        self.touch();
+    }
+
+    /// Sets whether lazy preemption may kill a container.
+    pub fn set_killable(&mut self, key: ContainerKey, killable: bool) {
+        self.containers[key].killable = killable;
+        self.touch();
+    }
+
+    /// Moves a reservation, with its id and time, to a node that has none.
+    pub fn move_reservation(
+        &mut self,
+        from: NodeKey,
+        to: NodeKey,
+    ) -> Result<ContainerKey, Refused> {
+        if self[to].reservation.is_some() {
+            return Err(Refused::AlreadyReserved);
+        }
+        let key = self.nodes[from].reservation.take().ok_or(Refused::NotReserved)?;
+        self.nodes[to].reservation = Some(key);
+        self.containers[key].node = to;
+        self.touch();
+        Ok(key)
+    }
+
+    /// Takes a container or a reservation out of the books. A running container keeps its space on
+    /// the node until [`stopped`](Self::stopped), unless it is `gone` from there already.
+    #[inline]
+    pub fn end(&mut self, key: ContainerKey, gone: bool) -> Container {
+        if self[key].state == ContainerState::Reserved {
+            self.lift_reservation(key);
+        } else {
+            self.discharge(key, gone);
+        }
+        let container = self.containers.free(key);
+        self.container_keys.remove(&container.id);
+        self.touch();
+        container
+    }
+
+    #[inline]
+    fn discharge(&mut self, key: ContainerKey, gone: bool) {
+        let container = &self.containers[key];
+        let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
+        app.used -= &container.size;
+        self.used -= &container.size;
+        node.containers.retain(|&other| other != key);
+        if container.state == ContainerState::Running && !gone {
+            node.stopping.push((container.id, container.size.clone()));
+        } else {
+            node.free += &container.size;
+            self.partitions[node.partition].free += &container.size;
+        }
+        if container.state == ContainerState::Allocated {
+            app.unfetched.retain(|&other| other != key);
+        }
+        let slot = container.slot;
+        app.containers.swap_remove(slot as usize);
+        if let Some(&moved) = app.containers.get(slot as usize) {
+            self.containers[moved].slot = slot;
+        }
+    }
+
+    /// Asks again for a container that has ended unfetched, since its master never knew of it.
+    pub fn put_back(&mut self, container: &Container) -> AskChange {
+        self.touch();
+        let asks = &mut self.apps[container.app].asks;
+        asks.put_back(container.key, &self.nodes[container.node], &container.asked)
+    }
+
+    /// Frees the space of a container that had ended earlier, and says whether there was one.
+    pub fn stopped(&mut self, node: NodeKey, id: ContainerId) -> bool {
+        let node = &mut self.nodes[node];
+        let Some(index) = node.stopping.iter().position(|(known, _)| *known == id) else {
+            return false;
+        };
+        let (_, size) = node.stopping.remove(index);
+        node.free += &size;
+        self.partitions[node.partition].free += &size;
+        self.touch();
+        true
+    }
+}

@@ -1,0 +1,168 @@
+//! Nodes and partitions: joining, resizing, relabelling and leaving.
+
+use std::sync::Arc;
+
+use niddy_records::NodeId;
+
+use crate::{Amounts, Cluster, Node, NodeKey, Partition, PartitionKey, PlaceKey};
+
+/// A node that is about to join.
+#[derive(Clone, Debug)]
+pub struct NewNode<'a> {
+    /// Its id, which no node of the cluster has.
+    pub id: NodeId,
+    /// Its rack.
+    pub rack: &'a str,
+    /// Its partition.
+    pub partition: PartitionKey,
+    /// Its size.
+    pub total: Amounts,
+}
+
+impl Cluster {
+    /// All nodes, in order of joining.
+    #[inline]
+    pub fn nodes(&self) -> &[NodeKey] {
+        &self.node_order
+    }
+
+    /// The node with this id.
+    #[inline]
+    pub fn find_node(&self, id: &NodeId) -> Option<NodeKey> {
+        self.node_keys.get(id).copied()
+    }
+
+    /// How many nodes a rack has.
+    #[inline]
+    pub fn rack_size(&self, rack: PlaceKey) -> usize {
+        self.rack_sizes.get(rack).copied().unwrap_or(0)
+    }
+
+    /// How many nodes are reserved.
+    #[inline]
+    pub fn reserved_nodes(&self) -> usize {
+        self.reserved_nodes
+    }
+
+    /// The most of each type that any node has, or `None` without nodes.
+    #[inline]
+    pub fn largest_node(&self) -> Option<&Amounts> {
+        (!self.node_order.is_empty()).then_some(&self.largest_node)
+    }
+
+    /// The key of a label, which need not be in the cluster. `""` is the default partition.
+    pub fn partition(&mut self, label: &str) -> PartitionKey {
+        let key = self.labels.intern(label);
+        if self.partitions.get(key).is_none() {
+            let name = Arc::clone(self.labels.name(key));
+            let (total, free) = (Amounts::ZERO, Amounts::ZERO);
+            let empty = Partition { name, declared: false, exclusive: true, nodes: 0, total, free };
+            self.partitions.insert(key, empty);
+        }
+        key
+    }
+
+    /// The key of a label that has been met.
+    #[inline]
+    pub fn find_partition(&self, label: &str) -> Option<PartitionKey> {
+        self.labels.find(label)
+    }
+
+    /// Every partition that has been met, in that order, the default one first.
+    pub fn partitions(&self) -> impl Iterator<Item = (PartitionKey, &Partition)> {
+        self.partitions.iter()
+    }
+
+    /// Puts a label in the cluster. One that is there already stays as it is.
+    pub fn declare_label(&mut self, label: &str, exclusive: bool) -> PartitionKey {
+        let key = self.partition(label);
+        let partition = &mut self.partitions[key];
+        if !partition.declared {
+            (partition.declared, partition.exclusive) = (true, exclusive);
+        }
+        key
+    }
+
+    /// Adds an empty node.
+    pub fn add_node(&mut self, new: NewNode<'_>) -> NodeKey {
+        let name = match self.settings.port_in_node_name() {
+            true => self.places.intern(&new.id.to_string()),
+            false => self.places.intern(new.id.host()),
+        };
+        let rack = self.places.intern(new.rack);
+        let key = self.nodes.add(Node {
+            free: new.total.clone(),
+            reservation: None,
+            partition: new.partition,
+            name,
+            rack,
+            total: new.total,
+            id: new.id.clone(),
+            position: self.node_order.len(),
+            containers: Vec::new(),
+            stopping: Vec::new(),
+        });
+        self.node_order.push(key);
+        self.node_keys.insert(new.id, key);
+        *self.rack_sizes.entry(rack) += 1;
+        self.count_in(key);
+        key
+    }
+
+    /// Removes a node that has no container and no reservation.
+    pub fn remove_node(&mut self, key: NodeKey) -> Node {
+        self.count_out(key);
+        let node = self.nodes.free(key);
+        self.node_order.remove(node.position);
+        for &later in &self.node_order[node.position..] {
+            self.nodes[later].position -= 1;
+        }
+        self.node_keys.remove(&node.id);
+        self.rack_sizes[node.rack] -= 1;
+        self.find_largest_node();
+        node
+    }
+
+    /// Changes a node's size. Its containers stay, even if they no longer fit.
+    pub fn resize_node(&mut self, key: NodeKey, total: Amounts) {
+        self.count_out(key);
+        let node = &mut self.nodes[key];
+        node.free = &total - &node.used();
+        node.total = total;
+        self.count_in(key);
+        self.find_largest_node();
+    }
+
+    /// Moves a node to another partition.
+    pub fn relabel_node(&mut self, key: NodeKey, partition: PartitionKey) {
+        self.count_out(key);
+        self.nodes[key].partition = partition;
+        self.count_in(key);
+    }
+
+    fn count_in(&mut self, key: NodeKey) {
+        let node = &self.nodes[key];
+        let partition = &mut self.partitions[node.partition];
+        partition.nodes += 1;
+        partition.total += &node.total;
+        partition.free += &node.free;
+        self.total += &node.total;
+        self.largest_node = self.largest_node.max(&node.total);
+        self.touch();
+    }
+
+    fn count_out(&mut self, key: NodeKey) {
+        let node = &self.nodes[key];
+        let partition = &mut self.partitions[node.partition];
+        partition.nodes -= 1;
+        partition.total -= &node.total;
+        partition.free -= &node.free;
+        self.total -= &node.total;
+        self.touch();
+    }
+
+    fn find_largest_node(&mut self) {
+        let sizes = self.nodes.iter().map(|(_, node)| &node.total);
+        self.largest_node = sizes.fold(Amounts::ZERO, |largest, size| largest.max(size));
+    }
+}

@@ -1,0 +1,138 @@
+//! Why an ask finds no node, once no limit of the policy stands in its way.
+
+use std::cell::RefCell;
+
+use crate::{Amounts, App, Ask, Calculator, Cluster, Node, PartitionKey, Reason, Wait};
+
+/// Scattered free space counts as an idle cluster, rather than a full one, from this share up.
+const IDLE_SHARE: f64 = 0.1;
+
+/// The few node shapes that no other beats in every type, so that asking after thousands of
+/// applications walks the nodes once. No decision reads it.
+#[derive(Debug, Default)]
+pub(super) struct Room(RefCell<Shapes>);
+
+#[derive(Debug, Default)]
+struct Shapes {
+    version: u64,
+    total: Frontier,
+    free: Frontier,
+}
+
+#[derive(Debug, Default)]
+struct Frontier(Vec<(PartitionKey, Amounts)>);
+
+impl Frontier {
+    fn add(&mut self, partition: PartitionKey, shape: &Amounts) {
+        if !self.0.iter().any(|(known, larger)| *known == partition && shape.fits_in(larger)) {
+            self.0.retain(|(known, smaller)| *known != partition || !smaller.fits_in(shape));
+            self.0.push((partition, shape.clone()));
+        }
+    }
+
+    fn shapes(&self, partition: Option<PartitionKey>) -> impl Iterator<Item = &Amounts> {
+        let wanted = move |known| partition.is_none_or(|partition| partition == known);
+        self.0.iter().filter(move |(known, _)| wanted(*known)).map(|(_, shape)| shape)
+    }
+}
+
+impl Cluster {
+    /// Why `ask` has no node now, or `None` if it only awaits the offer of one that has room.
+    /// `partition` is `None` for a policy that ignores labels.
+    pub fn space_reason(
+        &self,
+        app: &App,
+        ask: &Ask,
+        partition: Option<PartitionKey>,
+        by: Calculator,
+    ) -> Option<Reason> {
+        let size = &ask.any.size;
+        let fits = |shapes: &Frontier| shapes.shapes(partition).any(|room| by.fits_in(size, room));
+        let shapes = self.shapes();
+        if shapes.total.shapes(partition).next().is_none() {
+            return Some(Reason::NoLiveNodes);
+        }
+        if !fits(&shapes.total) {
+            return Some(Reason::NoNodeFits);
+        }
+        let usable = |node: &Node| {
+            partition.is_none_or(|partition| partition == node.partition)
+                && by.fits_in(size, &node.free)
+                && !app.shuns(node)
+                && ask.accepts(node)
+                && (ask.locations() == 1 || ask.count_at(node.name) + ask.count_at(node.rack) > 0)
+        };
+        if app.reservations.iter().any(|&key| usable(&self[self[key].node])) {
+            return None;
+        }
+        if !fits(&shapes.free) {
+            let (total, free) = self.space(partition);
+            let idle = |index| {
+                let least = (total.get(index) as f64 * IDLE_SHARE) as i64;
+                size.get(index) == 0 || free.get(index) >= least.max(size.get(index))
+            };
+            return Some(if by.types().all(idle) {
+                Reason::NoNodeFits
+            } else {
+                Reason::ClusterFull
+            });
+        }
+        let particular = ask.locations() > 1 || !ask.any.relax || !app.blacklist().is_empty();
+        let open = |node: &Node| node.reservation.is_none() && usable(node);
+        (particular && !self.nodes.iter().any(|(_, node)| open(node))).then_some(Reason::Locality)
+    }
+
+    /// [`space_reason`](Self::space_reason), with its numbers.
+    pub fn space_wait(
+        &self,
+        app: &App,
+        ask: &Ask,
+        partition: Option<PartitionKey>,
+        by: Calculator,
+    ) -> Option<Wait> {
+        let reason = self.space_reason(app, ask, partition, by)?;
+        let named = |amounts: &Amounts| self.types.named(&amounts.non_negative());
+        let wait = Wait::new(reason).with_number("ask", named(&ask.any.size));
+        let shapes = self.shapes();
+        let largest = |shapes: &Frontier| {
+            let by_memory = shapes.shapes(partition).max_by_key(|shape| shape.memory);
+            named(by_memory.unwrap_or(&Amounts::ZERO))
+        };
+        let large_enough =
+            shapes.total.shapes(partition).any(|room| by.fits_in(&ask.any.size, room));
+        let free = named(&self.space(partition).1);
+        Some(match reason {
+            Reason::NoLiveNodes => wait,
+            Reason::NoNodeFits if !large_enough => wait
+                .with_note("no node is large enough for the container")
+                .with_number("largest_node", largest(&shapes.total)),
+            Reason::NoNodeFits => {
+                wait.with_number("free", free).with_number("largest_free", largest(&shapes.free))
+            }
+            _ => wait.with_number("free", free),
+        })
+    }
+
+    /// The size and the free space of one partition, or of all.
+    fn space(&self, partition: Option<PartitionKey>) -> (Amounts, Amounts) {
+        let wanted = self.partitions().filter(|(key, _)| partition.is_none_or(|only| only == *key));
+        let add = |(total, free): (Amounts, Amounts), (_, one): (_, &crate::Partition)| {
+            (total + &one.total, free + &one.free)
+        };
+        wanted.fold((Amounts::ZERO, Amounts::ZERO), add)
+    }
+
+    fn shapes(&self) -> std::cell::Ref<'_, Shapes> {
+        if self.room.0.borrow().version != self.version {
+            let mut shapes = Shapes { version: self.version, ..Shapes::default() };
+            for (_, node) in self.nodes.iter() {
+                shapes.total.add(node.partition, &node.total);
+                if node.reservation.is_none() {
+                    shapes.free.add(node.partition, &node.free);
+                }
+            }
+            self.room.0.replace(shapes);
+        }
+        self.room.0.borrow()
+    }
+}

@@ -1,0 +1,53 @@
+use niddy_records::{ContainerId, ContainerState, Millis};
+
+use crate::{Amounts, AppKey, AskKey, Locality, NodeKey, PartitionKey};
+
+/// A container that counts for its application, or a reservation, which is one in waiting.
+#[derive(Clone, Debug)]
+pub struct Container {
+    /// Its id. A reservation keeps its id when it is fulfilled.
+    pub id: ContainerId,
+    /// Its application.
+    pub app: AppKey,
+    /// Its node, whose partition is the one that it uses.
+    pub node: NodeKey,
+    /// The ask that it answers.
+    pub key: AskKey,
+    /// Its size.
+    pub size: Amounts,
+    /// How far it has come.
+    pub state: ContainerState,
+    /// What its grant took from the ask table.
+    pub asked: Asked,
+    /// When it was granted, or first reserved.
+    pub created_at: Millis,
+    /// Whether it runs the master.
+    pub master: bool,
+    /// Whether its master has been warned that it will be preempted.
+    pub marked: bool,
+    /// Whether lazy preemption may kill it as soon as a grant needs its space.
+    pub killable: bool,
+    /// Where it is in its application's list.
+    pub(crate) slot: u32,
+}
+
+/// The ask behind a container, as it stood at the grant.
+#[derive(Clone, Debug)]
+pub struct Asked {
+    /// The size at `*`, by which the grant lowered what is pending.
+    pub size: Amounts,
+    /// The partition that was asked for.
+    pub partition: PartitionKey,
+    /// The level at which it was placed.
+    pub locality: Locality,
+    pub(crate) relax_any: bool,
+    /// The relax flags of the rack's and the node's entry.
+    pub(crate) relax: [bool; 2],
+}
+
+impl Asked {
+    /// For a reservation or a recovered container, which took nothing from the table.
+    pub(crate) fn nothing(partition: PartitionKey, locality: Locality) -> Self {
+        Self { size: Amounts::ZERO, partition, locality, relax_any: true, relax: [true; 2] }
+    }
+}

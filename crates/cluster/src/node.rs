@@ -1,0 +1,56 @@
+use std::sync::Arc;
+
+use niddy_records::{ContainerId, NodeId};
+
+use crate::{Amounts, ContainerKey, PartitionKey, PlaceKey};
+
+/// A machine that runs containers.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Its size less what is taken. It is negative in a type that the calculator ignores, after a
+    /// resize, and while a lazily preempted container stops.
+    pub free: Amounts,
+    /// The container that it is being held for.
+    pub reservation: Option<ContainerKey>,
+    /// Its partition.
+    pub partition: PartitionKey,
+    /// The name by which asks know it.
+    pub name: PlaceKey,
+    /// Its rack.
+    pub rack: PlaceKey,
+    /// Its size.
+    pub total: Amounts,
+    /// Its id.
+    pub id: NodeId,
+    /// Its place in [`Cluster::nodes`](crate::Cluster::nodes), which is the order of joining.
+    pub position: usize,
+    /// Its containers in order of granting, without the reservation.
+    pub containers: Vec<ContainerKey>,
+    /// Containers that have ended for their application, but take space until the node reports it.
+    pub stopping: Vec<(ContainerId, Amounts)>,
+}
+
+impl Node {
+    /// The space that is taken.
+    #[inline]
+    pub fn used(&self) -> Amounts {
+        &self.total - &self.free
+    }
+}
+
+/// The nodes that share a label.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    /// The label; empty for the default partition.
+    pub name: Arc<str>,
+    /// Whether the label is in the cluster, rather than only named by a queue.
+    pub declared: bool,
+    /// Whether it is kept from unlabelled asks.
+    pub exclusive: bool,
+    /// How many nodes it has.
+    pub nodes: usize,
+    /// What their sizes add up to.
+    pub total: Amounts,
+    /// What their free space adds up to.
+    pub free: Amounts,
+}

@@ -1,0 +1,228 @@
+use std::fmt;
+
+use niddy_records::Resource;
+use serde::{Serialize, Serializer};
+
+/// What holds an application back, or had it refused.
+///
+/// Where several apply, the first in this order is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Reason {
+    /// No leaf queue takes it.
+    UnknownQueue,
+    /// Its queue is stopped.
+    QueueStopped,
+    /// Its user may not use the queue, or that priority.
+    Acl,
+    /// Its queue may not use the label that it asks for.
+    NoLabelAccess,
+    /// It asks for a container above the maximum allocation.
+    AskTooLarge,
+    /// Its queue, its user or the cluster has all the applications that it may hold.
+    MaxApplications,
+    /// Its partition has no node.
+    NoLiveNodes,
+    /// Its queue or its user runs as many applications at once as it may.
+    MaxRunningApps,
+    /// Masters already have their share of the queue.
+    MasterLimit,
+    /// Its user already has their share of the queue.
+    UserLimit,
+    /// Its queue, or one above it, is at its maximum.
+    QueueMaximum,
+    /// No node is large enough, or there is space but only in pieces that are too small.
+    NoNodeFits,
+    /// There is room, but not on a node that it will take.
+    Locality,
+    /// The cluster has no room left.
+    ClusterFull,
+}
+
+impl Reason {
+    /// Its stable code, such as `user-limit`.
+    pub fn code(self) -> &'static str {
+        self.words().0
+    }
+
+    fn words(self) -> (&'static str, &'static str) {
+        match self {
+            Self::UnknownQueue => ("unknown-queue", "no leaf queue takes the application"),
+            Self::QueueStopped => ("queue-stopped", "the queue is stopped"),
+            Self::Acl => ("acl", "the user is not allowed"),
+            Self::NoLabelAccess => ("no-label-access", "the label cannot be used"),
+            Self::AskTooLarge => ("ask-too-large", "the container is larger than allowed"),
+            Self::MaxApplications => ("max-applications", "there are too many applications"),
+            Self::NoLiveNodes => ("no-live-nodes", "there is no node to run on"),
+            Self::MaxRunningApps => ("max-running-apps", "too many applications are running"),
+            Self::MasterLimit => ("master-limit", "masters have used up their share"),
+            Self::UserLimit => ("user-limit", "the user has reached their limit"),
+            Self::QueueMaximum => ("queue-maximum", "the queue has reached its maximum"),
+            Self::NoNodeFits => ("no-node-fits", "no single node has room for the container"),
+            Self::Locality => ("locality", "the nodes with room are not the ones wanted"),
+            Self::ClusterFull => ("cluster-full", "the cluster is full"),
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.code())
+    }
+}
+
+impl Serialize for Reason {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.code())
+    }
+}
+
+/// One of the numbers behind a decision.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Figure {
+    /// A number of things.
+    Count(u64),
+    /// An amount of resources.
+    Resource(Resource),
+    /// A factor or a fraction. It is finite.
+    Ratio(f64),
+}
+
+impl From<Resource> for Figure {
+    fn from(resource: Resource) -> Self {
+        Self::Resource(resource)
+    }
+}
+
+impl From<usize> for Figure {
+    fn from(count: usize) -> Self {
+        Self::Count(count as u64)
+    }
+}
+
+impl From<u32> for Figure {
+    fn from(count: u32) -> Self {
+        Self::Count(count.into())
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::Resource(resource) => write!(f, "<{resource}>"),
+            Self::Ratio(ratio) => ratio.fmt(f),
+        }
+    }
+}
+
+/// Why an application waits or was refused: a stable code, the numbers, and the setting that binds.
+///
+/// It prints as one line for a person.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wait(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Details {
+    reason: Reason,
+    queue: Option<String>,
+    note: Option<String>,
+    #[serde(serialize_with = "as_map")]
+    numbers: Vec<(&'static str, Figure)>,
+    setting: Option<Setting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Setting {
+    key: String,
+    value: String,
+}
+
+fn as_map<S: Serializer>(numbers: &[(&str, Figure)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(numbers.iter().map(|(name, figure)| (name, figure)))
+}
+
+impl Wait {
+    /// What kind of wait it is.
+    pub fn reason(&self) -> Reason {
+        self.0.reason
+    }
+
+    /// The queue whose limit binds, which may be above the application's own.
+    pub fn queue(&self) -> Option<&str> {
+        self.0.queue.as_deref()
+    }
+
+    /// The numbers that were compared, by name: `ask`, `used`, `limit` and the like.
+    pub fn numbers(&self) -> impl Iterator<Item = (&str, &Figure)> {
+        self.0.numbers.iter().map(|(name, figure)| (*name, figure))
+    }
+
+    /// The key of the setting that binds, if one does.
+    pub fn key(&self) -> Option<&str> {
+        self.0.setting.as_ref().map(|setting| setting.key.as_str())
+    }
+
+    /// That setting's value.
+    pub fn value(&self) -> Option<&str> {
+        self.0.setting.as_ref().map(|setting| setting.value.as_str())
+    }
+}
+
+/// How the policies build one.
+#[doc(hidden)]
+impl Wait {
+    pub fn new(reason: Reason) -> Self {
+        Self(Box::new(Details { reason, queue: None, note: None, numbers: vec![], setting: None }))
+    }
+
+    #[must_use]
+    pub fn in_queue(mut self, path: &str) -> Self {
+        self.0.queue = Some(path.to_owned());
+        self
+    }
+
+    /// Says it in these words, in place of the reason's general ones.
+    #[must_use]
+    pub fn with_note(mut self, note: impl Into<String>) -> Self {
+        self.0.note = Some(note.into());
+        self
+    }
+
+    #[must_use]
+    pub fn with_number(mut self, name: &'static str, figure: impl Into<Figure>) -> Self {
+        self.0.numbers.push((name, figure.into()));
+        self
+    }
+
+    #[must_use]
+    pub fn with_setting(mut self, key: impl Into<String>, value: impl ToString) -> Self {
+        self.0.setting = Some(Setting { key: key.into(), value: value.to_string() });
+        self
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(queue) = self.queue() {
+            write!(f, "in {queue}, ")?;
+        }
+        f.write_str(self.0.note.as_deref().unwrap_or(self.reason().words().1))?;
+        for (index, (name, figure)) in self.numbers().enumerate() {
+            let name = name.replace('_', " ");
+            write!(f, "{} {name} {figure}", if index == 0 { ":" } else { "," })?;
+        }
+        match &self.0.setting {
+            Some(Setting { key, value }) => write!(f, " ({key} = {value})"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Serialize for Wait {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
