@@ -5,6 +5,7 @@ use crate::document::CAPACITY_PREFIX;
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
 use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
+use crate::site;
 use crate::xml::Element;
 
 pub(crate) fn assemble(
@@ -13,6 +14,10 @@ pub(crate) fn assemble(
     _allocations: Option<&Element>,
 ) {
     properties.mark_read(SCHEDULER_CLASS);
+    let settings = site::read(properties, scheduler);
+    for problem in settings.problems() {
+        properties.error(problem.key(), problem.to_string());
+    }
     match scheduler {
         Scheduler::Fair => properties.mark_read(ALLOCATION_FILE),
         Scheduler::Capacity => supply_default_queue(properties),

@@ -31,6 +31,7 @@ mod loaded;
 mod mistakes;
 mod properties;
 mod selection;
+mod site;
 mod sources;
 mod unread;
 mod xml;

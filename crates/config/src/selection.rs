@@ -6,6 +6,7 @@ use crate::diagnostic::{Diagnostic, Place};
 use crate::document::{Contents, Document};
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
+use crate::site::is_lost_in_capacity_file;
 
 pub(crate) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 pub(crate) const ALLOCATION_FILE: &str = "yarn.scheduler.fair.allocation.file";
@@ -78,8 +79,8 @@ pub(crate) fn select(given: Vec<Given>, overrides: &[(String, String)]) -> Selec
         let supplies_allocations = is_fair && overridden.is_none() && supplier == Some(index);
         match source {
             Given::File(document) => selection.add_file(document, supplies_allocations),
-            Given::Folder { path, site } => {
-                selection.add_folder(&path, site, &name, supplies_allocations);
+            Given::Folder { path, site: files } => {
+                selection.add_folder(&path, files, &site, &name, supplies_allocations);
             }
         }
     }
@@ -108,13 +109,14 @@ impl Selection {
     fn add_folder(
         &mut self,
         folder: &Path,
-        site: Vec<Document>,
+        site_files: Vec<Document>,
+        site: &Properties,
         name: &AllocationName,
         supplies_allocations: bool,
     ) {
         let allocations = name.in_folder(folder);
         let (capacity, fair) = (file_in(folder, CAPACITY_FILE), file_in(folder, FAIR_FILE));
-        if site.is_empty() && allocations.is_none() && capacity.is_none() && fair.is_none() {
+        if site_files.is_empty() && allocations.is_none() && capacity.is_none() && fair.is_none() {
             let message = format!(
                 "this folder has no {}, {CAPACITY_FILE} or {FAIR_FILE}; name any other file itself",
                 SITE_FILES[1]
@@ -122,9 +124,9 @@ impl Selection {
             return self.documents.push(Document::unreadable(folder, message));
         }
         let before = self.documents.len();
-        self.documents.extend(site);
+        self.documents.extend(site_files);
         if self.scheduler == Scheduler::Capacity {
-            self.documents.extend(capacity.as_deref().map(Document::read_properties));
+            self.documents.extend(capacity.map(|file| read_capacity_file(&file, site)));
         } else if let Some(file) = allocations.as_deref().filter(|_| supplies_allocations) {
             self.documents.push(Document::read_allocations(file));
         } else if let Some(file) = fair.filter(|_| allocations.is_none()) {
@@ -152,6 +154,18 @@ impl Selection {
     fn warn(&mut self, place: &Place, message: String) {
         self.diagnostics.push(Diagnostic::warning(place, message));
     }
+}
+
+/// Reads a folder's `capacity-scheduler.xml`, less the keys that Hadoop would meet too late there.
+fn read_capacity_file(path: &Path, site: &Properties) -> Document {
+    let mut document = Document::read_properties(path);
+    if let Contents::Properties(file) = &mut document.contents {
+        for lost in file.properties.extract_if(.., |it| is_lost_in_capacity_file(it, site)) {
+            let message = format!("{} has no effect here: it belongs in yarn-site.xml", lost.key);
+            file.diagnostics.push(Diagnostic::warning(&lost.place, message));
+        }
+    }
+    document
 }
 
 /// A first merge, only to choose files. What it reports, the real one reports again.

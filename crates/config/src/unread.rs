@@ -8,10 +8,9 @@ const FAIR_PREFIX: &str = "yarn.scheduler.fair.";
 const MONITOR_PREFIX: &str = "yarn.resourcemanager.monitor.capacity.";
 
 /// A site's files also configure its nodes, clients and file system. These keys are ours.
-const SCHEDULING_PREFIXES: [&str; 10] = [
+const SCHEDULING_PREFIXES: [&str; 9] = [
     "niddy.",
     "yarn.cluster.",
-    "yarn.node-labels.exclusive-enforced-partitions",
     "yarn.resource-types",
     "yarn.resourcemanager.monitor.",
     "yarn.resourcemanager.opportunistic-container-allocation.",
@@ -22,11 +21,10 @@ const SCHEDULING_PREFIXES: [&str; 10] = [
 ];
 
 /// Keys under those prefixes that decide nothing about who gets a container.
-const NOT_SCHEDULING_PREFIXES: [&str; 4] = [
+const NOT_SCHEDULING_PREFIXES: [&str; 3] = [
     "yarn.resourcemanager.scheduler.address",
     "yarn.resourcemanager.scheduler.client.",
     "yarn.scheduler.configuration.",
-    "yarn.scheduler.include-port-in-node-name",
 ];
 
 pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
