@@ -18,6 +18,7 @@ mod error;
 mod names;
 mod node;
 mod policy;
+pub mod preemption;
 mod settings;
 mod types;
 mod wait;

@@ -1,0 +1,161 @@
+//! Why a container is preempted.
+
+use std::fmt;
+use std::sync::Arc;
+
+use niddy_records::{NodeId, Resource};
+use serde::{Serialize, Serializer};
+
+/// The rule under which a container is preempted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rule {
+    /// A queue of higher priority, below its guarantee, has long held a reservation on the node.
+    QueuePriority,
+    /// Its queue holds more than it is due, and its going completes a reservation on the node.
+    Reservation,
+    /// Its queue holds more than it is due once every guarantee is met.
+    Guarantee,
+    /// Its queue holds more than its part of what is left beyond the guarantees.
+    Balance,
+    /// Its user holds more of the queue than the user limit, and another user waits.
+    UserLimit,
+    /// An application that its queue serves earlier waits.
+    AppPriority,
+    /// A queue has been below its minimum share for too long.
+    MinShare,
+    /// An application or a queue has been below its fair share for too long.
+    FairShare,
+    /// Its node was made smaller than what runs on it.
+    Overcommit,
+}
+
+impl Rule {
+    /// A name that scripts can rely on, such as `fair-share`.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::QueuePriority => "queue-priority",
+            Self::Reservation => "reservation",
+            Self::Guarantee => "guarantee",
+            Self::Balance => "balance",
+            Self::UserLimit => "user-limit",
+            Self::AppPriority => "app-priority",
+            Self::MinShare => "min-share",
+            Self::FairShare => "fair-share",
+            Self::Overcommit => "overcommit",
+        }
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.code())
+    }
+}
+
+impl Serialize for Rule {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.code())
+    }
+}
+
+/// One side of a preemption, as it stood when the victim was chosen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Party {
+    /// The full path of its queue.
+    pub queue: Arc<str>,
+    /// The application, if the numbers are an application's rather than the whole queue's.
+    pub application: Option<Arc<str>>,
+    /// What it held.
+    pub used: Resource,
+    /// What the rule found to be due to it.
+    pub due: Resource,
+}
+
+impl Party {
+    #[doc(hidden)]
+    pub fn new(
+        queue: Arc<str>,
+        application: Option<Arc<str>>,
+        used: Resource,
+        due: Resource,
+    ) -> Self {
+        Self { queue, application, used, due }
+    }
+}
+
+impl fmt::Display for Party {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(application) = &self.application {
+            write!(f, "{} in ", application.escape_debug())?;
+        }
+        write!(f, "{} holds <{}> and is due <{}>", self.queue.escape_debug(), self.used, self.due)
+    }
+}
+
+/// Why a container is preempted: the rule, for whom, and the numbers on both sides.
+///
+/// It is cheap to clone, and displays as one line for a person.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Explanation(Arc<Facts>);
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+struct Facts {
+    rule: Rule,
+    holder: Option<Party>,
+    claimant: Option<Party>,
+    node: Option<NodeId>,
+}
+
+impl Explanation {
+    #[doc(hidden)]
+    pub fn new(rule: Rule, holder: Party, claimant: Option<Party>, node: Option<NodeId>) -> Self {
+        Self(Arc::new(Facts { rule, holder: Some(holder), claimant, node }))
+    }
+
+    #[doc(hidden)]
+    pub fn overcommit(node: &NodeId) -> Self {
+        let node = Some(node.clone());
+        Self(Arc::new(Facts { rule: Rule::Overcommit, holder: None, claimant: None, node }))
+    }
+
+    /// The rule that chose the victim.
+    pub fn rule(&self) -> Rule {
+        self.0.rule
+    }
+
+    /// Who loses the container, or `None` if no queue's figures played a part.
+    pub fn holder(&self) -> Option<&Party> {
+        self.0.holder.as_ref()
+    }
+
+    /// Whom the space is for. There may be nobody, as when a queue's maximum was lowered.
+    pub fn claimant(&self) -> Option<&Party> {
+        self.0.claimant.as_ref()
+    }
+
+    /// The queue of the [`claimant`](Self::claimant).
+    pub fn for_queue(&self) -> Option<&str> {
+        self.claimant().map(|claimant| &*claimant.queue)
+    }
+
+    /// The node on which room is being made, or `None` if any would have done.
+    pub fn node(&self) -> Option<&NodeId> {
+        self.0.node.as_ref()
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.rule())?;
+        if let Some(node) = self.node() {
+            write!(f, " on {}", node.host().escape_debug())?;
+        }
+        match (self.holder(), self.claimant()) {
+            (Some(holder), Some(claimant)) => write!(f, ": {claimant}, while {holder}"),
+            (Some(holder), None) => write!(f, ": {holder}"),
+            (None, _) => write!(f, ": the node is now smaller than what runs on it"),
+        }
+    }
+}

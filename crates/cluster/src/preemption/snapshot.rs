@@ -1,0 +1,139 @@
+//! The queues of each policy, as preemption sees them.
+
+use std::sync::Arc;
+
+use super::Tree;
+use crate::{Amounts, AppKey, Calculator, Cluster, NodeKey, PartitionKey, QueueKey, UserKey};
+
+/// Queues with guarantees, for proportional preemption.
+#[derive(Clone, Debug)]
+pub struct Guarantees {
+    /// How sizes are compared.
+    pub calculator: Calculator,
+    /// The queues.
+    pub tree: Tree<GuaranteedQueue>,
+    /// The cluster's partitions in order of name, each with a portion for every queue's position.
+    pub partitions: Vec<(PartitionKey, Vec<Portion>)>,
+}
+
+/// What holds for a queue on every partition.
+#[derive(Clone, Debug, Default)]
+pub struct GuaranteedQueue {
+    /// Whether it takes applications. A parent may have no children, and is still no leaf.
+    pub leaf: bool,
+    /// Its priority among its siblings, or 0 if their parent ignores priorities.
+    pub priority: i32,
+    /// Whether its containers may be taken for other queues.
+    pub preemptable: bool,
+    /// Whether its containers may be taken for its other applications.
+    pub preemptable_within: bool,
+    /// Whether it serves the application that holds least first.
+    pub fair_order: bool,
+    /// How much its masters keep, whatever else it loses.
+    pub master_floor: Amounts,
+}
+
+/// A queue on one partition.
+#[derive(Clone, Debug, Default)]
+pub struct Portion {
+    /// What it is guaranteed.
+    pub guaranteed: Amounts,
+    /// The most that it may hold.
+    pub maximum: Amounts,
+    /// Its guarantee as a fraction of the partition.
+    pub fraction: f32,
+    /// What it holds, reservations included.
+    pub used: Amounts,
+    /// What its reservations add up to.
+    pub reserved: Amounts,
+    /// What lazy preemption has condemned already.
+    pub killable: Amounts,
+    /// What it holds as a fraction of its guarantee.
+    pub utilization: f32,
+}
+
+/// The users among whom a user limit divides a queue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Among {
+    /// Those who want more.
+    ActiveUsers,
+    /// All who have an application there.
+    AllUsers,
+}
+
+/// The applications and users of the leaves in [`Guarantees`], which are read only as needed.
+pub trait Tenants {
+    /// Appends the applications that a leaf serves, in the order in which it serves them.
+    fn serving(&self, leaf: QueueKey, apps: &mut Vec<AppKey>);
+
+    /// All of a leaf's applications in its order, also those that its master limit holds back.
+    fn admitted(&self, cluster: &Cluster, leaf: QueueKey) -> Vec<AppKey>;
+
+    /// What a user holds in a leaf, reservations included.
+    fn user_used(&self, leaf: QueueKey, user: UserKey, partition: PartitionKey) -> Amounts;
+
+    /// A user's limit in a leaf. Reading it may fill a cache that later decisions read.
+    fn user_limit(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueKey,
+        user: UserKey,
+        partition: PartitionKey,
+        among: Among,
+    ) -> Amounts;
+
+    /// What an explanation calls an application.
+    fn name(&self, cluster: &Cluster, app: AppKey) -> Arc<str> {
+        cluster[app].attempt.application().to_string().into()
+    }
+}
+
+/// A queue with a fair share, for starvation preemption.
+#[derive(Clone, Debug)]
+pub struct SharedQueue {
+    /// How its applications' use is compared with their shares.
+    pub calculator: Calculator,
+    /// What it holds.
+    pub used: Amounts,
+    /// Its instantaneous fair share.
+    pub share: Amounts,
+    /// Its minimum share.
+    pub minimum: Amounts,
+    /// The most that it may hold.
+    pub maximum: Amounts,
+    /// Whether its containers may be taken.
+    pub preemptable: bool,
+    /// Whether its masters may be taken too.
+    pub masters_preemptable: bool,
+}
+
+/// An application that has waited too long, and by how much it falls short.
+#[derive(Clone, Debug)]
+pub struct Starved {
+    /// The application.
+    pub app: AppKey,
+    /// What it lacks of its own fair share.
+    pub fair_share: Amounts,
+    /// Its part of what its queue lacks of the minimum share.
+    pub min_share: Amounts,
+    /// Its part, in whole containers, of what its queue lacks of the fair share. This is found only
+    /// where queues rather than applications are protected, and the other two are then zero.
+    pub queue_share: Amounts,
+}
+
+/// The applications of a tree of [`SharedQueue`]s, which are read only as needed.
+pub trait Sharers {
+    /// An application's fair share.
+    fn share(&self, app: AppKey) -> Amounts;
+
+    /// Whether a limit on masters or on running applications would refuse it any container.
+    fn is_held_back(&self, cluster: &Cluster, app: AppKey) -> bool;
+
+    /// How much of a node was preempted for applications that have not yet taken it.
+    fn earmarked(&self, node: NodeKey) -> Amounts;
+
+    /// What an explanation calls an application.
+    fn name(&self, cluster: &Cluster, app: AppKey) -> Arc<str> {
+        cluster[app].attempt.application().to_string().into()
+    }
+}
