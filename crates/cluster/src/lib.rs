@@ -30,7 +30,7 @@ pub use arena::{
     AppKey, ContainerKey, Key, NodeKey, PartitionKey, PlaceKey, QueueKey, Table, UserKey,
 };
 pub use asks::{Ask, AskChange, AskKey, Asks, Level, Locality, Request};
-pub use books::{Cluster, Committed, NewApp, NewNode, Refused};
+pub use books::{Cluster, Committed, Configuration, NewApp, NewNode, Refused};
 pub use calculator::{Calculator, ResourceCalculator};
 pub use container::{Asked, Container};
 pub use error::ConfigError;

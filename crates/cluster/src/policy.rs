@@ -20,6 +20,12 @@ pub trait Policy {
     /// The size that is granted for a valid ask of `size`, where `maximum` is the most allowed.
     fn normalize(&self, cluster: &Cluster, size: &Amounts, maximum: &Amounts) -> Amounts;
 
+    /// Whether a task's size may be rounded up past its queue's own maximum allocation, as far as
+    /// the cluster's.
+    fn rounds_past_queue_maximum(&self) -> bool {
+        self.has_partitions()
+    }
+
     /// What the applications in a leaf queue may ask for.
     fn ask_rules(&self, queue: QueueKey) -> &AskRules;
 

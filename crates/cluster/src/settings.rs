@@ -40,7 +40,7 @@ impl Default for Settings {
             heartbeat_interval: Duration::from_secs(1),
             max_attempts: 2,
             global_max_attempts: None,
-            master_blacklist_threshold: Some(0.2),
+            master_blacklist_threshold: None,
             max_priority: 0,
             max_ended_applications: 1000,
             recovery_wait: Duration::from_secs(10),
@@ -88,7 +88,7 @@ impl Settings {
         /// [`max_attempts`](Self::max_attempts).
         global_max_attempts, with_global_max_attempts: Option<u32>;
         /// A new master is kept off the nodes where its predecessors failed, until those are this
-        /// fraction of the cluster; with `None` it never is. The default is 0.2.
+        /// fraction of the cluster; with `None`, the default, it never is.
         master_blacklist_threshold, with_master_blacklist_threshold: Option<f32>;
         /// The highest priority of an application. The default is 0.
         max_priority, with_max_priority: i32;

@@ -45,6 +45,11 @@ impl Reason {
         self.words().0
     }
 
+    /// What it means, as part of a sentence: "the user has reached their limit".
+    pub fn description(self) -> &'static str {
+        self.words().1
+    }
+
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::UnknownQueue => ("unknown-queue", "no leaf queue takes the application"),
@@ -209,7 +214,7 @@ impl fmt::Display for Wait {
         if let Some(queue) = self.queue() {
             write!(f, "in {queue}, ")?;
         }
-        f.write_str(self.0.note.as_deref().unwrap_or(self.reason().words().1))?;
+        f.write_str(self.0.note.as_deref().unwrap_or(self.reason().description()))?;
         for (index, (name, figure)) in self.numbers().enumerate() {
             let name = name.replace('_', " ");
             write!(f, "{} {name} {figure}", if index == 0 { ":" } else { "," })?;

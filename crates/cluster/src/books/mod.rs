@@ -55,6 +55,14 @@ pub struct Cluster {
     used: Amounts,
 }
 
+/// A cluster's settings and labels at one time.
+#[derive(Debug)]
+pub struct Configuration {
+    settings: Settings,
+    sizes: (Amounts, Amounts),
+    labels: Vec<PartitionKey>,
+}
+
 impl Cluster {
     /// An empty cluster. `epoch` counts restarts, and keeps new container ids apart from old ones.
     pub fn new(settings: &Settings, epoch: u64) -> Result<Self, ConfigError> {
@@ -113,6 +121,30 @@ impl Cluster {
         self.settings = settings.clone();
         self.touch();
         Ok(())
+    }
+
+    /// What [`reconfigure`](Self::reconfigure) changes, for [`roll_back`](Self::roll_back).
+    pub fn configuration(&self) -> Configuration {
+        let labels = self.partitions().filter(|(_, partition)| partition.declared);
+        Configuration {
+            settings: self.settings.clone(),
+            sizes: (self.minimum.clone(), self.maximum.clone()),
+            labels: labels.map(|(key, _)| key).collect(),
+        }
+    }
+
+    /// Undoes a [`reconfigure`](Self::reconfigure) that the policy then refused.
+    pub fn roll_back(&mut self, before: Configuration) {
+        self.settings = before.settings;
+        (self.minimum, self.maximum) = before.sizes;
+        for (key, partition) in self.partitions.iter_mut() {
+            partition.declared = before.labels.contains(&key);
+        }
+    }
+
+    /// How often the core has restarted.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
     }
 
     /// The settings in force.

@@ -1,0 +1,62 @@
+use niddy_cluster::{ConfigError, Settings};
+
+use crate::PolicyConfig;
+
+/// All that a core is configured with. A policy's own configuration converts into one.
+#[derive(Clone, Debug)]
+pub struct Config {
+    policy: PolicyConfig,
+    settings: Settings,
+    saving: bool,
+}
+
+impl Config {
+    /// A policy with Hadoop's default settings, no preemption and no saving.
+    pub fn new(policy: impl Into<PolicyConfig>) -> Self {
+        Self { policy: policy.into(), settings: Settings::default(), saving: false }
+    }
+
+    /// Sets the resource types, container sizes and whatever else holds under either policy.
+    #[must_use]
+    pub fn with_settings(mut self, settings: Settings) -> Self {
+        self.settings = settings;
+        self
+    }
+
+    /// With saving on, the core hands out [`Effect::Save`](crate::Effect::Save), and nothing shows
+    /// as accepted, moved, killed or finished before [`Event::Saved`](crate::Event::Saved). It is
+    /// read once, when the core starts.
+    #[must_use]
+    pub fn with_saving(mut self, saving: bool) -> Self {
+        self.saving = saving;
+        self
+    }
+
+    /// The policy and its queues.
+    pub fn policy(&self) -> &PolicyConfig {
+        &self.policy
+    }
+
+    /// See [`with_settings`](Self::with_settings).
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// See [`with_saving`](Self::with_saving).
+    pub fn saving(&self) -> bool {
+        self.saving
+    }
+
+    /// Everything that is wrong with it, where a core that is given it reports only the first.
+    pub fn problems(&self) -> Vec<ConfigError> {
+        let mut problems = self.settings.problems();
+        problems.extend(self.policy.problems(&self.settings));
+        problems
+    }
+}
+
+impl<P: Into<PolicyConfig>> From<P> for Config {
+    fn from(policy: P) -> Self {
+        Self::new(policy)
+    }
+}

@@ -1,0 +1,274 @@
+//! An attempt's life: asking for its master, the master's calls, failure and retry.
+
+use niddy_cluster::{AppKey, Master, PartitionKey, PlaceKey};
+use niddy_records::{
+    ApplicationState, AttemptId, ContainerId, ContainerState, ContainerStatus, ExitStatus,
+    FinalStatus,
+};
+
+use super::journal::Step;
+use super::requests::MasterAsk;
+use super::{ResourceManager, millis};
+use crate::{Effect, Error, MasterHeartbeat, MasterReply};
+
+/// What the core keeps about an application's attempts, beside the cluster's books.
+#[derive(Debug, Default)]
+pub(super) struct Attempt {
+    master: MasterAsk,
+    pub(super) registered: bool,
+    /// Ends that the master has not been told of.
+    pub(super) news: Vec<ContainerStatus>,
+    /// Containers that were marked. Some may have ended or been spared since.
+    pub(super) marked: Vec<ContainerId>,
+    /// Containers from before a restart that were released before their node reported them.
+    pub(super) released_early: Vec<ContainerId>,
+    /// Nodes on which earlier masters failed.
+    suspect_nodes: Vec<PlaceKey>,
+}
+
+impl Attempt {
+    pub(super) fn new(master: MasterAsk) -> Self {
+        Self { master, ..Self::default() }
+    }
+}
+
+/// Whether a master's end counts towards the limit on attempts, rather than being the cluster's
+/// doing.
+fn counts_as_failure(exit: ExitStatus) -> bool {
+    use ExitStatus as E;
+    ![E::ABORTED, E::DISKS_FAILED, E::PREEMPTED, E::KILLED_BY_RESOURCE_MANAGER].contains(&exit)
+}
+
+/// Whether a master's end might be its node's fault. YARN's own codes each name another cause.
+fn casts_doubt_on_node(exit: ExitStatus) -> bool {
+    !matches!(exit.code(), 0 | -107..=-100)
+}
+
+impl ResourceManager {
+    /// Begins an attempt and asks for its master. `inherit` is for one that keeps containers.
+    pub(super) fn start_attempt(&mut self, key: AppKey, number: u32, inherit: bool) {
+        let id = self.cluster[key].attempt.application();
+        let master = self.applications[&id].record.submission.master.at_start();
+        self.open_attempt(key, number, master, inherit, false);
+        self.effects.push_back(Effect::AttemptStarted(id.attempt(number)));
+        match master {
+            Master::Awaited => self.ask_for_master(key),
+            _ => {
+                self.record_mut(id).attempt = number;
+                self.save(id);
+            }
+        }
+    }
+
+    pub(super) fn open_attempt(
+        &mut self,
+        key: AppKey,
+        number: u32,
+        master: Master,
+        inherit: bool,
+        recovering: bool,
+    ) {
+        let attempt = &mut self.attempts[key];
+        attempt.registered = master == Master::None;
+        if !inherit {
+            attempt.news.clear();
+        }
+        if !attempt.master.requests.is_empty() {
+            // A queue that was created for this application has only now a default label.
+            let default = self.policy.ask_rules(self.cluster[key].queue).default_partition;
+            let partition = default.unwrap_or(PartitionKey::DEFAULT);
+            self.cluster
+                .set_master_partition(key, *attempt.master.partition.get_or_insert(partition));
+        }
+        self.cluster.start_attempt(key, number, master, inherit);
+        self.policy.attempt_started(&self.cluster, key, recovering);
+    }
+
+    fn ask_for_master(&mut self, key: AppKey) {
+        let (attempt, partition) = (&self.attempts[key], self.cluster[key].master_partition);
+        let nodes = match self.cluster.settings().labels_enabled() {
+            true => self.cluster[partition].nodes,
+            false => self.cluster.nodes().len(),
+        };
+        let threshold = self.cluster.settings().master_blacklist_threshold().unwrap_or(0.0);
+        if (attempt.suspect_nodes.len() as f64) < f64::from(threshold) * nodes as f64 {
+            self.cluster.update_blacklist(key, &attempt.suspect_nodes, &[]);
+        }
+        self.requests.clone_from(&attempt.master.requests);
+        self.requests.iter_mut().for_each(|request| request.partition = partition);
+        let totals = self.enter_requests(key);
+        self.policy.headroom(&self.cluster, key);
+        self.policy.asks_sent(&self.cluster, key, totals);
+    }
+
+    pub(super) fn master_granted(&mut self, container: ContainerId) {
+        let Some(key) = self.cluster.find_container(container) else { return };
+        let record = self.cluster.record(&self.cluster[key]);
+        self.policy.headroom(&self.cluster, self.cluster[key].app);
+        let saved = self.record_mut(container.application());
+        (saved.attempt, saved.master) = (container.attempt().number(), Some(record));
+        self.save(container.application());
+        self.once_saved(Step::Launch(container));
+    }
+
+    pub(super) fn launch_master(&mut self, container: ContainerId) {
+        if let Some(key) = self.cluster.find_container(container) {
+            self.effects.push_back(Effect::LaunchMaster(self.cluster.record(&self.cluster[key])));
+        }
+    }
+
+    pub(super) fn master_registered(&mut self, attempt: AttemptId) -> Result<(), Error> {
+        let key = self.attempt_key(attempt)?;
+        if self.cluster[key].master == Master::Awaited {
+            return Err(Error::UnknownAttempt(attempt));
+        }
+        match std::mem::replace(&mut self.attempts[key].registered, true) {
+            true => Err(Error::AlreadyRegistered(attempt)),
+            false => Ok(()),
+        }
+    }
+
+    pub(super) fn master_heartbeat(&mut self, call: &MasterHeartbeat) -> Result<(), Error> {
+        let (attempt, key) = (call.attempt, self.registered_key(call.attempt)?);
+        if let Some(other) =
+            call.release.iter().find(|id| id.application() != attempt.application())
+        {
+            return Err(Error::Invalid(format!("{other} is not a container of {attempt}")));
+        }
+        self.validate_requests(key, &call.requests)?;
+
+        call.release.iter().for_each(|&container| self.release(key, container));
+        self.auto_correct(key);
+        let totals = self.enter_requests(key);
+        let blacklist = !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty();
+        if blacklist {
+            let [add, remove] = [&call.blacklist_add, &call.blacklist_remove]
+                .map(|names| Vec::from_iter(names.iter().map(|name| self.cluster.place(name))));
+            self.cluster.update_blacklist(key, &add, &remove);
+        }
+        let reply = self.reply_to_master(key);
+        if blacklist || !call.requests.is_empty() {
+            self.policy.asks_sent(&self.cluster, key, totals);
+        }
+        self.effects.push_back(Effect::MasterReply(reply));
+        Ok(())
+    }
+
+    fn reply_to_master(&mut self, key: AppKey) -> MasterReply {
+        let mut granted = Vec::with_capacity(self.cluster[key].unfetched.len());
+        self.cluster.fetch(key, |cluster, new| granted.push(cluster.record(&cluster[new])));
+        let (cluster, attempt) = (&self.cluster, &mut self.attempts[key]);
+        attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(|c| cluster[c].marked));
+        MasterReply {
+            attempt: cluster[key].attempt,
+            granted,
+            ended: std::mem::take(&mut attempt.news),
+            marked: attempt.marked.clone(),
+            headroom: cluster.types().named(&self.policy.headroom(cluster, key)),
+        }
+    }
+
+    pub(super) fn master_finished(
+        &mut self,
+        attempt: AttemptId,
+        status: FinalStatus,
+        diagnostics: &str,
+    ) -> Result<(), Error> {
+        let id = attempt.application();
+        let outcome = self.applications.get(&id).and_then(|known| known.record.outcome);
+        // A master repeats this call until it is answered, perhaps across a restart.
+        if outcome.is_some_and(|outcome| outcome.state == ApplicationState::Finished) {
+            return Ok(());
+        }
+        let key = self.registered_key(attempt)?;
+        self.conclude(id, ApplicationState::Finished, status, diagnostics);
+        if self.cluster[key].master != Master::Granted {
+            self.remove_application(key);
+        }
+        Ok(())
+    }
+
+    pub(super) fn master_lost(&mut self, attempt: AttemptId, why: &str) -> Result<(), Error> {
+        self.attempt_over(self.attempt_key(attempt)?, true, why);
+        Ok(())
+    }
+
+    pub(super) fn master_ended(&mut self, attempt: AttemptId, status: &ContainerStatus) {
+        let Ok(key) = self.attempt_key(attempt) else { return };
+        let record = &self.applications[&attempt.application()].record;
+        if record.outcome.is_some() {
+            return self.remove_application(key);
+        }
+        let node = record.master.as_ref().and_then(|master| self.cluster.find_node(&master.node));
+        if let Some(node) = node.filter(|_| casts_doubt_on_node(status.exit)) {
+            let (suspects, name) = (&mut self.attempts[key].suspect_nodes, self.cluster[node].name);
+            suspects.extend(Some(name).filter(|name| !suspects.contains(name)));
+        }
+        let ContainerStatus { id, exit, diagnostics, .. } = status;
+        let why = format!("Its master, {id}, ended with status {exit}. {diagnostics}");
+        self.attempt_over(key, counts_as_failure(*exit), why.trim_end());
+    }
+
+    /// Ends an attempt whose master is gone, and retries unless the application is done or spent.
+    fn attempt_over(&mut self, key: AppKey, failure: bool, why: &str) {
+        let (attempt, now) = (self.cluster[key].attempt, self.cluster.now());
+        let (id, settings) = (attempt.application(), self.cluster.settings());
+        let (usual, most) = (settings.max_attempts(), settings.global_max_attempts());
+        let managed = matches!(self.cluster[key].master, Master::Awaited | Master::Granted);
+        let record = self.record_mut(id);
+        if record.outcome.is_some() {
+            return self.remove_application(key);
+        }
+        let submission = &record.submission;
+        let allowed = submission.max_attempts.map_or(usual, |own| own.min(most.unwrap_or(usual)));
+        let since =
+            submission.failure_window.map_or(0, |window| now.saturating_sub(millis(window)));
+        record.failures.extend(failure.then_some(now));
+        record.failures.retain(|&at| at >= since);
+        (record.attempt, record.master) = (attempt.number(), None);
+        // An application that allows one attempt may not be safe to run twice, whoever is at fault.
+        if !managed || allowed == 1 || record.failures.len() >= allowed as usize {
+            self.conclude(id, ApplicationState::Failed, FinalStatus::Failed, why);
+            return self.remove_application(key);
+        }
+        tracing::debug!(%attempt, why, "Attempt failed, and will be retried");
+        why.clone_into(&mut record.diagnostics);
+        let keep = record.submission.keep_containers;
+        self.save(id);
+        self.end_attempt(key, keep);
+        self.start_attempt(key, attempt.number().saturating_add(1), keep);
+    }
+
+    /// Ends the attempt's containers, save running tasks if it may `keep` them, and its asks.
+    pub(super) fn end_attempt(&mut self, key: AppKey, keep: bool) {
+        let app = &self.cluster[key];
+        if !app.active {
+            return;
+        }
+        let attempt = app.attempt;
+        let held = [&app.containers, &app.reservations].map(|held| self.cluster.by_id(held));
+        for container in held.into_iter().flatten() {
+            let entry = &self.cluster[container];
+            if !(keep && entry.state == ContainerState::Running && !entry.master) {
+                self.abort(container, "Its application's attempt ended.");
+            }
+        }
+        let asks = self.cluster.end_attempt(key);
+        self.policy.attempt_ended(&self.cluster, key, &asks);
+        self.effects.push_back(Effect::AttemptEnded(attempt));
+    }
+
+    #[inline]
+    pub(super) fn attempt_key(&self, attempt: AttemptId) -> Result<AppKey, Error> {
+        let key = self.applications.get(&attempt.application()).and_then(|known| known.key);
+        let current =
+            |&key: &AppKey| self.cluster[key].attempt == attempt && self.cluster[key].active;
+        key.filter(current).ok_or(Error::UnknownAttempt(attempt))
+    }
+
+    #[inline]
+    fn registered_key(&self, attempt: AttemptId) -> Result<AppKey, Error> {
+        let key = self.attempt_key(attempt)?;
+        if self.attempts[key].registered { Ok(key) } else { Err(Error::NotRegistered(attempt)) }
+    }
+}

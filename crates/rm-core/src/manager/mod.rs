@@ -1,0 +1,254 @@
+//! The core. Each file beside this one is the life cycle of one kind of thing.
+
+mod applications;
+mod attempts;
+mod containers;
+mod journal;
+mod nodes;
+mod offers;
+mod recovery;
+mod reports;
+mod requests;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fmt;
+use std::time::Duration;
+
+use niddy_cluster::{Amounts, AppKey, Cluster, ConfigError, NodeKey, Request, Table, Turn};
+use niddy_records::{ApplicationId, AttemptId, ContainerId, ContainerStatus, Millis};
+use rustc_hash::FxHashMap;
+
+use self::applications::Application;
+use self::attempts::Attempt;
+use self::journal::{Journal, Step};
+use crate::policies::AnyPolicy;
+use crate::{Config, Effect, Error, Event};
+
+/// The scheduling core, driven by YARN's events.
+///
+/// Give it each [`Event`] with the time, then drain its [`effects`](Self::effects).
+///
+/// ```
+/// # #[cfg(feature = "fair")] {
+/// use niddy_rm_core::records::{ApplicationId, Resource};
+/// use niddy_rm_core::*;
+///
+/// let mut core = ResourceManager::new(fair::FairConfig::new())?;
+/// core.apply(0, &NodeRegistration::new("worker", Resource::new(8192, 4)).into())?;
+/// let job = Submission::new(ApplicationId::new(0, 1), "ann", Resource::new(1024, 1));
+/// core.apply(0, &job.into())?;
+/// core.apply(0, &Event::Tick)?;
+/// core.apply(0, &NodeHeartbeat::new("worker".into()).into())?;
+/// assert!(core.effects().any(|effect| matches!(effect, Effect::LaunchMaster(_))));
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct ResourceManager {
+    pub(crate) cluster: Cluster,
+    pub(crate) policy: AnyPolicy,
+    pub(crate) effects: VecDeque<Effect>,
+    /// The time of the first event.
+    started_at: Option<Millis>,
+    /// After a restart nothing is granted before this time.
+    held_until: Option<Millis>,
+
+    applications: FxHashMap<ApplicationId, Application>,
+    attempts: Table<AppKey, Attempt>,
+    /// Ended applications, oldest first.
+    ended: VecDeque<ApplicationId>,
+    lifetimes: BTreeSet<(Millis, ApplicationId)>,
+    journal: Journal,
+
+    /// The sizes that decommissioning nodes had.
+    draining: BTreeMap<NodeKey, Amounts>,
+    /// When containers that no longer fit on a resized node are killed.
+    grace_ends: BTreeMap<NodeKey, Millis>,
+
+    aftermath: VecDeque<Aftermath>,
+    /// Kept between calls for its allocation.
+    requests: Vec<Request>,
+}
+
+/// Work that an event gives rise to. As in Hadoop, it waits until the event's offers are over.
+#[derive(Debug)]
+enum Aftermath {
+    MasterGranted(ContainerId),
+    MasterEnded(AttemptId, ContainerStatus),
+    Overcommitted(NodeKey),
+}
+
+impl ResourceManager {
+    /// A core with no nodes and no applications.
+    pub fn new(config: impl Into<Config>) -> Result<Self, ConfigError> {
+        Self::in_epoch(&config.into(), 0)
+    }
+
+    fn in_epoch(config: &Config, epoch: u64) -> Result<Self, ConfigError> {
+        let mut cluster = Cluster::new(config.settings(), epoch)?;
+        Ok(Self {
+            policy: AnyPolicy::new(config.policy(), &mut cluster)?,
+            cluster,
+            effects: VecDeque::new(),
+            started_at: None,
+            held_until: None,
+            applications: FxHashMap::default(),
+            attempts: Table::default(),
+            ended: VecDeque::new(),
+            lifetimes: BTreeSet::new(),
+            journal: Journal::new(config.saving()),
+            draining: BTreeMap::new(),
+            grace_ends: BTreeMap::new(),
+            aftermath: VecDeque::new(),
+            requests: Vec::new(),
+        })
+    }
+
+    /// Applies an event that happened at `now`. Time never runs backwards: an earlier `now` than
+    /// the last counts as the last.
+    pub fn apply(&mut self, now: Millis, event: &Event) -> Result<(), Error> {
+        self.advance(now);
+        let result = self.dispatch(event);
+        self.settle();
+        result
+    }
+
+    /// Sends a tick, which cannot fail.
+    pub(crate) fn tick_at(&mut self, now: Millis) {
+        self.advance(now);
+        self.tick();
+        self.settle();
+    }
+
+    /// Applies an event, and answers with an [`Effect::Reply`] that carries `token` as soon as all
+    /// that the event changed is saved.
+    pub fn request(&mut self, now: Millis, token: u64, event: &Event) {
+        let result = self.apply(now, event);
+        let heartbeat = matches!(event, Event::NodeHeartbeat(_) | Event::MasterHeartbeat(_));
+        match result {
+            Ok(()) if !heartbeat => self.once_saved(Step::Reply(token)),
+            // A repeat is only known to be one once the original is durable.
+            Err(Error::Duplicate(id)) => self.once_saved(Step::Duplicate(token, id)),
+            result => self.effects.push_back(Effect::Reply { token, result }),
+        }
+    }
+
+    /// Takes the effects so far, oldest first. Those that are not taken stay for the next call.
+    #[inline]
+    pub fn effects(&mut self) -> impl Iterator<Item = Effect> {
+        std::iter::from_fn(|| self.effects.pop_front())
+    }
+
+    /// When an [`Event::Tick`] could next change anything. It is in the past if one is overdue.
+    #[inline]
+    pub fn next_deadline(&self) -> Option<Millis> {
+        let lifetime = self.lifetimes.first().map(|(at, _)| *at);
+        [self.policy.next_tick(&self.cluster), lifetime, self.held_until]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    #[inline]
+    pub(crate) fn advance(&mut self, now: Millis) {
+        if self.started_at.is_none() {
+            self.started_at = Some(now);
+            self.cluster.tick_up_to(now);
+        }
+        if now <= self.cluster.now() {
+            return;
+        }
+        // Slots that went by with nothing to do are gone. Otherwise the next tick makes up for them.
+        if self.cluster.unticked() < now && self.next_deadline().is_none_or(|due| due >= now) {
+            self.cluster.tick_up_to(now);
+        }
+        self.cluster.set_now(now);
+        self.held_until.take_if(|until| *until <= now);
+    }
+
+    fn dispatch(&mut self, event: &Event) -> Result<(), Error> {
+        match event {
+            Event::Tick => self.tick(),
+            Event::Reconfigure(config) => self.reconfigure(config)?,
+            Event::Saved(revision) => self.saved(*revision),
+
+            Event::NodeJoined(node) => self.node_joined(node)?,
+            Event::NodeHeartbeat(heartbeat) => self.node_heartbeat(heartbeat)?,
+            Event::NodeResized { node, size, grace } => self.node_resized(node, size, *grace)?,
+            Event::NodeRelabelled { node, label } => self.relabel(self.node_key(node)?, label),
+            Event::NodeDecommissioning(node) => self.decommission(self.node_key(node)?),
+            Event::NodeRecommissioned(node) => self.recommission(self.node_key(node)?),
+            Event::NodeLost(node) => self.node_lost(self.node_key(node)?),
+
+            Event::Submit(submission) => self.submit(submission)?,
+            Event::Kill { application, diagnostics } => self.kill(*application, diagnostics)?,
+            Event::Move { application, queue } => self.move_to(*application, queue)?,
+            Event::SetPriority { application, priority } => {
+                self.set_priority(*application, *priority)?;
+            }
+
+            Event::MasterRegistered(attempt) => self.master_registered(*attempt)?,
+            Event::MasterHeartbeat(heartbeat) => self.master_heartbeat(heartbeat)?,
+            Event::MasterFinished { attempt, status, diagnostics } => {
+                self.master_finished(*attempt, *status, diagnostics)?;
+            }
+            Event::MasterLost { attempt, diagnostics } => {
+                self.master_lost(*attempt, diagnostics)?
+            }
+            Event::ContainerExpired(container) => self.container_expired(*container),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn settle(&mut self) {
+        while let Some(work) = self.aftermath.pop_front() {
+            match work {
+                Aftermath::MasterGranted(container) => self.master_granted(container),
+                Aftermath::MasterEnded(attempt, status) => self.master_ended(attempt, &status),
+                Aftermath::Overcommitted(node) => self.relieve(node, true),
+            }
+        }
+        if !self.draining.is_empty() {
+            self.shrink_draining_nodes();
+        }
+    }
+
+    fn tick(&mut self) {
+        let now = self.cluster.now();
+        while let Some(&(_, id)) = self.lifetimes.first().filter(|(at, _)| *at <= now) {
+            self.expire(id);
+        }
+        if self.policy.tick(&self.cluster) {
+            self.turn(Turn::Pass);
+        }
+        self.cluster.tick_up_to(now.saturating_add(1));
+    }
+
+    fn reconfigure(&mut self, config: &Config) -> Result<(), ConfigError> {
+        if let Some(problem) = config.problems().into_iter().next() {
+            return Err(problem);
+        }
+        let before = self.cluster.configuration();
+        self.cluster.reconfigure(config.settings())?;
+        if let Err(problem) = self.policy.reload(config.policy(), &mut self.cluster) {
+            self.cluster.roll_back(before);
+            return Err(problem);
+        }
+        tracing::info!("Configuration reloaded");
+        Ok(())
+    }
+}
+
+impl fmt::Debug for ResourceManager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ResourceManager")
+            .field("now", &self.cluster.now())
+            .field("nodes", &self.cluster.nodes().len())
+            .field("applications", &self.applications.len())
+            .finish_non_exhaustive()
+    }
+}
+
+fn millis(duration: Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX)
+}

@@ -1,0 +1,128 @@
+//! Starting again from saved records and the nodes' reports.
+
+use niddy_cluster::{Amounts, AppKey, ConfigError, Master, NodeKey};
+use niddy_records::{
+    ApplicationState, Container, ContainerId, ContainerStatus, ExecutionType, FinalStatus, Millis,
+};
+
+use super::applications::{Application, Shown};
+use super::{Aftermath, ResourceManager, millis};
+use crate::{Config, SavedApplication};
+
+impl ResourceManager {
+    /// A core that carries on from `records`, the last that was saved for each application.
+    ///
+    /// `epoch` must be higher than in any earlier run, and goes into new containers' ids. Nodes
+    /// then join with the containers that they run, and masters register and send their requests
+    /// again. Nothing is granted until [`Settings::recovery_wait`](crate::Settings::recovery_wait)
+    /// has passed. An application that the new queues cannot take is killed, with the reason.
+    pub fn restore(
+        config: impl Into<Config>,
+        epoch: u16,
+        now: Millis,
+        records: impl IntoIterator<Item = SavedApplication>,
+    ) -> Result<Self, ConfigError> {
+        let mut core = Self::in_epoch(&config.into(), epoch.into())?;
+        core.advance(now);
+        let mut records = Vec::from_iter(records);
+        records.sort_by_key(SavedApplication::id);
+        records.dedup_by_key(|record| record.id());
+        let wait = millis(core.cluster.settings().recovery_wait());
+        if wait > 0 && records.iter().any(|record| record.outcome.is_none()) {
+            core.held_until = Some(now.saturating_add(wait));
+        }
+        // Those that have ended come first, oldest first, which is the order to forget them in.
+        records.sort_by_key(|record| record.outcome.map_or(Millis::MAX, |outcome| outcome.at));
+        records.into_iter().for_each(|record| core.restore_application(record));
+        Ok(core)
+    }
+
+    fn restore_application(&mut self, record: SavedApplication) {
+        let (id, number, expires_at) = (record.id(), record.attempt, record.expires_at);
+        let master = match record.submission.master.at_start() {
+            Master::Awaited if record.master.is_some() => Master::Granted,
+            other => other,
+        };
+        let inherit = record.submission.keep_containers;
+        let admitted =
+            record.outcome.is_none().then(|| self.admit(&record.submission, Some(&record)));
+        let key = admitted.as_ref().and_then(|result| Some(result.as_ref().ok()?.0));
+        self.applications.insert(id, Application { shown: Shown::of(&record), record, key });
+        match admitted {
+            None => self.retire(id),
+            Some(Err(why)) => {
+                let why = format!("It could not carry on after a restart: {why}");
+                self.conclude(id, ApplicationState::Killed, FinalStatus::Killed, &why);
+                self.announce_end(id);
+            }
+            Some(Ok((key, _))) => {
+                self.lifetimes.extend(expires_at.map(|at| (at, id)));
+                self.follow_queue(key);
+                match master == Master::Awaited || number == 0 {
+                    true => self.start_attempt(key, number.saturating_add(1), inherit),
+                    false => self.open_attempt(key, number, master, inherit, true),
+                }
+            }
+        }
+    }
+
+    /// Saves the queue that a recovered application is in, if its old one is gone.
+    fn follow_queue(&mut self, key: AppKey) {
+        let app = &self.cluster[key];
+        let (id, path) = (app.attempt.application(), self.policy.queue_path(app.queue).to_owned());
+        if std::mem::replace(&mut self.record_mut(id).queue, path.clone()) != path {
+            self.save(id);
+        }
+    }
+
+    /// Enters a container that a joining node runs, or has it stopped if nobody wants it.
+    pub(super) fn recover(&mut self, node: NodeKey, container: &Container, size: Amounts) {
+        let id = container.id;
+        if let Some(known) = self.container_on(node, id) {
+            return self.cluster.launched(known);
+        }
+        let unknown = self.cluster.find_container(id).is_none()
+            && self.cluster[node].stopping.iter().all(|(stopping, _)| *stopping != id)
+            && container.execution_type == ExecutionType::Guaranteed;
+        let Some((app, master)) = self.heir(id).filter(|_| unknown) else {
+            return self.stop_stranger(node, id);
+        };
+        if container.master && !master {
+            return self.stop_stranger(node, id);
+        }
+        let key = self.cluster.recover(app, node, container, size, master);
+        self.policy.recovered(&self.cluster, key);
+        if self.attempts[app].released_early.contains(&id) {
+            self.release(app, id);
+        }
+    }
+
+    /// Passes on the end of a container that a joining node ran.
+    pub(super) fn recover_end(&mut self, node: NodeKey, status: &ContainerStatus) {
+        if self.end_reported(node, status) || self.cluster.find_container(status.id).is_some() {
+            return;
+        }
+        match self.heir(status.id) {
+            Some((_, true)) => {
+                self.aftermath
+                    .push_back(Aftermath::MasterEnded(status.id.attempt(), status.clone()));
+            }
+            Some((app, false)) => self.attempts[app].news.push(status.clone()),
+            None => {}
+        }
+    }
+
+    /// The application that a container from before the restart belongs to, if it still does, and
+    /// whether it is that application's master. One from this run that the books lack has been
+    /// reported as ended, and must not come back.
+    fn heir(&self, id: ContainerId) -> Option<(AppKey, bool)> {
+        let Application { record, key, .. } = self.applications.get(&id.application())?;
+        let key =
+            key.filter(|&key| self.cluster[key].active && id.epoch() < self.cluster.epoch())?;
+        let master = record.master.as_ref().is_some_and(|master| master.id == id);
+        let current = self.cluster[key].attempt == id.attempt();
+        let inherited =
+            record.submission.keep_containers && id.attempt() < self.cluster[key].attempt;
+        (current || inherited).then_some((key, master))
+    }
+}

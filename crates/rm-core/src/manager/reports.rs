@@ -1,0 +1,161 @@
+//! Questions. None of them changes a decision.
+
+use niddy_cluster::{App, AppKey, NodeKey, PartitionKey, Reason, Wait};
+use niddy_records::{
+    ApplicationId, ApplicationReport, ApplicationState, ContainerReport, NodeId, NodeReport,
+    NodeState, Priority, QueueReport,
+};
+
+use super::ResourceManager;
+use super::applications::Application;
+
+impl ResourceManager {
+    /// What holds an application back, or `None` if it wants nothing or only awaits its turn.
+    pub fn wait(&self, application: ApplicationId) -> Option<Wait> {
+        self.policy.wait(&self.cluster, self.asking(application)?)
+    }
+
+    /// The reason of [`wait`](Self::wait), without the cost of its words and numbers.
+    pub fn reason(&self, application: ApplicationId) -> Option<Reason> {
+        self.policy.reason(&self.cluster, self.asking(application)?)
+    }
+
+    fn asking(&self, application: ApplicationId) -> Option<AppKey> {
+        self.applications.get(&application)?.key.filter(|&key| !self.cluster[key].asks.is_empty())
+    }
+
+    /// An application that is live, or among the last to have ended.
+    pub fn application(&self, id: ApplicationId) -> Option<ApplicationReport> {
+        self.applications.get(&id).map(|application| self.application_report(application))
+    }
+
+    /// All of those, in order of id.
+    pub fn applications(&self) -> Vec<ApplicationReport> {
+        let reports = self.applications.values().map(|known| self.application_report(known));
+        let mut reports = Vec::from_iter(reports);
+        reports.sort_unstable_by_key(|report| report.id);
+        reports
+    }
+
+    /// An application's containers, then its reservations, each in order of id.
+    pub fn containers(&self, application: ApplicationId) -> Vec<ContainerReport> {
+        let cluster = &self.cluster;
+        let app = self.applications.get(&application).and_then(|known| Some(&cluster[known.key?]));
+        let held = app.into_iter().flat_map(|app: &App| [&app.containers, &app.reservations]);
+        let report = |key| {
+            let container: &niddy_cluster::Container = &cluster[key];
+            let record = cluster.record(container);
+            let mut report = ContainerReport::new(record, container.state, container.created_at);
+            report.marked = container.marked;
+            report
+        };
+        held.flat_map(|keys| cluster.by_id(keys)).map(report).collect()
+    }
+
+    /// A node of the cluster.
+    pub fn node(&self, id: &NodeId) -> Option<NodeReport> {
+        self.cluster.find_node(id).map(|key| self.node_report(key))
+    }
+
+    /// All nodes, in order of joining.
+    pub fn nodes(&self) -> Vec<NodeReport> {
+        self.cluster.nodes().iter().map(|&key| self.node_report(key)).collect()
+    }
+
+    /// All queues, each parent before its children. Under Capacity the figures are those of the
+    /// unlabelled nodes.
+    pub fn queues(&self) -> Vec<QueueReport> {
+        self.policy.queues(&self.cluster, PartitionKey::DEFAULT)
+    }
+
+    /// All queues with their figures on the nodes that have `label`, or none if it is unknown.
+    pub fn queues_on(&self, label: &str) -> Vec<QueueReport> {
+        let partition = self.cluster.find_partition(label);
+        partition.map(|partition| self.policy.queues(&self.cluster, partition)).unwrap_or_default()
+    }
+
+    /// Whether `user`, who is in `groups`, may kill or move an application: its owner, the cluster's
+    /// and its queue's administrators may, and everyone while ACLs are off.
+    pub fn may_manage(&self, application: ApplicationId, user: &str, groups: &[String]) -> bool {
+        let settings = self.cluster.settings();
+        let groups = settings.groups(user).unwrap_or(groups);
+        let administers =
+            |key: AppKey| self.policy.administers(self.cluster[key].queue, user, groups);
+        let own = |known: &Application| {
+            known.record.submission.user == user || known.key.is_some_and(administers)
+        };
+        !settings.acls_enabled()
+            || settings.admins().allows(user, groups)
+            || self.applications.get(&application).is_some_and(own)
+    }
+
+    /// Recounts the books: use adds up from containers to nodes, applications and the queue tree,
+    /// nothing is negative and every number is finite. It is slow, and meant for tests.
+    ///
+    /// # Errors
+    ///
+    /// What does not balance, which is a bug in niddy.
+    pub fn check_invariants(&self) -> Result<(), String> {
+        self.cluster.audit()?;
+        self.policy.audit(&self.cluster)?;
+        let live = self.applications.values().filter(|known| known.key.is_some()).count();
+        if [self.cluster.apps().count(), self.attempts.iter().count()] != [live; 2] {
+            return Err(format!(
+                "{live} applications are live, and the cluster has another number"
+            ));
+        }
+        for (key, app) in self.cluster.apps() {
+            let standing = self.policy.standing(&self.cluster, key);
+            let percents = [standing.queue_percent, standing.cluster_percent];
+            if !percents.iter().all(|percent| percent.is_finite() && *percent >= 0.0) {
+                return Err(format!("{} uses {percents:?} percent", app.attempt));
+            }
+        }
+        Ok(())
+    }
+
+    fn application_report(&self, application: &Application) -> ApplicationReport {
+        let Application { record, shown, key } = application;
+        let mut report = ApplicationReport::new(record.id());
+        report.attempt = (record.attempt > 0).then(|| record.id().attempt(record.attempt));
+        report.name.clone_from(&record.submission.name);
+        report.user.clone_from(&record.submission.user);
+        report.queue.clone_from(&shown.queue);
+        (report.priority, report.state) = (Priority::new(shown.priority), shown.state);
+        report.submitted_at = record.submitted_at;
+        if record.outcome.is_none() || shown.state.has_ended() {
+            report.diagnostics.clone_from(&record.diagnostics);
+            report.final_status = record.outcome.map(|outcome| outcome.status);
+            report.ended_at = record.outcome.map(|outcome| outcome.at);
+        }
+        let Some(key) = *key else { return report };
+        let (app, types) = (&self.cluster[key], self.cluster.types());
+        if shown.state == ApplicationState::Accepted && self.attempts[key].registered {
+            report.state = ApplicationState::Running;
+        }
+        report.attempt = app.active.then_some(app.attempt);
+        report.containers = app.containers.len();
+        report.used = types.named(&app.used);
+        report.pending = types.named(app.asks.pending());
+        report.reserved = types.named(&app.reserved);
+        let standing = self.policy.standing(&self.cluster, key);
+        report.fair_share = standing.fair_share.map(|share| types.named(&share));
+        report.queue_usage_percent = standing.queue_percent;
+        report.cluster_usage_percent = standing.cluster_percent;
+        report
+    }
+
+    fn node_report(&self, key: NodeKey) -> NodeReport {
+        let (cluster, node) = (&self.cluster, &self.cluster[key]);
+        let mut report = NodeReport::new(node.id.clone(), cluster.types().named(&node.total));
+        report.rack = cluster.place_name(node.rack).to_owned();
+        report.label = cluster[node.partition].name.to_string();
+        if self.draining.contains_key(&key) {
+            report.state = NodeState::Decommissioning;
+        }
+        report.used = cluster.types().named(&node.used());
+        report.containers = node.containers.len() + node.stopping.len();
+        report.reservation = node.reservation.map(|held| cluster.record(&cluster[held]));
+        report
+    }
+}

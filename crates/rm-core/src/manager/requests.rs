@@ -1,0 +1,260 @@
+//! From the requests that masters send to entries in the ask table: sizes, labels and counts.
+
+use niddy_cluster::{
+    Access, Amounts, AppKey, AskKey, AskRules, Level, PartitionKey, Placed, Reason, Request,
+    Settings, Wait,
+};
+use niddy_records::{Container, ExecutionType, ResourceRequest};
+
+use super::{ResourceManager, millis};
+use crate::error::undeclared;
+use crate::submission::MasterKind;
+use crate::{Error, Submission};
+
+/// What each attempt asks for to run its master. It is empty where there is none to run.
+#[derive(Debug, Default)]
+pub(super) struct MasterAsk {
+    pub(super) size: Amounts,
+    /// `None` until the queue, which gives the default, exists.
+    pub(super) partition: Option<PartitionKey>,
+    pub(super) requests: Vec<Request>,
+}
+
+impl ResourceManager {
+    /// Validates and normalises a submission's master. One that is `recovering` was valid before.
+    pub(super) fn master_ask(
+        &mut self,
+        submission: &Submission,
+        placed: &Placed,
+        recovering: bool,
+    ) -> Result<MasterAsk, Error> {
+        let MasterKind::Managed(requests) = &submission.master else {
+            return Ok(MasterAsk::default());
+        };
+        let [any] = Vec::from_iter(requests.iter().filter(|one| one.is_any_location()))[..] else {
+            return Err(Error::Invalid("a master needs exactly one request for *".to_owned()));
+        };
+        let (settings, rules) = (self.cluster.settings(), &placed.rules);
+        let own = submission.label.as_deref();
+        let label = enforce(settings, any.label(), own).filter(|label| !label.is_empty());
+        let label = label.or(settings.master_label()).or(own).map(str::to_owned);
+        let size = self.cluster.types().dense(any.capability()).map_err(undeclared)?;
+        let maximum = self.maximum(Some(rules));
+        if !recovering {
+            self.check_size(&size, &maximum, rules, &placed.queue)?;
+            self.partition_for(label.as_deref(), rules, &placed.queue)?;
+        }
+        let size = self.policy.normalize(&self.cluster, &size, &maximum);
+        let partition =
+            label.map(|label| self.cluster.partition(&label)).or(rules.default_partition);
+        let dense = |request: &ResourceRequest| Request {
+            key: AskKey { priority: 0, request_id: any.request_id() },
+            place: (!request.is_any_location())
+                .then(|| self.cluster.place(request.resource_name())),
+            level: Level { size: size.clone(), count: 1, relax: request.relax_locality() },
+            partition: PartitionKey::DEFAULT,
+        };
+        let requests = requests.iter().map(dense).collect();
+        Ok(MasterAsk { size, partition, requests })
+    }
+
+    /// Leaves the dense form of a master's requests in `self.requests`, unless one is invalid.
+    pub(super) fn validate_requests(
+        &mut self,
+        app: AppKey,
+        requests: &[ResourceRequest],
+    ) -> Result<(), Error> {
+        self.requests.clear();
+        for request in requests {
+            let (size, partition) = self.validate(app, request)?;
+            let named = !request.is_any_location();
+            self.requests.push(Request {
+                key: AskKey {
+                    priority: request.priority().value(),
+                    request_id: request.request_id(),
+                },
+                place: named.then(|| self.cluster.place(request.resource_name())),
+                level: Level { size, count: request.count(), relax: request.relax_locality() },
+                partition,
+            });
+        }
+        Ok(())
+    }
+
+    fn validate(
+        &self,
+        app: AppKey,
+        request: &ResourceRequest,
+    ) -> Result<(Amounts, PartitionKey), Error> {
+        if request.execution_type() != ExecutionType::Guaranteed {
+            return Err(Error::Unsupported("opportunistic containers"));
+        }
+        let cluster = &self.cluster;
+        let queue = cluster[app].queue;
+        let (rules, path) = (self.policy.ask_rules(queue), self.policy.queue_path(queue));
+        let size = cluster.types().dense(request.capability()).map_err(undeclared)?;
+        let mut maximum = self.maximum(Some(rules));
+        self.check_size(&size, &maximum, rules, path)?;
+        let partition = if request.is_any_location() {
+            let own = cluster[app].label.map(|label| &*cluster[label].name);
+            self.partition_for(
+                enforce(cluster.settings(), request.label().or(own), own),
+                rules,
+                path,
+            )?
+        } else if request.label().is_some_and(|label| !label.is_empty()) {
+            return Err(Error::Invalid("only the request for * may name a label".to_owned()));
+        } else {
+            PartitionKey::DEFAULT
+        };
+        self.policy.check_ask(cluster, app, &size).map_err(Error::Refused)?;
+        if self.policy.rounds_past_queue_maximum() {
+            maximum = self.maximum(None);
+        }
+        let size = self.policy.normalize(cluster, &size, &maximum);
+        // Neither policy can tell a grant of nothing from no grant.
+        if request.count() > 0 && !self.policy.calculator().any_positive(&size) {
+            return Err(Error::Invalid("a container must have some size".to_owned()));
+        }
+        Ok((size, partition))
+    }
+
+    /// The largest container: as configured, within the queue's own limit and the largest node.
+    fn maximum(&self, rules: Option<&AskRules>) -> Amounts {
+        let cluster = &self.cluster;
+        let age = cluster.now() - self.started_at.unwrap_or(0);
+        let capped = cluster.settings().largest_node_cap().is_some_and(|after| age > millis(after));
+        let queue = rules.and_then(|rules| rules.maximum.as_ref()).map(|(maximum, _)| maximum);
+        let limits = queue.into_iter().chain(cluster.largest_node().filter(|_| capped));
+        limits.fold(cluster.maximum().clone(), |least, limit| least.min(limit))
+    }
+
+    fn check_size(
+        &self,
+        size: &Amounts,
+        maximum: &Amounts,
+        rules: &AskRules,
+        queue: &str,
+    ) -> Result<(), Error> {
+        let types = self.cluster.types();
+        if size.any_negative() {
+            return Err(Error::Invalid(format!("<{}> is a negative size", types.named(size))));
+        }
+        let too_large = |(index, _): &(usize, &str)| size.get(*index) > maximum.get(*index);
+        let Some((index, name)) = types.names().enumerate().find(too_large) else { return Ok(()) };
+        let limit = maximum.get(index);
+        // A type without a bound would print as a meaningless number.
+        let bounded = maximum.zip(size, |most, asked| if most == i64::MAX { asked } else { most });
+        let wait = Wait::new(Reason::AskTooLarge)
+            .with_number("ask", types.named(size))
+            .with_number("limit", types.named(&bounded));
+        Err(Error::Refused(match &rules.maximum {
+            _ if self.cluster.maximum().get(index) == limit => {
+                wait.with_setting(Settings::allocation_key("maximum", name), limit)
+            }
+            Some((own, key)) if own.get(index) == limit => {
+                wait.in_queue(queue).with_setting(key, limit)
+            }
+            _ => wait.with_note("the container is larger than any node"),
+        }))
+    }
+
+    /// The partition for a request that names `label`, if the queue may use it.
+    fn partition_for(
+        &self,
+        label: Option<&str>,
+        rules: &AskRules,
+        queue: &str,
+    ) -> Result<PartitionKey, Error> {
+        let cluster = &self.cluster;
+        let refuse = |note: String| Wait::new(Reason::NoLabelAccess).with_note(note);
+        let name = label.or(rules.default_partition.map(|key| &*cluster[key].name)).unwrap_or("");
+        if name.is_empty() {
+            return Ok(PartitionKey::DEFAULT);
+        }
+        if label.is_some() && !cluster.settings().labels_enabled() {
+            let wait = refuse(format!("the label {name:?} is asked for, and labels are off"));
+            return Err(Error::Refused(wait.with_setting("yarn.node-labels.enabled", false)));
+        }
+        let partition = cluster.find_partition(name);
+        if let Access::Only(allowed, key) = &rules.access
+            && partition.is_none_or(|partition| !allowed.contains(&partition))
+        {
+            let wait = refuse(format!("the queue may not use the label {name:?}")).in_queue(queue);
+            let names = Vec::from_iter(allowed.iter().map(|&key| &*cluster[key].name)).join(",");
+            return Err(Error::Refused(match key {
+                Some(key) => wait.with_setting(key, names),
+                None => wait,
+            }));
+        }
+        let declared = partition.filter(|&partition| cluster[partition].declared);
+        declared.ok_or_else(|| Error::Refused(refuse(format!("the cluster has no label {name:?}"))))
+    }
+
+    /// Lowers each count by the matching containers that are granted but not yet fetched, which
+    /// the master could not have counted, and takes back those that it no longer wants.
+    pub(super) fn auto_correct(&mut self, app: AppKey) {
+        if !self.cluster.settings().auto_correct() {
+            return;
+        }
+        let (cluster, mut surplus) = (&self.cluster, Vec::new());
+        for Request { key, level, .. } in &mut self.requests {
+            let like = |&other: &_| {
+                let container: &niddy_cluster::Container = &cluster[other];
+                container.key == *key && container.size == level.size
+            };
+            let matching = Vec::from_iter(cluster[app].unfetched.iter().copied().filter(like));
+            let wanted = level.count as usize;
+            level.count = wanted.saturating_sub(matching.len()) as u32;
+            if matching.len() > wanted {
+                // Of several places under one key, the last with a surplus decides.
+                surplus.retain(|earlier| !matching.contains(earlier));
+                surplus.extend(&matching[..matching.len() - wanted]);
+            }
+        }
+        surplus.into_iter().for_each(|container| self.expire_container(container));
+    }
+
+    /// Asks for `count` containers like one that was lost. It was valid once, so no limit that has
+    /// been lowered since can refuse it.
+    pub(crate) fn ask_again(&mut self, like: &Container, count: u32) {
+        let (Ok(app), Ok(size)) =
+            (self.attempt_key(like.id.attempt()), self.cluster.types().dense(&like.resource))
+        else {
+            return;
+        };
+        self.requests.clear();
+        self.requests.push(Request {
+            key: AskKey { priority: like.priority.value(), request_id: like.request_id },
+            place: None,
+            level: Level { size, count, relax: true },
+            partition: self.cluster.partition(like.label.as_deref().unwrap_or("")),
+        });
+        let totals = self.enter_requests(app);
+        self.policy.asks_sent(&self.cluster, app, totals);
+    }
+
+    /// Enters `self.requests` in the ask table, and says whether they included a `*`.
+    pub(super) fn enter_requests(&mut self, app: AppKey) -> bool {
+        self.requests.sort_by_key(|request| request.key);
+        let mut totals = false;
+        for same_key in self.requests.chunk_by(|left, right| left.key == right.key) {
+            if let Some(change) = self.cluster.update_ask(app, same_key) {
+                self.policy.ask_changed(&self.cluster, app, &change);
+                totals = true;
+            }
+        }
+        totals
+    }
+}
+
+/// An enforced label is for the applications submitted with it, and they get no other.
+fn enforce<'a>(
+    settings: &Settings,
+    asked: Option<&'a str>,
+    own: Option<&'a str>,
+) -> Option<&'a str> {
+    let enforced =
+        [asked, own].into_iter().flatten().any(|label| settings.is_enforced_label(label));
+    if enforced { own } else { asked }
+}

@@ -1,0 +1,65 @@
+use niddy_records::{ApplicationId, ApplicationState, Container, FinalStatus, Millis};
+use serde::{Deserialize, Serialize};
+
+use crate::Submission;
+
+/// All that must outlive a restart about one application. Its containers need not: the nodes
+/// report them.
+///
+/// Store it with serde, in a format that keeps field names, and give it back to
+/// [`ResourceManager::restore`](crate::ResourceManager::restore). It carries its format's version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavedApplication {
+    pub(crate) format: Format,
+    pub(crate) submission: Submission,
+    pub(crate) submitted_at: Millis,
+    pub(crate) queue: String,
+    pub(crate) priority: i32,
+    pub(crate) expires_at: Option<Millis>,
+    /// The last attempt that had a master, or 0.
+    pub(crate) attempt: u32,
+    /// That master's container, until it fails.
+    pub(crate) master: Option<Container>,
+    /// When masters failed in ways that count towards the limit on attempts.
+    pub(crate) failures: Vec<Millis>,
+    pub(crate) diagnostics: String,
+    pub(crate) outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    pub(crate) state: ApplicationState,
+    pub(crate) status: FinalStatus,
+    pub(crate) at: Millis,
+}
+
+/// The version of the stored form. A record from a later release is refused, not misread.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "u32", into = "u32")]
+pub(crate) struct Format;
+
+const VERSION: u32 = 1;
+
+impl From<Format> for u32 {
+    fn from(_: Format) -> Self {
+        VERSION
+    }
+}
+
+impl TryFrom<u32> for Format {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        match version {
+            VERSION => Ok(Self),
+            _ => Err(format!("the record has format {version}, and this release reads {VERSION}")),
+        }
+    }
+}
+
+impl SavedApplication {
+    /// The application, which is also the key to store the record under.
+    pub fn id(&self) -> ApplicationId {
+        self.submission.id
+    }
+}
