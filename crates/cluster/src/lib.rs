@@ -34,7 +34,7 @@ pub use books::{Cluster, Committed, Configuration, NewApp, NewNode, Refused};
 pub use calculator::{Calculator, ResourceCalculator};
 pub use container::{Asked, Container};
 pub use error::ConfigError;
-pub use node::{Node, Partition};
+pub use node::{Node, Partition, Stopping};
 pub use policy::{
     Access, Admitted, Applicant, AskRules, Interest, Placed, Placement, Policy, Proposal, Standing,
     Turn,

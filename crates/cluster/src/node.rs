@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use niddy_records::{ContainerId, NodeId};
+use niddy_records::{ContainerId, Millis, NodeId};
 
-use crate::{Amounts, ContainerKey, PartitionKey, PlaceKey};
+use crate::{Amounts, ContainerKey, PartitionKey, PlaceKey, QueueKey};
 
 /// A machine that runs containers.
 #[derive(Clone, Debug)]
@@ -27,7 +27,24 @@ pub struct Node {
     /// Its containers in order of granting, without the reservation.
     pub containers: Vec<ContainerKey>,
     /// Containers that have ended for their application, but take space until the node reports it.
-    pub stopping: Vec<(ContainerId, Amounts)>,
+    pub stopping: Vec<Stopping>,
+}
+
+/// What is left of a container that was told to stop.
+#[derive(Clone, Debug)]
+pub struct Stopping {
+    /// Its id.
+    pub id: ContainerId,
+    /// The space that it still takes.
+    pub size: Amounts,
+    /// The queue that it was in, which may be gone by now.
+    pub queue: QueueKey,
+    /// Whether it ran a master.
+    pub master: bool,
+    /// Whether it was marked for preemption.
+    pub marked: bool,
+    /// When it was granted.
+    pub created_at: Millis,
 }
 
 impl Node {

@@ -62,7 +62,7 @@ impl Cluster {
             let here = self.containers.get(container).is_some_and(|entry| entry.node == key);
             ensure!(here, "{id} lists a container that is not there");
         }
-        let stopping: Amounts = node.stopping.iter().map(|(_, size)| size).sum();
+        let stopping: Amounts = node.stopping.iter().map(|stopping| &stopping.size).sum();
         balance("the use", id, &node.used(), &(self.sum(&node.containers) + &stopping))
     }
 

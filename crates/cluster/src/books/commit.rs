@@ -4,7 +4,7 @@ use niddy_records::{self as records, ContainerId, ContainerState};
 
 use crate::{
     Amounts, AppKey, AskChange, AskKey, Asked, Calculator, Cluster, Container, ContainerKey,
-    Locality, Master, NodeKey, PartitionKey, Placement, Proposal,
+    Locality, Master, NodeKey, PartitionKey, Placement, Proposal, Stopping,
 };
 
 /// What a proposal came to.
@@ -271,7 +271,9 @@ impl Cluster {
         self.used -= &container.size;
         node.containers.retain(|&other| other != key);
         if container.state == ContainerState::Running && !gone {
-            node.stopping.push((container.id, container.size.clone()));
+            let Container { id, master, marked, created_at, .. } = *container;
+            let (size, queue) = (container.size.clone(), app.queue);
+            node.stopping.push(Stopping { id, size, queue, master, marked, created_at });
         } else {
             node.free += &container.size;
             self.partitions[node.partition].free += &container.size;
@@ -296,10 +298,10 @@ impl Cluster {
     /// Frees the space of a container that had ended earlier, and says whether there was one.
     pub fn stopped(&mut self, node: NodeKey, id: ContainerId) -> bool {
         let node = &mut self.nodes[node];
-        let Some(index) = node.stopping.iter().position(|(known, _)| *known == id) else {
+        let Some(index) = node.stopping.iter().position(|stopping| stopping.id == id) else {
             return false;
         };
-        let (_, size) = node.stopping.remove(index);
+        let size = node.stopping.remove(index).size;
         node.free += &size;
         self.partitions[node.partition].free += &size;
         self.touch();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use niddy_cluster::{Amounts, ContainerKey, NewNode, NodeKey, Turn};
+use niddy_cluster::{Amounts, ContainerKey, NewNode, NodeKey, Stopping, Turn};
 use niddy_records::{ContainerId, ContainerState, ContainerStatus, NodeId, Resource};
 
 use super::{Aftermath, ResourceManager, millis};
@@ -51,7 +51,7 @@ impl ResourceManager {
                 self.abort(container, "Its node came back without it.");
             }
         }
-        for (id, _) in self.cluster[key].stopping.clone() {
+        for Stopping { id, .. } in self.cluster[key].stopping.clone() {
             if !reported(id) {
                 self.space_freed(key, id);
             }
@@ -121,7 +121,7 @@ impl ResourceManager {
         for container in self.cluster.by_id(&self.cluster[key].containers) {
             self.abort(container, "Its node was lost.");
         }
-        for (id, _) in self.cluster[key].stopping.clone() {
+        for Stopping { id, .. } in self.cluster[key].stopping.clone() {
             self.space_freed(key, id);
         }
         self.drop_reservation(key);
@@ -182,7 +182,7 @@ impl ResourceManager {
             return;
         }
         let (node, calculator) = (&self.cluster[key], self.policy.calculator());
-        let mut free = node.stopping.iter().fold(node.free.clone(), |free, (_, size)| free + size);
+        let mut free = node.stopping.iter().fold(node.free.clone(), |free, one| free + &one.size);
         let mut victims = self.cluster.by_id(&node.containers);
         victims.sort_by_key(|&c| (self.cluster[c].master, Reverse(self.cluster[c].created_at)));
         let explanation = Explanation::overcommit(&node.id);

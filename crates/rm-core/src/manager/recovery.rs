@@ -82,7 +82,7 @@ impl ResourceManager {
             return self.cluster.launched(known);
         }
         let unknown = self.cluster.find_container(id).is_none()
-            && self.cluster[node].stopping.iter().all(|(stopping, _)| *stopping != id)
+            && self.cluster[node].stopping.iter().all(|stopping| stopping.id != id)
             && container.execution_type == ExecutionType::Guaranteed;
         let Some((app, master)) = self.heir(id).filter(|_| unknown) else {
             return self.stop_stranger(node, id);
