@@ -1,5 +1,7 @@
 //! Calls each part's reader, and puts the core's configuration together from what they give.
 
+use niddy_rm_core::Config;
+
 use crate::diagnostic::Place;
 use crate::document::CAPACITY_PREFIX;
 use crate::loaded::Scheduler;
@@ -8,20 +10,29 @@ use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
 use crate::site;
 use crate::xml::Element;
 
+/// The configuration, unless anything is wrong with it.
 pub(crate) fn assemble(
     properties: &mut Properties,
     scheduler: Scheduler,
     _allocations: Option<&Element>,
-) {
+) -> Option<Config> {
     properties.mark_read(SCHEDULER_CLASS);
     let settings = site::read(properties, scheduler);
-    for problem in settings.problems() {
-        properties.error(problem.key(), problem.to_string());
+    let config: Option<Config> = match scheduler {
+        Scheduler::Fair => {
+            properties.mark_read(ALLOCATION_FILE);
+            None
+        }
+        Scheduler::Capacity => {
+            supply_default_queue(properties);
+            None
+        }
+    };
+    let config = config?.with_settings(settings);
+    for problem in config.problems() {
+        properties.error(&site::key_to_blame(problem.key(), properties), problem.to_string());
     }
-    match scheduler {
-        Scheduler::Fair => properties.mark_read(ALLOCATION_FILE),
-        Scheduler::Capacity => supply_default_queue(properties),
-    }
+    (!properties.has_errors()).then_some(config)
 }
 
 /// Hadoop ships a `capacity-scheduler.xml` with one queue, which stands in where none was given.

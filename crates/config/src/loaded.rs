@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use niddy_rm_core::Config;
+
 use crate::diagnostic::{Diagnostic, Place};
 
 /// Which of Hadoop's schedulers a configuration is for. It displays as `fair` or `capacity`.
@@ -53,6 +55,7 @@ impl Setting {
 /// any case everything that is wrong with it.
 #[derive(Clone, Debug)]
 pub struct Loaded {
+    pub(crate) config: Option<Config>,
     pub(crate) scheduler: Scheduler,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) diagnostics: Vec<Diagnostic>,
@@ -60,6 +63,11 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// The configuration to start a core with, or `None` if any diagnostic is an error.
+    pub fn config(&self) -> Option<&Config> {
+        self.config.as_ref()
+    }
+
     /// The scheduler that the files name, or else the one whose file was given.
     pub fn scheduler(&self) -> Scheduler {
         self.scheduler

@@ -94,13 +94,14 @@ impl Sources {
         }
 
         // With a file missing, most of what the rest would report follows from that alone.
+        let mut config = None;
         if !properties.has_errors() {
-            assemble::assemble(&mut properties, scheduler, allocation_file.as_ref());
+            config = assemble::assemble(&mut properties, scheduler, allocation_file.as_ref());
             unread::warn(&properties, scheduler);
         }
         let (settings, diagnostics) = properties.finish();
         let diagnostics = in_reading_order(diagnostics, &files);
-        Loaded { scheduler, files, diagnostics, settings }
+        Loaded { config, scheduler, files, diagnostics, settings }
     }
 
     fn text_named(&self, path: PathBuf) -> Option<PathBuf> {

@@ -4,9 +4,9 @@ mod resources;
 
 use std::time::Duration;
 
-use niddy_cluster::{Acl, Settings};
+use niddy_rm_core::{Acl, Settings};
 
-pub(crate) use resources::is_lost_in_capacity_file;
+pub(crate) use resources::{is_lost_in_capacity_file, key_to_blame};
 
 use crate::loaded::Scheduler;
 use crate::properties::Properties;

@@ -1,7 +1,7 @@
 //! `resource-types.xml`, and the least and the most that one container may have.
 
-use niddy_cluster::Settings;
 use niddy_records::{Resource, ResourceType, Unit};
+use niddy_rm_core::Settings;
 
 use crate::java;
 use crate::loaded::Scheduler;
@@ -99,6 +99,17 @@ fn allocation(properties: &Properties, bound: &str, name: &str) -> Option<i64> {
         properties.warn(&site_key, format!("{site_key} has no effect: {typed_key} overrides it"));
     }
     typed.or(site)
+}
+
+/// The key whose line to show for a builder's error about `key`. A minimum allocation that is above
+/// the maximum may have been set under its other name, or not at all while the maximum was lowered.
+pub(crate) fn key_to_blame(key: &str, properties: &Properties) -> String {
+    let is_its_minimum = |name: &&str| key == Settings::allocation_key("minimum", name);
+    let Some(name) = BASIC_TYPES.into_iter().find(is_its_minimum) else { return key.to_owned() };
+    let suspects = ["minimum", "maximum"].into_iter().flat_map(|bound| {
+        [format!("{TYPES}.{name}.{bound}-allocation"), Settings::allocation_key(bound, name)]
+    });
+    suspects.into_iter().find(|key| properties.contains(key)).unwrap_or_else(|| key.to_owned())
 }
 
 /// Hadoop fixes the resource types and container sizes from the `site` files, before it opens
