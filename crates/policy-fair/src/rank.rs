@@ -1,0 +1,165 @@
+//! The order in which siblings are offered a node.
+//!
+//! Hadoop compares siblings pair by pair on every offer. Here each gets a [`Rank`] when its figures
+//! change, and ranks compare as plain integers, so every policy's order is total.
+
+use niddy_cluster::Amounts;
+use niddy_records::{ApplicationId, Millis};
+use smallvec::SmallVec;
+
+use crate::SchedulingPolicy;
+
+/// What a queue or an application is ranked by.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Load<'a> {
+    pub(crate) used: &'a Amounts,
+    pub(crate) minimum: &'a Amounts,
+    /// As of the last update.
+    pub(crate) demand_mb: i64,
+    pub(crate) weight: f32,
+    pub(crate) seniority: Seniority,
+}
+
+/// Breaks ties: the earlier start, then the name. No two siblings have the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Seniority {
+    started: Millis,
+    name: (u64, u64),
+}
+
+impl Seniority {
+    /// For the queue whose name is at `position` among its siblings' names.
+    pub(crate) fn of_queue(position: usize) -> Self {
+        Self { started: 0, name: (0, position as u64) }
+    }
+
+    /// Hadoop compares printed ids, so application 10000 comes before 9999. Aligning the digits to
+    /// the left gives the same order without the strings.
+    pub(crate) fn of_app(started: Millis, id: ApplicationId) -> Self {
+        let digits = (id.sequence().checked_ilog10().unwrap_or(0) + 1).max(4);
+        let aligned = u64::from(id.sequence()) * 10_u64.pow(10 - digits);
+        Self { started, name: (id.cluster_timestamp(), aligned << 4 | u64::from(digits)) }
+    }
+}
+
+/// A place in line; the smallest is served first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    class: Class,
+    ratios: [u64; 2],
+    /// The ratios that did not fit in `ratios`, two to a word.
+    more_ratios: SmallVec<[u64; 1]>,
+    seniority: Seniority,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    BelowMinimum,
+    #[default]
+    Weighted,
+    Weightless,
+    IdleWeighted,
+    IdleWeightless,
+}
+
+impl Rank {
+    /// The rank of `load` in a cluster of size `total`, which has `width` resource types.
+    pub(crate) fn new(
+        policy: SchedulingPolicy,
+        load: Load<'_>,
+        total: &Amounts,
+        width: usize,
+    ) -> Self {
+        let rank = Self { seniority: load.seniority, ..Self::default() };
+        match policy {
+            SchedulingPolicy::Fair => rank.by_memory(load),
+            SchedulingPolicy::Drf if width == 2 => rank.by_two_types(load, total),
+            SchedulingPolicy::Drf => rank.by_many_types(load, total, width),
+            SchedulingPolicy::Fifo => rank,
+        }
+    }
+
+    fn by_memory(mut self, load: Load<'_>) -> Self {
+        let (used, weight) = (load.used.memory as f64, f64::from(load.weight));
+        let minimum = load.minimum.memory.min(load.demand_mb);
+        let weighted = weight > 0.0;
+        if load.used.memory < minimum {
+            self.class = Class::BelowMinimum;
+            self.ratios[0] = sortable(used / minimum as f64);
+            // Any weightless sibling follows every weighted one.
+            self.ratios[1] = if weighted { sortable(used / weight) } else { u64::MAX };
+            if !weighted {
+                self.more_ratios.extend([sortable(-weight), sortable(used)]);
+            }
+            return self;
+        }
+        self.class = match (load.demand_mb == 0, weighted) {
+            (false, true) => Class::Weighted,
+            (false, false) => Class::Weightless,
+            (true, true) => Class::IdleWeighted,
+            (true, false) => Class::IdleWeightless,
+        };
+        self.ratios = if weighted { [used / weight, 0.0] } else { [-weight, used] }.map(sortable);
+        self
+    }
+
+    /// With only memory and vcores, Hadoop computes in 64 bits.
+    fn by_two_types(mut self, load: Load<'_>, total: &Amounts) -> Self {
+        let over = |index: usize, whole: i64| or_zero(load.used.get(index) as f64 / whole as f64);
+        let shares = [over(0, total.memory), over(1, total.vcores)];
+        let types = if shares[1] > shares[0] { [1, 0] } else { [0, 1] };
+        self.ratios = if load.is_below_minimum(types[0]) {
+            self.class = Class::BelowMinimum;
+            types.map(|index| sortable(over(index, load.minimum.get(index))))
+        } else {
+            types.map(|index| sortable(shares[index] / f64::from(load.weight)))
+        };
+        self
+    }
+
+    /// With further types, Hadoop computes in 32 bits, so loads that differ can tie.
+    fn by_many_types(mut self, load: Load<'_>, total: &Amounts, width: usize) -> Self {
+        let over = |index: usize, whole: i64| {
+            let ratio = load.used.get(index) as f32 / whole as f32;
+            if ratio.is_nan() { 0.0 } else { ratio }
+        };
+        let mut shares: SmallVec<[(f32, usize); 8]> =
+            (0..width).map(|index| (over(index, total.get(index)), index)).collect();
+        shares.sort_by(|left, right| right.0.total_cmp(&left.0));
+        let below_minimum = load.is_below_minimum(shares[0].1);
+        if below_minimum {
+            self.class = Class::BelowMinimum;
+        }
+        let ratio = |&(share, index): &(f32, usize)| {
+            if below_minimum { over(index, load.minimum.get(index)) } else { share / load.weight }
+        };
+        let mut words = shares.chunks(2).map(|pair| {
+            pair.iter().fold(0, |word, share| word << 32 | u64::from(sortable_f32(ratio(share))))
+        });
+        self.ratios = [(); 2].map(|()| words.next().unwrap_or(0));
+        self.more_ratios.extend(words);
+        self
+    }
+}
+
+impl Load<'_> {
+    fn is_below_minimum(&self, index: usize) -> bool {
+        self.used.get(index) < self.minimum.get(index)
+    }
+}
+
+/// Hadoop lets 0/0 tie with everything, which is no order at all. Here it counts as 0.
+fn or_zero(ratio: f64) -> f64 {
+    if ratio.is_nan() { 0.0 } else { ratio }
+}
+
+/// An integer that sorts as `ratio` does. Adding zero turns -0 into 0.
+fn sortable(ratio: f64) -> u64 {
+    let bits = (or_zero(ratio) + 0.0).to_bits();
+    if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }
+}
+
+fn sortable_f32(ratio: f32) -> u32 {
+    let bits = (if ratio.is_nan() { 0.0 } else { ratio + 0.0 }).to_bits();
+    if bits >> 31 == 0 { bits | 1 << 31 } else { !bits }
+}

@@ -1,0 +1,169 @@
+//! An application's way through the scheduler: admitted, its attempts begun and ended, moved.
+
+use niddy_cluster::{Amounts, AppKey, Applicant, Cluster, QueueKey, Reason, Wait};
+
+use super::FairScheduler;
+use super::attempt::Attempt;
+use super::tree::Obstacle;
+use crate::config::{Plan, full_path};
+
+/// Takes applications whose queue is no longer a leaf after a restart.
+const RECOVERY_QUEUE: &str = "root.recovery";
+
+impl FairScheduler {
+    pub(super) fn admit_to(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        applicant: &Applicant<'_>,
+        path: &str,
+    ) -> Result<QueueKey, Wait> {
+        let leaf = match self.find_or_create_leaf(cluster, path) {
+            Err(_) if applicant.recovering => self.find_or_create_leaf(cluster, RECOVERY_QUEUE)?,
+            found => found?,
+        };
+        if !applicant.recovering {
+            self.acls.check_submit(path, applicant.user, applicant.groups)?;
+            self.check_size(cluster, leaf, &cluster[app].master_size)?;
+        }
+        self.homes.insert(app, leaf);
+        self.queues[leaf].admitted += 1;
+        Ok(leaf)
+    }
+
+    fn find_or_create_leaf(&mut self, cluster: &Cluster, path: &str) -> Result<QueueKey, Wait> {
+        let refuse = |note: String| Wait::new(Reason::UnknownQueue).with_note(note);
+        if !Plan::is_valid_path(path) {
+            return Err(refuse(format!("{path:?} is not the path of a queue")));
+        }
+        let nearest = self.queues.nearest(path);
+        let found = self.queues.create(path, true, &self.plan, cluster);
+        if self.queues.nearest(path) != nearest {
+            self.seat_new_children(cluster, nearest);
+            (self.queues.is_steady_stale, self.housekeeping.is_due) = (true, true);
+        }
+        match found {
+            Ok(key) if self.queues[key].is_leaf => Ok(key),
+            Ok(_) => Err(refuse(format!("{path:?} is a parent queue, and only leaves take work"))),
+            Err(Obstacle::Leaf(leaf)) => {
+                let leaf = &self.queues[leaf].path;
+                Err(refuse(format!("{path:?} cannot be created under the leaf queue {leaf:?}")))
+            }
+            Err(Obstacle::Policy(path)) => {
+                let policy = self.plan.policy(&path).name();
+                Err(refuse(format!(
+                    "{path:?} cannot be created, since its policy does not fit there"
+                ))
+                .with_setting(format!("{path}.schedulingPolicy"), policy))
+            }
+        }
+    }
+
+    /// Refuses a container that needs a type of which its queue may have none at all.
+    pub(super) fn check_size(
+        &self,
+        cluster: &Cluster,
+        leaf: QueueKey,
+        size: &Amounts,
+    ) -> Result<(), Wait> {
+        let maximum = self.maximum(cluster, &self.queues[leaf]);
+        if size.all(&maximum, |wanted, most| wanted <= 0 || most != 0) {
+            return Ok(());
+        }
+        let wait = self.maximum_wait(cluster, leaf, size);
+        Err(wait.with_note("the queue may have none of a resource type that the container needs"))
+    }
+
+    pub(super) fn begin_attempt(&mut self, cluster: &Cluster, app: AppKey) {
+        let leaf = self.homes[app];
+        let attempt = Attempt::new(cluster, app, (leaf, &self.queues[leaf].path), &self.plan);
+        self.attempts.insert(app, attempt);
+        match self.running_limit(cluster, cluster[app].user, leaf) {
+            None => self.let_run(cluster, app),
+            Some(_) => self.hold(cluster, app),
+        }
+        self.reseat_lineage(cluster, app);
+    }
+
+    pub(super) fn end_attempt(&mut self, cluster: &Cluster, app: AppKey) {
+        let (leaf, was_running) = (self.attempts[app].leaf, self.attempts[app].is_running);
+        self.leave_leaf(app);
+        self.strike_off(cluster, app);
+        self.attempts.remove(app);
+        self.reseat_queues(cluster, leaf);
+        if was_running {
+            self.release_successors(cluster, cluster[app].user, leaf);
+        }
+    }
+
+    /// Takes an attempt's seat, demand and master off its leaf.
+    fn leave_leaf(&mut self, app: AppKey) {
+        self.unseat(app);
+        let attempt = &self.attempts[app];
+        let leaf = &mut self.queues[attempt.leaf];
+        leaf.members_demand -= &attempt.demand;
+        if attempt.is_running {
+            leaf.masters_used -= &attempt.master_size;
+        }
+        self.note_demand_changed(attempt.leaf);
+    }
+
+    pub(super) fn move_to(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        path: &str,
+    ) -> Result<QueueKey, Wait> {
+        let refuse = |note: String| Wait::new(Reason::UnknownQueue).with_note(note);
+        let path = self.through_default_child(full_path(path));
+        let to = (self.queues.find(&path).filter(|&key| self.queues[key].is_leaf))
+            .ok_or_else(|| refuse(format!("there is no leaf queue {path:?} to move to")))?;
+        let attempt = (self.attempts.get(app))
+            .ok_or_else(|| refuse("an application between attempts cannot move".to_owned()))?;
+        let (from, was_running, user) = (attempt.leaf, attempt.is_running, cluster[app].user);
+        if from == to {
+            return Ok(to);
+        }
+        // A running attempt still counts while its move is judged, so it cannot move while its
+        // user or a queue above both leaves is at the limit.
+        let limit = self.running_limit(cluster, user, to);
+        if was_running {
+            self.check_room_to_move(cluster, app, to)?;
+            limit.map_or(Ok(()), |limit| Err(self.running_wait(cluster, limit)))?;
+        }
+
+        self.leave_leaf(app);
+        if limit.is_none() {
+            self.strike_off(cluster, app);
+            self.attempts[app].leaf = to;
+            self.let_run(cluster, app);
+        } else {
+            self.queues[from].held.retain(|&other| other != app);
+            self.attempts[app].leaf = to;
+            self.queues[to].held.push(app);
+        }
+        self.homes.insert(app, to);
+        self.queues[to].admitted += 1;
+        self.note_departure(from);
+        self.queues[to].members_demand += &self.attempts[app].demand;
+        self.note_demand_changed(to);
+        self.queues.change_lineage(from, |queue| queue.used -= &cluster[app].used);
+        self.queues.change_lineage(to, |queue| queue.used += &cluster[app].used);
+        self.measure_asks(cluster, app);
+        self.reseat_queues(cluster, from);
+        self.reseat_lineage(cluster, app);
+        if was_running {
+            self.release_successors(cluster, user, from);
+        }
+        Ok(to)
+    }
+
+    /// Checks the maximum of each queue that does not already count what `app` holds.
+    fn check_room_to_move(&self, cluster: &Cluster, app: AppKey, to: QueueKey) -> Result<(), Wait> {
+        let (used, from) = (&cluster[app].used, self.homes[app]);
+        let is_shared = |key| self.queues.lineage(from).any(|(above, _)| above == key);
+        let full = (self.queues.lineage(to).take_while(|(key, _)| !is_shared(*key)))
+            .find(|(_, queue)| !(used + &queue.used).fits_in(&self.maximum(cluster, queue)));
+        full.map_or(Ok(()), |(key, _)| Err(self.maximum_wait(cluster, key, used)))
+    }
+}

@@ -1,0 +1,171 @@
+//! What the scheduler keeps about one attempt of an application.
+
+use std::cmp::Ordering;
+
+use niddy_cluster::{Amounts, App, AppKey, Ask, Calculator, Cluster, Master, QueueKey};
+use niddy_records::{AttemptId, Millis};
+
+use super::locality::Patience;
+use super::report::Shunned;
+use super::starvation::Starvation;
+use crate::config::{Delay, Plan};
+use crate::rank::{Load, Seniority};
+use crate::roster::{Appetite, Seat};
+use crate::rounding;
+
+/// An attempt, from its start to its end. What it uses and asks for is in the cluster's [`App`].
+#[derive(Debug)]
+pub(crate) struct Attempt {
+    pub(crate) id: AttemptId,
+    pub(crate) leaf: QueueKey,
+    pub(crate) seniority: Seniority,
+    /// No running-app limit holds it.
+    pub(crate) is_running: bool,
+    /// Its next container counts as its master.
+    pub(crate) needs_master: bool,
+    /// What its master was charged.
+    pub(crate) master_size: Amounts,
+    pub(crate) is_master_preemptable: bool,
+
+    /// What it held and wanted at the last update.
+    pub(crate) demand: Amounts,
+    pub(crate) is_demand_due: bool,
+    pub(crate) weight: f32,
+    pub(crate) fair_share: Amounts,
+
+    /// Its entry in its leaf's roster.
+    pub(crate) seat: Option<Seat>,
+    pub(crate) sizes: Option<Sizes>,
+    pub(crate) patience: Patience,
+    pub(crate) shunned: Shunned,
+
+    pub(crate) starvation: Starvation,
+    pub(crate) last_at_fair_share: Millis,
+    /// When it may next be found starved.
+    pub(crate) cools_down_at: Millis,
+}
+
+/// A summary of an attempt's asks, so that a grant need not go through them again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Sizes {
+    smallest: Amounts,
+    /// The least over the asks that are large enough to reserve a node.
+    reservable: Option<Amounts>,
+    /// Some ask names a node or a rack, and so has other caps on its reservations.
+    names_places: bool,
+}
+
+impl Attempt {
+    pub(crate) fn new(cluster: &Cluster, key: AppKey, leaf: (QueueKey, &str), plan: &Plan) -> Self {
+        let (app, config) = (&cluster[key], &plan.config);
+        let in_leaf = config.masters_preemptable_in.get(leaf.1).copied();
+        Self {
+            id: app.attempt,
+            leaf: leaf.0,
+            seniority: Seniority::of_app(app.started_at, app.attempt.application()),
+            is_running: false,
+            needs_master: matches!(app.master, Master::Awaited | Master::Granted),
+            master_size: Amounts::ZERO,
+            is_master_preemptable: in_leaf.unwrap_or(config.masters_preemptable),
+            demand: Amounts::ZERO,
+            is_demand_due: false,
+            weight: weight(plan, &Amounts::ZERO),
+            fair_share: Amounts::ZERO,
+            seat: None,
+            sizes: None,
+            patience: Patience::default(),
+            shunned: Shunned::default(),
+            starvation: Starvation::default(),
+            last_at_fair_share: app.started_at,
+            cools_down_at: 0,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn load<'a>(&self, app: &'a App) -> Load<'a> {
+        static NO_MINIMUM: Amounts = Amounts::ZERO;
+        Load {
+            used: &app.used,
+            minimum: &NO_MINIMUM,
+            demand_mb: self.demand.memory,
+            weight: self.weight,
+            seniority: self.seniority,
+        }
+    }
+
+    /// Whether it is below its whole fair share, or is owed part of its queue's. No timeout applies.
+    #[inline]
+    pub(crate) fn is_starved(&self, app: &App, by: Calculator, total: &Amounts) -> bool {
+        by.compare_top_share(total, &app.used, &self.fair_share) == Ordering::Less
+            || self.starvation.is_for_queue()
+    }
+
+    /// Which offers it would react to. It gets none while its use equals its snapshot of demand,
+    /// whatever it has asked for since.
+    #[inline]
+    pub(crate) fn appetite(
+        &self,
+        app: &App,
+        by: Calculator,
+        plan: &Plan,
+        cluster: &Cluster,
+    ) -> Option<Appetite> {
+        let sizes = self.sizes.as_ref().filter(|_| self.is_running && self.demand != app.used)?;
+        let may_reserve = || {
+            let most =
+                rounding::reservable_nodes(cluster.nodes().len(), plan.config.reservable_nodes);
+            (sizes.names_places || app.reservations.len() < most)
+                && self.is_starved(app, by, cluster.total())
+        };
+        let insistent = match plan.delay {
+            Delay::None => sizes.reservable.as_ref().filter(|_| may_reserve()),
+            _ => Some(&sizes.smallest),
+        };
+        Some(Appetite { smallest: sizes.smallest.clone(), insistent: insistent.cloned() })
+    }
+}
+
+impl Sizes {
+    /// `None` if `app` wants nothing.
+    pub(crate) fn of(app: &App, by: Calculator, plan: &Plan, total: &Amounts) -> Option<Self> {
+        let lower = |least: Option<Amounts>, size: &Amounts| {
+            Some(least.map_or_else(|| size.clone(), |least| least.min(size)))
+        };
+        let (mut smallest, mut reservable, mut names_places) = (None, None, false);
+        for ask in app.asks.iter() {
+            smallest = level_sizes(ask).fold(smallest, lower);
+            if level_sizes(ask).any(|size| is_reservable(size, by, plan, total)) {
+                reservable = lower(reservable, &ask.any.size);
+            }
+            names_places |= ask.locations() > 1;
+        }
+        Some(Self { smallest: smallest?, reservable, names_places })
+    }
+
+    /// Whether the `stored` summary promises at least as much as a `fresh` one. It may promise more,
+    /// since it is not taken again when a grant uses up a node's or a rack's entry.
+    pub(crate) fn covers(stored: &Option<Self>, fresh: &Option<Self>) -> bool {
+        let (Some(stored), Some(fresh)) = (stored, fresh) else { return stored == fresh };
+        let is_covered = |size| stored.reservable.as_ref().is_some_and(|least| least.fits_in(size));
+        stored.smallest.fits_in(&fresh.smallest)
+            && fresh.reservable.as_ref().is_none_or(is_covered)
+            && stored.names_places >= fresh.names_places
+    }
+}
+
+/// A grant takes its size from the level that it answers, and those need not agree.
+fn level_sizes(ask: &Ask) -> impl Iterator<Item = &Amounts> {
+    let places = ask.places().filter(|(_, level)| level.count > 0).map(|(_, level)| &level.size);
+    std::iter::once(&ask.any.size).chain(places)
+}
+
+/// Whether a container of `size` is large enough to have a node held for it.
+#[inline]
+pub(crate) fn is_reservable(size: &Amounts, by: Calculator, plan: &Plan, total: &Amounts) -> bool {
+    by.compare(total, size, &plan.reservation_threshold) != Ordering::Less
+}
+
+/// The weight of an attempt with this demand.
+pub(crate) fn weight(plan: &Plan, demand: &Amounts) -> f32 {
+    if plan.config.size_based_weight { rounding::size_based_weight(demand.memory) } else { 1.0 }
+}

@@ -1,0 +1,80 @@
+//! Checks every running sum and every roster against what it is meant to summarise.
+
+use niddy_cluster::{Amounts, AppKey, Cluster, QueueKey, Table};
+
+use super::attempt::Sizes;
+use super::{FairScheduler, root};
+
+impl FairScheduler {
+    pub(super) fn check_books(&self, cluster: &Cluster) -> Result<(), String> {
+        let mut used: Table<QueueKey, Amounts> = Table::default();
+        for (app, &leaf) in self.homes.iter() {
+            self.queues.lineage(leaf).for_each(|(key, _)| *used.entry(key) += &cluster[app].used);
+        }
+        if *used.entry(root()) != *cluster.used() {
+            return Err("the root's use is not the cluster's".to_owned());
+        }
+        for (key, queue) in self.queues.iter() {
+            if let Some(flaw) = self.queue_flaw(cluster, key, used.entry(key)) {
+                return Err(format!("{}: {flaw}", queue.path));
+            }
+        }
+        for (app, attempt) in self.attempts.iter() {
+            if let Some(flaw) = self.attempt_flaw(cluster, app) {
+                return Err(format!("{}: {flaw}", attempt.id));
+            }
+        }
+        Ok(())
+    }
+
+    fn queue_flaw(&self, cluster: &Cluster, key: QueueKey, used: &Amounts) -> Option<&'static str> {
+        let queue = &self.queues[key];
+        let children = || queue.children.iter().map(|&child| &self.queues[child]);
+        let attempts = || queue.running.iter().chain(&queue.held).map(|&app| &self.attempts[app]);
+        let demands =
+            children().map(|child| &child.demand).chain(attempts().map(|one| &one.demand));
+        let running = children().map(|child| child.running_count).sum::<u32>();
+        let seats = children().filter(|child| child.seat.is_some()).count()
+            + attempts().filter(|attempt| attempt.seat.is_some()).count();
+        let listed = queue.child_roster.len() + queue.app_roster.len() + queue.master_roster.len();
+        // A gate may be left open after the limit has fallen, but never shut after it has risen.
+        let is_shut = queue.gate_obstacle(&(cluster.total() - cluster.used())).is_some();
+        let is_seated = |masters| queue.seat == self.queue_seat(cluster, key, masters);
+        first_flaw([
+            (queue.used == *used, "its use is not that of its applications"),
+            (queue.members_demand == demands.sum(), "its demand is not that of its members"),
+            (!queue.fair_share.any_negative(), "its share is negative"),
+            (queue.running_count == running + queue.running.len() as u32, "it miscounts what runs"),
+            (seats == listed, "its roster does not match its members' seats"),
+            (
+                self.is_stale || is_seated(true) || (is_shut && is_seated(false)),
+                "its seat is stale",
+            ),
+        ])
+    }
+
+    fn attempt_flaw(&self, cluster: &Cluster, key: AppKey) -> Option<&'static str> {
+        let (attempt, app) = (&self.attempts[key], &cluster[key]);
+        let leaf = &self.queues[attempt.leaf];
+        let list = if attempt.is_running { &leaf.running } else { &leaf.held };
+        let sizes = Sizes::of(app, leaf.calculator(cluster), &self.plan, cluster.total());
+        first_flaw([
+            (app.active && app.attempt == attempt.id, "it is not the cluster's attempt"),
+            (app.queue == attempt.leaf && list.contains(&key), "it is not in its queue"),
+            (!attempt.fair_share.any_negative(), "its share is negative"),
+            (
+                attempt.is_demand_due || attempt.demand == &app.used + app.asks.pending(),
+                "its demand has changed unnoticed",
+            ),
+            (
+                self.is_stale || Sizes::covers(&attempt.sizes, &sizes),
+                "its asks have changed unnoticed",
+            ),
+            (self.is_stale || attempt.seat == self.attempt_seat(cluster, key), "its seat is stale"),
+        ])
+    }
+}
+
+fn first_flaw<const N: usize>(checks: [(bool, &'static str); N]) -> Option<&'static str> {
+    checks.into_iter().find_map(|(holds, flaw)| (!holds).then_some(flaw))
+}

@@ -1,0 +1,99 @@
+//! Delay scheduling: an ask passes up offers for a while, in the hope of a node that it prefers.
+
+use std::collections::BTreeMap;
+
+use niddy_cluster::{Ask, AskKey, Cluster, Locality, Node};
+use niddy_records::Millis;
+
+use crate::config::Delay;
+
+/// How far each of an attempt's asks has relaxed. An entry outlives its ask, and applies again if
+/// the key comes back.
+#[derive(Debug, Default)]
+pub(crate) struct Patience(BTreeMap<AskKey, Holdout>);
+
+#[derive(Debug)]
+struct Holdout {
+    allowed: Locality,
+    /// Offers seen since it last relaxed.
+    offers: u32,
+    /// When it was first offered a node, or last relaxed.
+    since: Millis,
+}
+
+impl Patience {
+    /// Counts an offer. Returns the loosest level at which `key` may now be granted, and whether
+    /// this offer could make a difference to a later one.
+    #[inline]
+    pub(super) fn offer(
+        &mut self,
+        key: AskKey,
+        delay: Delay,
+        cluster: &Cluster,
+    ) -> (Locality, bool) {
+        if delay == Delay::None {
+            return (Locality::Any, false);
+        }
+        let (now, nodes) = (cluster.now(), cluster.nodes().len());
+        let Some(holdout) = self.0.get_mut(&key) else {
+            self.0.insert(key, Holdout { allowed: Locality::Node, offers: 1, since: now });
+            return (Locality::Node, true);
+        };
+        let (stage, looser) = match holdout.allowed {
+            Locality::Node => (0, Locality::Rack),
+            Locality::Rack => (1, Locality::Any),
+            Locality::Any => {
+                // The count still matters, since a closer grant tightens the level and leaves the
+                // count alone. Past the number of nodes it is above any threshold.
+                let matters = matches!(delay, Delay::Offers(_)) && holdout.offers as usize <= nodes;
+                holdout.offers = holdout.offers.saturating_add(1);
+                return (Locality::Any, matters);
+            }
+        };
+        holdout.offers = holdout.offers.saturating_add(1);
+        let is_over = match delay {
+            Delay::Offers(fractions) => {
+                f64::from(holdout.offers) > nodes as f64 * f64::from(fractions[stage])
+            }
+            Delay::Time(delays) => now.saturating_sub(holdout.since) > delays[stage],
+            Delay::None => true,
+        };
+        if is_over {
+            *holdout = Holdout { allowed: looser, offers: 0, since: now };
+        }
+        (holdout.allowed, true)
+    }
+
+    /// After a grant at `locality`, the ask again holds out for as good a one.
+    #[inline]
+    pub(super) fn tighten(&mut self, key: AskKey, locality: Locality) {
+        if let Some(holdout) = self.0.get_mut(&key) {
+            holdout.allowed = holdout.allowed.min(locality);
+        }
+    }
+}
+
+/// Whether the relax flags of `ask` leave `node` open to it.
+#[inline]
+pub(super) fn is_open_to(ask: &Ask, node: &Node) -> bool {
+    match ask.at(node.rack).filter(|rack| rack.count > 0) {
+        Some(rack) => rack.relax || ask.count_at(node.name) > 0,
+        None => ask.any.relax,
+    }
+}
+
+/// The closest level at which `ask` takes `node`, if it has relaxed as far as `allowed`.
+#[inline]
+pub(super) fn level_on(ask: &Ask, node: &Node, allowed: Locality) -> Option<Locality> {
+    let wants_rack = ask.count_at(node.rack) > 0;
+    if wants_rack && ask.count_at(node.name) > 0 {
+        Some(Locality::Node)
+    } else if !ask.relaxes_to(node.rack) {
+        None
+    } else if wants_rack && allowed >= Locality::Rack {
+        Some(Locality::Rack)
+    } else {
+        let is_ready = allowed == Locality::Any || ask.locations() <= 1;
+        (ask.any.relax && is_ready).then_some(Locality::Any)
+    }
+}

@@ -1,0 +1,219 @@
+//! One offer of one node: down the tree in order of rank, until somebody takes or reserves it.
+
+use niddy_cluster::{
+    Amounts, AppKey, Ask, Cluster, Locality, Node, NodeKey, Placement, Proposal, QueueKey, Table,
+};
+use smallvec::SmallVec;
+
+use super::attempt::{Attempt, is_reservable};
+use super::earmarks::Earmarks;
+use super::locality::{is_open_to, level_on};
+use super::masters::is_over_limit;
+use super::{FairScheduler, Queues, root};
+use crate::config::Plan;
+use crate::roster::Seat;
+use crate::rounding;
+
+/// Whether `ask` could run on `node` once that is empty, in a queue that may grow by `room`.
+#[inline]
+pub(super) fn is_eligible(ask: &Ask, node: &Node, room: &Amounts) -> bool {
+    let size = &ask.any.size;
+    ask.any.count > 0 && size.fits_in(room) && size.fits_in(&node.total) && is_open_to(ask, node)
+}
+
+impl FairScheduler {
+    /// Offers `node` to everyone.
+    #[inline]
+    pub(super) fn offer_to_all(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
+        self.appetite().filter(|appetite| appetite.reacts_to(&cluster[node]))?;
+        self.make_offer(cluster, node, |offer| {
+            offer.visit_queue(root(), offer.queues[root()].room())
+        })
+    }
+
+    /// Offers `node` to one application, out of turn and whatever its blacklist says.
+    pub(super) fn offer_to(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeKey,
+        app: AppKey,
+    ) -> Option<Proposal> {
+        self.make_offer(cluster, node, |offer| {
+            let leaf = offer.attempts[app].leaf;
+            let master_room = offer.queues[leaf].master_room(offer.unused);
+            offer.visit_app(app, &offer.queues.room(leaf), master_room.as_ref())
+        })
+    }
+
+    /// Offers a node to the ask that it is reserved for, which fits it now.
+    pub(super) fn offer_reserved(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
+        let reserved = &cluster[cluster[node].reservation?];
+        let ask = cluster[reserved.app].asks.get(reserved.key)?;
+        self.make_offer(cluster, node, |offer| {
+            offer.trace(reserved.app, true);
+            let locality = offer.count_offer(reserved.app, ask)?;
+            match offer.place(reserved.app, ask, locality)? {
+                Proposal::Grant(placement) => Some(Proposal::Fulfil(placement)),
+                _ => None,
+            }
+        })
+    }
+
+    #[inline]
+    fn make_offer(
+        &mut self,
+        cluster: &Cluster,
+        key: NodeKey,
+        offer_it: impl FnOnce(&mut Offer<'_>) -> Option<Proposal>,
+    ) -> Option<Proposal> {
+        let mut offer = Offer {
+            cluster,
+            key,
+            node: &cluster[key],
+            plan: &self.plan,
+            queues: &self.queues,
+            attempts: &mut self.attempts,
+            earmarks: &self.earmarks,
+            unused: &self.unused,
+            has_counted: false,
+            gates_to_shut: SmallVec::new(),
+        };
+        let proposal = offer_it(&mut offer);
+        let Offer { has_counted, gates_to_shut, .. } = offer;
+        if has_counted {
+            self.quiet.note_counted(cluster.now());
+        }
+        gates_to_shut.into_iter().for_each(|leaf| self.reseat_queues(cluster, leaf));
+        proposal
+    }
+}
+
+/// What an offer reads, and the little that it changes.
+struct Offer<'a> {
+    cluster: &'a Cluster,
+    key: NodeKey,
+    node: &'a Node,
+    plan: &'a Plan,
+    queues: &'a Queues,
+    attempts: &'a mut Table<AppKey, Attempt>,
+    earmarks: &'a Earmarks,
+    unused: &'a Amounts,
+    /// Delay scheduling has moved on.
+    has_counted: bool,
+    /// Leaves whose limit on masters has fallen since they were seated.
+    gates_to_shut: SmallVec<[QueueKey; 4]>,
+}
+
+impl Offer<'_> {
+    #[inline]
+    fn is_worth_asking(&self, seat: Option<&Seat>, room: &Amounts) -> bool {
+        seat.is_some_and(|Seat { appetite, .. }| {
+            appetite.reacts_to(self.node) && appetite.smallest.fits_in(room)
+        })
+    }
+
+    /// `room` is by how much the queue may grow, given its own maximum and those above it.
+    fn visit_queue(&mut self, key: QueueKey, room: Amounts) -> Option<Proposal> {
+        let queues = self.queues;
+        if queues[key].is_leaf {
+            return self.visit_leaf(key, &room);
+        }
+        queues[key].child_roster.iter().find_map(|child| {
+            let queue = &queues[child];
+            self.is_worth_asking(queue.seat.as_ref(), &room).then_some(())?;
+            self.visit_queue(child, room.min(&queue.room()))
+        })
+    }
+
+    fn visit_leaf(&mut self, key: QueueKey, room: &Amounts) -> Option<Proposal> {
+        let leaf = &self.queues[key];
+        let waiting = leaf.master_roster.appetite();
+        let master_room = waiting.and_then(|_| leaf.master_room(self.unused));
+        let is_shut = (waiting.zip(master_room.as_ref()))
+            .is_some_and(|(waiting, master_room)| !waiting.smallest.fits_in(master_room));
+        let proposal =
+            leaf.app_roster.merge(Some(&leaf.master_roster).filter(|_| !is_shut)).find_map(|app| {
+                let is_asked = self.is_worth_asking(self.attempts[app].seat.as_ref(), room)
+                    && !self.cluster[app].shuns(self.node);
+                is_asked.then(|| self.visit_app(app, room, master_room.as_ref()))?
+            });
+        if is_shut && proposal.is_none() {
+            self.gates_to_shut.push(key);
+        }
+        proposal
+    }
+
+    /// The first ask that would take this node ends the application's turn, whether it fits or not.
+    #[inline]
+    fn visit_app(
+        &mut self,
+        key: AppKey,
+        room: &Amounts,
+        master_room: Option<&Amounts>,
+    ) -> Option<Proposal> {
+        let (app, node) = (&self.cluster[key], self.node);
+        if self.attempts[key].needs_master && is_over_limit(app, master_room) {
+            return None;
+        }
+        self.trace(key, false);
+        let (ask, locality) = (app.asks.iter().filter(|ask| is_eligible(ask, node, room)))
+            .find_map(|ask| Some((ask, self.count_offer(key, ask)?)))?;
+        self.place(key, ask, locality)
+    }
+
+    #[inline]
+    fn trace(&self, app: AppKey, reserved: bool) {
+        tracing::trace!(
+            app = %self.attempts[app].id.application(), node = %self.node.id, reserved,
+            "Node offered to app"
+        );
+    }
+
+    /// Counts this offer for `ask`, and returns the level at which it takes the node, if it does.
+    #[inline]
+    fn count_offer(&mut self, app: AppKey, ask: &Ask) -> Option<Locality> {
+        let patience = &mut self.attempts[app].patience;
+        let (allowed, matters) = patience.offer(ask.key, self.plan.delay, self.cluster);
+        self.has_counted |= matters;
+        level_on(ask, self.node, allowed)
+    }
+
+    /// Grants a container if it fits, and otherwise reserves the node if it may.
+    #[inline]
+    fn place(&mut self, app: AppKey, ask: &Ask, locality: Locality) -> Option<Proposal> {
+        let size = &ask.level(self.node, locality)?.size;
+        let proposal = if size.fits_in(&self.node.free) {
+            self.attempts[app].patience.tighten(ask.key, locality);
+            Proposal::Grant
+        } else if self.may_reserve(app, size, locality) {
+            Proposal::Reserve
+        } else {
+            return None;
+        };
+        let (key, node, size) = (ask.key, self.key, size.clone());
+        Some(proposal(Placement { app, key, node, locality, size, reclaimed: Amounts::ZERO }))
+    }
+
+    fn may_reserve(&self, key: AppKey, size: &Amounts, locality: Locality) -> bool {
+        let (cluster, attempt) = (self.cluster, &self.attempts[key]);
+        let (app, by) = (&cluster[key], self.queues[attempt.leaf].calculator(cluster));
+        let most = |nodes| rounding::reservable_nodes(nodes, self.plan.config.reservable_nodes);
+        let is_under_cap = || match locality {
+            Locality::Node => true,
+            Locality::Rack => {
+                let rack_of = |&reservation: &niddy_cluster::ContainerKey| {
+                    cluster[cluster[reservation].node].rack
+                };
+                let racks = app.reservations.iter().map(rack_of);
+                racks.filter(|&rack| rack == self.node.rack).count()
+                    < most(cluster.rack_size(self.node.rack))
+            }
+            Locality::Any => app.reservations.len() < most(cluster.nodes().len()),
+        };
+        self.node.reservation.is_none()
+            && attempt.is_starved(app, by, cluster.total())
+            && is_reservable(size, by, self.plan, cluster.total())
+            && !self.earmarks.is_for(self.key, attempt.id)
+            && is_under_cap()
+    }
+}

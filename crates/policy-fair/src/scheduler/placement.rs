@@ -1,0 +1,147 @@
+//! Choosing an application's queue, and whether its user may have it.
+
+use std::collections::BTreeMap;
+
+use niddy_cluster::{Acl, Applicant, Placed, Reason, Wait};
+
+use super::FairScheduler;
+use super::tree::paths_up_from;
+use crate::PlacementRule;
+use crate::config::{Plan, ROOT, Target, full_path};
+
+/// Each queue's lists of who may submit and who administers, by path. As in Hadoop, those of a
+/// queue that a reload has dropped still hold for a dynamic queue at its path.
+#[derive(Debug, Default)]
+pub(super) struct Acls(BTreeMap<String, QueueAcls>);
+
+#[derive(Debug)]
+struct QueueAcls {
+    submit: Acl,
+    administer: Acl,
+}
+
+impl Acls {
+    pub(super) fn update(&mut self, plan: &Plan) {
+        for (path, settings) in plan.all_declared() {
+            let or_default = |acl: &Option<Acl>| {
+                acl.clone().unwrap_or_else(if path == ROOT { Acl::everyone } else { Acl::nobody })
+            };
+            let (submit, administer) =
+                (or_default(&settings.submit_acl), or_default(&settings.administer_acl));
+            self.0.insert(path.clone(), QueueAcls { submit, administer });
+        }
+    }
+
+    fn up_from(&self, path: &str) -> impl Iterator<Item = &QueueAcls> {
+        paths_up_from(path).filter_map(|path| self.0.get(path))
+    }
+
+    pub(super) fn administers(&self, path: &str, user: &str, groups: &[String]) -> bool {
+        self.up_from(path).any(|acls| acls.administer.allows(user, groups))
+    }
+
+    pub(super) fn check_submit(
+        &self,
+        path: &str,
+        user: &str,
+        groups: &[String],
+    ) -> Result<(), Wait> {
+        if self.up_from(path).any(|acls| acls.submit.allows(user, groups))
+            || self.administers(path, user, groups)
+        {
+            return Ok(());
+        }
+        let wait =
+            Wait::new(Reason::Acl).in_queue(path).with_note(format!("{user:?} may not submit"));
+        Err(match paths_up_from(path).find_map(|path| self.0.get_key_value(path)) {
+            Some((path, acls)) => wait.with_setting(format!("{path}.aclSubmitApps"), &acls.submit),
+            None => wait,
+        })
+    }
+}
+
+impl FairScheduler {
+    pub(super) fn choose_queue(&self, applicant: &Applicant<'_>) -> Result<Placed, Wait> {
+        let path = match applicant.queue.filter(|_| applicant.recovering) {
+            Some(path) => full_path(path),
+            None => self.apply_rules(applicant)?,
+        };
+        let existing = self.queues.find(&path).map(|key| &self.queues[key].terms.ask_rules);
+        let rules = existing.cloned().unwrap_or_default();
+        Ok(Placed { queue: self.through_default_child(path), by_rule: true, priority: 0, rules })
+    }
+
+    pub(super) fn through_default_child(&self, path: String) -> String {
+        match self.plan.declared(&path).and_then(|settings| settings.default_child.as_ref()) {
+            Some(child) => format!("{path}.{child}"),
+            None => path,
+        }
+    }
+
+    fn apply_rules(&self, applicant: &Applicant<'_>) -> Result<String, Wait> {
+        let rules = &self.plan.config.placement;
+        for rule in rules {
+            if let Some(path) = self.apply_rule(rule, applicant)? {
+                return Ok(path);
+            }
+        }
+        let (queue, user) = (applicant.queue.unwrap_or("default"), applicant.user);
+        let names = Vec::from_iter(rules.iter().map(PlacementRule::name)).join(", ");
+        Err(Wait::new(Reason::UnknownQueue)
+            .with_note(format!("no placement rule takes {user:?} asking for the queue {queue:?}"))
+            .with_setting("queuePlacementPolicy", names))
+    }
+
+    /// The full path that `rule` names, or `None` if it passes.
+    fn apply_rule(
+        &self,
+        rule: &PlacementRule,
+        applicant: &Applicant<'_>,
+    ) -> Result<Option<String>, Wait> {
+        let refuse = |note: String| Wait::new(Reason::UnknownQueue).with_note(note);
+        let if_allowed = |path: String| (rule.create || self.is_declared(&path)).then_some(path);
+        Ok(match &rule.target {
+            Target::Reject => None,
+            Target::Queue(path) => if_allowed(full_path(path)),
+            Target::Specified => match applicant.queue.unwrap_or("default") {
+                "default" => None,
+                path if path.trim() != path || path.starts_with('.') || path.ends_with('.') => {
+                    return Err(refuse(format!("{path:?} is not the path of a queue")));
+                }
+                path => if_allowed(full_path(path)),
+            },
+            Target::User => self.named_after(rule, applicant, applicant.user)?.and_then(if_allowed),
+            Target::PrimaryGroup => {
+                let no_group = || refuse(format!("{:?} is in no group", applicant.user));
+                let group = applicant.groups.first().ok_or_else(no_group)?;
+                self.named_after(rule, applicant, group)?.and_then(if_allowed)
+            }
+            Target::ExistingGroup => {
+                let paths =
+                    applicant.groups.iter().map(|group| self.named_after(rule, applicant, group));
+                let paths: Vec<_> = paths.collect::<Result<_, _>>()?;
+                paths.into_iter().flatten().find(|path| self.is_declared(path))
+            }
+        })
+    }
+
+    /// The path of the queue for a user or a group, under the queue of the rule's parent if it has
+    /// one. `None` if that names no queue, or a leaf.
+    fn named_after(
+        &self,
+        rule: &PlacementRule,
+        applicant: &Applicant<'_>,
+        name: &str,
+    ) -> Result<Option<String>, Wait> {
+        let name = name.trim().replace('.', "_dot_");
+        let Some(parent_rule) = &rule.parent else { return Ok(Some(full_path(&name))) };
+        let is_leaf =
+            |path: &String| self.queues.find(path).is_some_and(|key| self.queues[key].is_leaf);
+        let parent = self.apply_rule(parent_rule, applicant)?.filter(|path| !is_leaf(path));
+        Ok(parent.map(|parent| format!("{parent}.{name}")))
+    }
+
+    fn is_declared(&self, path: &str) -> bool {
+        self.queues.find(path).is_some_and(|key| !self.queues[key].is_dynamic)
+    }
+}

@@ -1,0 +1,242 @@
+//! One queue while the scheduler runs.
+
+use niddy_cluster::{Amounts, AppKey, AskRules, Calculator, Cluster, QueueKey, ResourceCalculator};
+use niddy_records::Millis;
+
+use super::starvation::LeafClocks;
+use crate::config::{Bound, Plan, QueueSettings, millis};
+use crate::rank::{Load, Seniority};
+use crate::roster::{Roster, Seat};
+use crate::{Claim, ResourceLimit, SchedulingPolicy};
+
+/// A leaf or a parent. The fields of the other kind stay empty.
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub(crate) path: String,
+    pub(crate) parent: Option<QueueKey>,
+    pub(crate) is_leaf: bool,
+    /// Not declared, and so removed once it is empty.
+    pub(crate) is_dynamic: bool,
+    pub(crate) policy: SchedulingPolicy,
+    pub(crate) terms: Terms,
+    pub(crate) seniority: Seniority,
+    /// In order of creation.
+    pub(crate) children: Vec<QueueKey>,
+
+    pub(crate) used: Amounts,
+    /// [`Terms::maximum`], for the cluster's size when the scheduler last settled.
+    pub(crate) maximum: Amounts,
+    /// What its members' demands add up to.
+    pub(crate) members_demand: Amounts,
+    /// That sum within the maximum, as of the last update.
+    pub(crate) demand: Amounts,
+    pub(crate) fair_share: Amounts,
+    pub(crate) steady_share: Amounts,
+    /// What a leaf's masters hold. A master that is moved in is not added but is taken off when it
+    /// ends, so as in Hadoop this can fall below zero.
+    pub(crate) masters_used: Amounts,
+
+    /// How many applications a leaf has admitted and not yet seen removed.
+    pub(crate) admitted: usize,
+    /// How many attempts may run, here and below.
+    pub(crate) running_count: u32,
+    /// A leaf's attempts that may run, in the order in which they got leave.
+    pub(crate) running: Vec<AppKey>,
+    /// A leaf's attempts that a running-app limit holds, in order of arrival.
+    pub(crate) held: Vec<AppKey>,
+
+    /// Its entry in its parent's roster.
+    pub(crate) seat: Option<Seat>,
+    pub(crate) child_roster: Roster<QueueKey>,
+    pub(crate) app_roster: Roster<AppKey>,
+    /// Attempts that still need their master, kept apart so that one test can hold them all back.
+    pub(crate) master_roster: Roster<AppKey>,
+    /// Its entry in [`ShutGates`](super::masters::ShutGates).
+    pub(crate) gate_opens_at: Option<(usize, i64)>,
+
+    pub(crate) is_demand_due: bool,
+    /// Its share must be divided anew.
+    pub(crate) is_division_due: bool,
+    /// So must that of some queue below it.
+    pub(crate) is_division_due_below: bool,
+    pub(crate) clocks: LeafClocks,
+}
+
+impl Queue {
+    pub(crate) fn new(
+        path: &str,
+        parent: Option<(QueueKey, &Queue)>,
+        is_leaf: bool,
+        plan: &Plan,
+        cluster: &Cluster,
+    ) -> Self {
+        let mut terms = Terms::new(path, parent.map(|(_, parent)| &parent.terms), plan, cluster);
+        terms.apply_child_maximum(path, plan, cluster);
+        Self {
+            path: path.to_owned(),
+            parent: parent.map(|(key, _)| key),
+            is_leaf,
+            is_dynamic: parent.is_some(),
+            policy: plan.policy(path),
+            maximum: terms.maximum(cluster.total()),
+            terms,
+            seniority: Seniority::default(),
+            children: Vec::new(),
+            used: Amounts::ZERO,
+            members_demand: Amounts::ZERO,
+            demand: Amounts::ZERO,
+            fair_share: Amounts::ZERO,
+            steady_share: Amounts::ZERO,
+            masters_used: Amounts::ZERO,
+            admitted: 0,
+            running_count: 0,
+            running: Vec::new(),
+            held: Vec::new(),
+            seat: None,
+            child_roster: Roster::default(),
+            app_roster: Roster::default(),
+            master_roster: Roster::default(),
+            gate_opens_at: None,
+            is_demand_due: false,
+            is_division_due: false,
+            is_division_due_below: false,
+            clocks: LeafClocks::new(cluster.now()),
+        }
+    }
+
+    /// By how much it may still grow. It is negative once a maximum has fallen below its use.
+    #[inline]
+    pub(crate) fn room(&self) -> Amounts {
+        &self.maximum - &self.used
+    }
+
+    #[inline]
+    pub(crate) fn load(&self) -> Load<'_> {
+        Load {
+            used: &self.used,
+            minimum: &self.terms.minimum,
+            demand_mb: self.demand.memory,
+            weight: self.terms.weight,
+            seniority: self.seniority,
+        }
+    }
+
+    /// How its policy compares amounts. The types that it looks at are those that it divides.
+    #[inline]
+    pub(crate) fn calculator(&self, cluster: &Cluster) -> Calculator {
+        cluster.calculator(match self.policy {
+            SchedulingPolicy::Drf => ResourceCalculator::Dominant,
+            _ => ResourceCalculator::Memory,
+        })
+    }
+
+    pub(crate) fn is_running_limit_reached(&self) -> bool {
+        self.running_count >= self.terms.max_running_apps
+    }
+}
+
+/// A queue's settings, with defaults and inheritance applied.
+#[derive(Clone, Debug)]
+pub(crate) struct Terms {
+    pub(crate) weight: f32,
+    pub(crate) minimum: Amounts,
+    /// One for each resource type.
+    bounds: Vec<Bound>,
+    /// The key and the value of the setting that `bounds` come from.
+    pub(crate) maximum_setting: (String, String),
+    pub(crate) ask_rules: AskRules,
+    pub(crate) max_running_apps: u32,
+    pub(crate) max_master_share: Option<f32>,
+    pub(crate) min_share_timeout: Millis,
+    pub(crate) fair_share_timeout: Millis,
+    pub(crate) fair_share_threshold: f32,
+    pub(crate) is_preemptable: bool,
+}
+
+impl Terms {
+    pub(crate) fn new(path: &str, parent: Option<&Terms>, plan: &Plan, cluster: &Cluster) -> Self {
+        let (undeclared, defaults) = (QueueSettings::default(), &plan.config.defaults);
+        let own = plan.declared(path).unwrap_or(&undeclared);
+        let own_container = own.max_container.as_ref().map(|limit| {
+            let bounds = bounds(limit, cluster);
+            let size = Amounts::from_fn(bounds.len(), |index| bounds[index].amount(0));
+            (size, format!("{path}.maxContainerAllocation"))
+        });
+        let max_container = own_container.or_else(|| parent?.ask_rules.maximum.clone());
+        let timeout = |own: Option<_>, inherited: Option<Millis>, default: Option<_>| {
+            own.map(millis).or(inherited).or(default.map(millis)).unwrap_or(Millis::MAX)
+        };
+        let mut terms = Self {
+            weight: own.weight.unwrap_or(1.0),
+            minimum: cluster.types().dense(&own.min_resources).expect("its types were checked"),
+            bounds: vec![Bound::UNLIMITED; cluster.types().width()],
+            maximum_setting: Default::default(),
+            ask_rules: AskRules { maximum: max_container, ..AskRules::default() },
+            max_running_apps: own
+                .max_running_apps
+                .or(defaults.max_running_apps)
+                .unwrap_or(u32::MAX),
+            max_master_share: own
+                .max_master_share
+                .or(defaults.max_master_share)
+                .unwrap_or(Some(0.5)),
+            min_share_timeout: timeout(
+                own.min_share_timeout,
+                parent.map(|parent| parent.min_share_timeout),
+                defaults.min_share_timeout,
+            ),
+            fair_share_timeout: timeout(
+                own.fair_share_timeout,
+                parent.map(|parent| parent.fair_share_timeout),
+                defaults.fair_share_timeout,
+            ),
+            fair_share_threshold: (own.fair_share_threshold)
+                .or(parent.map(|parent| parent.fair_share_threshold))
+                .or(defaults.fair_share_threshold)
+                .unwrap_or(0.5),
+            is_preemptable: !own.never_preempted
+                && parent.is_none_or(|parent| parent.is_preemptable),
+        };
+        if let Some(limit) = &own.max_resources {
+            terms.limit_to(limit, format!("{path}.maxResources"), cluster);
+        } else if let Some(limit) = &defaults.max_resources {
+            terms.limit_to(limit, "queueMaxResourcesDefault".to_owned(), cluster);
+        }
+        terms
+    }
+
+    /// Gives an undeclared queue the maximum that its parent sets for such children.
+    pub(crate) fn apply_child_maximum(&mut self, path: &str, plan: &Plan, cluster: &Cluster) {
+        if plan.declared(path).is_none()
+            && let Some((parent, _)) = path.rsplit_once('.')
+            && let Some(limit) =
+                plan.declared(parent).and_then(|own| own.max_child_resources.as_ref())
+        {
+            self.limit_to(limit, format!("{parent}.maxChildResources"), cluster);
+        }
+    }
+
+    fn limit_to(&mut self, limit: &ResourceLimit, key: String, cluster: &Cluster) {
+        self.bounds = bounds(limit, cluster);
+        self.maximum_setting = (key, limit.to_string());
+    }
+
+    /// The most that it may hold in a cluster of size `total`.
+    pub(crate) fn maximum(&self, total: &Amounts) -> Amounts {
+        Amounts::from_fn(self.bounds.len(), |index| self.maximum_of(index, total))
+    }
+
+    fn maximum_of(&self, index: usize, total: &Amounts) -> i64 {
+        self.bounds[index].amount(total.get(index)).max(self.minimum.get(index))
+    }
+
+    /// Its claim on the resource type at `index`.
+    pub(crate) fn claim(&self, index: usize, total: &Amounts) -> Claim {
+        let claim = Claim::new(self.weight).with_minimum(self.minimum.get(index));
+        claim.with_maximum(self.maximum_of(index, total))
+    }
+}
+
+fn bounds(limit: &ResourceLimit, cluster: &Cluster) -> Vec<Bound> {
+    cluster.types().names().map(|name| limit.bound(name)).collect()
+}

@@ -1,0 +1,143 @@
+//! Which offers and ticks could change anything, so that a simulator can skip the rest.
+//!
+//! The root's appetite rules out most nodes. It cannot see blacklists, relax flags or an ask that
+//! hides a later one, so offers that came to nothing are remembered too: once every node in question
+//! has been offered in vain, none is until something changes.
+
+use niddy_cluster::{Cluster, Interest, NodeKey, Table};
+use niddy_records::Millis;
+
+use super::FairScheduler;
+use super::reload::HOUSEKEEPING_INTERVAL;
+
+/// The offers that are known to come to nothing, by the stamp at which they did.
+#[derive(Debug, Default)]
+pub(super) struct Quiet {
+    /// Counts the changes that an offer can see and the cluster's version does not.
+    changes: u64,
+    nodes: Table<NodeKey, u64>,
+    /// The first node to be offered in vain at this stamp. When it comes again, a round has passed.
+    first: Option<(u64, NodeKey)>,
+    all: Option<u64>,
+    pass: Option<u64>,
+    /// When delay scheduling last moved on.
+    pub(super) last_counted: Millis,
+}
+
+impl Quiet {
+    #[inline]
+    pub(super) fn note_change(&mut self) {
+        self.changes += 1;
+    }
+
+    #[inline]
+    pub(super) fn note_counted(&mut self, now: Millis) {
+        self.note_change();
+        self.last_counted = now;
+    }
+
+    pub(super) fn note_vain_pass(&mut self, stamp: u64) {
+        self.pass = Some(stamp);
+    }
+}
+
+impl FairScheduler {
+    /// A number that grows with every change that could alter the outcome of an offer.
+    #[inline]
+    pub(super) fn stamp(&self, cluster: &Cluster) -> u64 {
+        cluster.version() + self.quiet.changes
+    }
+
+    /// A quick test that an offer of `node` has to pass to have any effect.
+    #[inline]
+    pub(super) fn could_matter(&self, cluster: &Cluster, node: NodeKey) -> bool {
+        cluster[node].reservation.is_some()
+            || self.appetite().is_some_and(|appetite| appetite.reacts_to(&cluster[node]))
+            || self.earmarks.is_on(node)
+    }
+
+    pub(super) fn note_vain_offer(&mut self, cluster: &Cluster, node: NodeKey) {
+        let stamp = self.stamp(cluster);
+        self.quiet.nodes.insert(node, stamp);
+        match self.quiet.first {
+            Some((then, first)) if then == stamp => {
+                let is_quiet = |&node: &NodeKey| {
+                    cluster[node].reservation.is_some()
+                        || !self.could_matter(cluster, node)
+                        || self.quiet.nodes.get(node) == Some(&stamp)
+                };
+                if first == node
+                    && self.quiet.all != Some(stamp)
+                    && cluster.nodes().iter().all(is_quiet)
+                {
+                    self.quiet.all = Some(stamp);
+                }
+            }
+            _ if cluster[node].reservation.is_none() => {
+                self.quiet.first = Some((stamp, node));
+            }
+            _ => {}
+        }
+    }
+
+    /// Which unreserved nodes' heartbeats could change anything.
+    #[inline]
+    pub(super) fn nodes_of_interest(&self, cluster: &Cluster) -> Interest {
+        if self.is_stale {
+            return if self.queues[super::root()].running_count > 0 {
+                Interest::All
+            } else {
+                Interest::None
+            };
+        }
+        if self.quiet.all == Some(self.stamp(cluster)) {
+            return Interest::None;
+        }
+        if !self.earmarks.is_empty() {
+            return Interest::All;
+        }
+        let Some(appetite) = self.appetite() else { return Interest::None };
+        let free = appetite.smallest.clone();
+        match appetite.insistent.clone() {
+            Some(total) => Interest::FreeOrTotal { free, total },
+            None => Interest::Free(free),
+        }
+    }
+
+    /// Whether the heartbeat of a reserved node could change anything.
+    #[inline]
+    pub(super) fn is_reserved_node_of_interest(&self, cluster: &Cluster, key: NodeKey) -> bool {
+        let node = &cluster[key];
+        let fits =
+            node.reservation.is_none_or(|reserved| cluster[reserved].size.fits_in(&node.free));
+        let could_change = self.is_stale
+            || fits
+            || self.earmarks.is_on(key)
+            || !self.is_reservation_valid(cluster, key, &(cluster.total() - cluster.used()));
+        could_change && self.quiet.nodes.get(key) != Some(&self.stamp(cluster))
+    }
+
+    /// Whether a pass of continuous scheduling could change anything.
+    #[inline]
+    pub(super) fn is_pass_of_interest(&self, cluster: &Cluster) -> bool {
+        self.quiet.pass != Some(self.stamp(cluster))
+            && (cluster.reserved_nodes() > 0 || self.nodes_of_interest(cluster) != Interest::None)
+    }
+
+    /// When periodic work could next change anything.
+    #[inline]
+    pub(super) fn next_periodic_work(&self, cluster: &Cluster) -> Option<Millis> {
+        let interval = self.plan.update_interval;
+        let update = match self.due.is_anything() {
+            true => Some(cluster.next_multiple(interval)),
+            false => self.vigil.next_check(cluster, interval),
+        };
+        let housekeeping =
+            self.housekeeping.is_due.then(|| cluster.next_multiple(HOUSEKEEPING_INTERVAL));
+        let pass = self.plan.continuous_period.filter(|_| self.is_pass_of_interest(cluster));
+        [update, housekeeping, pass.map(|period| cluster.next_multiple(period))]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+}

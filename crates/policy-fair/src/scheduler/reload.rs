@@ -1,0 +1,138 @@
+//! Making the tree match a configuration, and clearing away queues that are no longer wanted.
+
+use niddy_cluster::{Cluster, QueueKey};
+use niddy_records::Millis;
+
+use super::queue::Terms;
+use super::{FairScheduler, root};
+
+/// How often Hadoop looks for queues that it can remove.
+pub(super) const HOUSEKEEPING_INTERVAL: Millis = 10_000;
+
+/// What is left to do once queues have emptied.
+#[derive(Debug, Default)]
+pub(super) struct Housekeeping {
+    /// Queues, each with whether it is to be a leaf, that wait for one of the other kind to empty.
+    conversions: Vec<(String, bool)>,
+    /// A queue may have emptied or appeared since the last look.
+    pub(super) is_due: bool,
+}
+
+impl FairScheduler {
+    /// Brings the queues in line with the plan. A queue that has work is never removed.
+    pub(super) fn apply_plan(&mut self, cluster: &Cluster) {
+        self.queues.store_steady_shares(cluster);
+        self.acls.update(&self.plan);
+        self.apply_policies(root());
+        for (path, is_leaf) in self.plan.creation_order.clone() {
+            if self.make_way(&path, is_leaf).is_some_and(|is_cleared| !is_cleared) {
+                self.housekeeping.conversions.push((path, is_leaf));
+            } else {
+                self.create_declared(cluster, &path, is_leaf);
+            }
+        }
+
+        let all = self.queues.subtree(root());
+        for &key in &all {
+            let (queues, plan) = (&mut self.queues, &self.plan);
+            let parent = queues[key].parent.map(|parent| &queues[parent].terms);
+            queues[key].terms = Terms::new(&queues[key].path, parent, plan, cluster);
+            queues[key].is_dynamic |= plan.declared(&queues[key].path).is_none();
+            queues.order_by_name(key);
+        }
+        // Hadoop takes the steady shares before it gives dynamic queues their maximums back.
+        self.queues.is_steady_stale = true;
+        self.queues.store_steady_shares(cluster);
+        for &key in &all {
+            let queue = &mut self.queues[key];
+            queue.terms.apply_child_maximum(&queue.path, &self.plan, cluster);
+        }
+
+        self.housekeeping.is_due |= all.iter().any(|&key| self.queues[key].is_dynamic);
+        self.note_everything_changed();
+        self.settle(cluster);
+        self.release_all_held(cluster);
+    }
+
+    /// Sets policies from the leaves upwards, and gives up at the first queue whose child would
+    /// conflict with it. The queues not reached keep the policies that they have.
+    fn apply_policies(&mut self, key: QueueKey) -> bool {
+        let policy = self.plan.policy(&self.queues[key].path);
+        for child in self.queues[key].children.clone() {
+            if !policy.allows_child(self.plan.policy(&self.queues[child].path))
+                || !self.apply_policies(child)
+            {
+                return false;
+            }
+        }
+        self.queues[key].policy = policy;
+        true
+    }
+
+    /// Removes whatever queue of the wrong kind is at `path` or above it, if that is empty. Returns
+    /// whether it could, or `None` if nothing was in the way.
+    fn make_way(&mut self, path: &str, is_leaf: bool) -> Option<bool> {
+        // Hadoop never converts root.default for the sake of a child.
+        if path.starts_with("root.default.") {
+            return None;
+        }
+        let key = self.queues.nearest(path);
+        let wants_leaf = is_leaf && self.queues[key].path == path;
+        (self.queues[key].is_leaf != wants_leaf).then(|| self.remove_if_empty(key))
+    }
+
+    fn create_declared(&mut self, cluster: &Cluster, path: &str, is_leaf: bool) {
+        if let Ok(key) = self.queues.create(path, is_leaf, &self.plan, cluster) {
+            self.queues[key].is_dynamic = self.plan.declared(path).is_none();
+        }
+    }
+
+    fn remove_if_empty(&mut self, key: QueueKey) -> bool {
+        let is_empty = self.queues.is_empty(key);
+        if let Some(parent) = self.queues[key].parent.filter(|_| is_empty) {
+            let gone = self.queues.subtree(key);
+            self.due.forget(&gone);
+            self.queues.remove(key);
+            self.note_demand_changed(parent);
+        }
+        is_empty
+    }
+
+    /// Removes the dynamic queues that are empty, and converts those that were waiting to be.
+    pub(super) fn keep_house(&mut self, cluster: &Cluster) {
+        self.housekeeping.is_due = false;
+        self.queues.store_steady_shares(cluster);
+        let is_spare = |(_, queue): &(_, &super::queue::Queue)| {
+            queue.is_dynamic && queue.children.is_empty() && queue.admitted == 0
+        };
+        let spare: Vec<_> = self.queues.iter().filter(is_spare).map(|(key, _)| key).collect();
+        let paths: Vec<_> = spare.into_iter().map(|key| self.queues[key].path.clone()).collect();
+        for path in paths {
+            let mut next = self.queues.find(&path);
+            while let Some(key) = next.filter(|&key| self.queues[key].is_dynamic) {
+                next = self.queues[key].parent.filter(|_| self.remove_if_empty(key));
+            }
+        }
+
+        for (path, is_leaf) in std::mem::take(&mut self.housekeeping.conversions) {
+            match self.make_way(&path, is_leaf) {
+                Some(false) => self.housekeeping.conversions.push((path, is_leaf)),
+                Some(true) => {
+                    let parent = self.queues.nearest(&path);
+                    self.create_declared(cluster, &path, is_leaf);
+                    self.seat_new_children(cluster, parent);
+                    self.housekeeping.is_due = true;
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// Notes that an application has left `leaf`.
+    pub(super) fn note_departure(&mut self, leaf: QueueKey) {
+        let queue = &mut self.queues[leaf];
+        queue.admitted -= 1;
+        let is_awaited = queue.is_dynamic || !self.housekeeping.conversions.is_empty();
+        self.housekeeping.is_due |= queue.admitted == 0 && is_awaited;
+    }
+}

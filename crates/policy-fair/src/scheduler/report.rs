@@ -1,0 +1,110 @@
+//! The figures that masters and operators are told: headroom, shares and use.
+
+use niddy_cluster::{
+    Amounts, AppKey, Cluster, Master, Node, NodeKey, PlaceKey, ResourceCalculator, Standing, Table,
+};
+use niddy_records::QueueReport;
+
+use super::queue::Queue;
+use super::{FairScheduler, root};
+use crate::{SchedulingPolicy, rounding};
+
+/// The nodes on an attempt's blacklist, whose free space is no headroom to it.
+///
+/// Hadoop lists them only when the blacklist changes. So a node that joins later is missed, and one
+/// that has left still counts, as empty.
+#[derive(Debug, Default)]
+pub(crate) struct Shunned {
+    places: Vec<PlaceKey>,
+    nodes: Vec<NodeKey>,
+    departed: Option<Amounts>,
+}
+
+impl Shunned {
+    /// Takes a blacklist that the attempt has inherited, which does not count as a change.
+    pub(super) fn start_from(&mut self, blacklist: &[PlaceKey]) {
+        self.places = blacklist.to_vec();
+    }
+
+    pub(super) fn node_left(&mut self, key: NodeKey, node: &Node) {
+        if let Some(index) = self.nodes.iter().position(|&listed| listed == key) {
+            self.nodes.swap_remove(index);
+            *self.departed.get_or_insert_default() += &node.total;
+        }
+    }
+
+    /// What is left of `unused` without these nodes.
+    #[inline]
+    fn deduct(&mut self, cluster: &Cluster, app: AppKey, unused: Amounts) -> Amounts {
+        let app = &cluster[app];
+        if app.master != Master::Awaited && app.blacklist() != self.places {
+            let nodes = cluster.nodes().iter().copied().filter(|&node| app.shuns(&cluster[node]));
+            *self =
+                Self { places: app.blacklist().to_vec(), nodes: nodes.collect(), departed: None };
+        }
+        let free = self.nodes.iter().map(|&node| &cluster[node].free).chain(&self.departed);
+        free.fold(unused, |left, free| rounding::shortfall(&left, free))
+    }
+}
+
+impl FairScheduler {
+    /// The maximum of `queue` for the nodes as they are now.
+    #[inline]
+    pub(crate) fn maximum(&self, cluster: &Cluster, queue: &Queue) -> Amounts {
+        if self.is_stale { queue.terms.maximum(cluster.total()) } else { queue.maximum.clone() }
+    }
+
+    /// What the leaf of `app` lacks of its fair share, as far as the cluster and the leaf's maximum
+    /// allow. Only `drf` has a share of vcores, and no policy reports further types.
+    #[inline]
+    pub(super) fn headroom_of(&mut self, cluster: &Cluster, app: AppKey) -> Amounts {
+        let Some(attempt) = self.attempts.get_mut(app) else { return Amounts::ZERO };
+        let unused = attempt.shunned.deduct(cluster, app, cluster.total() - cluster.used());
+        let leaf = &self.queues[attempt.leaf];
+        let room = unused.min(&(self.maximum(cluster, leaf) - &leaf.used));
+        let due = rounding::shortfall(&leaf.fair_share, &leaf.used).min(&room);
+        let vcores = if leaf.policy == SchedulingPolicy::Drf { due.vcores } else { room.vcores };
+        Amounts::new(due.memory, vcores)
+    }
+
+    /// Every queue's figures, each parent before its children.
+    pub(super) fn queue_reports(&self, cluster: &Cluster) -> Vec<QueueReport> {
+        let mut sums: Table<_, (Amounts, Amounts, usize)> = Table::default();
+        for (app, attempt) in self.attempts.iter() {
+            for (key, _) in self.queues.lineage(attempt.leaf) {
+                let (pending, reserved, held) = sums.entry(key);
+                *pending += cluster[app].asks.pending();
+                *reserved += &cluster[app].reserved;
+                *held += usize::from(!attempt.is_running);
+            }
+        }
+        let (steady, types) = (self.queues.steady_shares(cluster), cluster.types());
+        let report = |key| {
+            let (queue, (pending, reserved, held)) = (&self.queues[key], sums.entry(key));
+            let mut report = QueueReport::new(&queue.path);
+            (report.leaf, report.dynamic) = (queue.is_leaf, queue.is_dynamic);
+            report.guaranteed = types.named(&steady[key]);
+            report.maximum = types.named(&self.maximum(cluster, queue).min(cluster.total()));
+            report.fair_share = Some(types.named(&queue.fair_share));
+            report.used = types.named(&queue.used);
+            (report.pending, report.reserved) = (types.named(pending), types.named(reserved));
+            report.active_applications = queue.running_count as usize;
+            report.waiting_applications = *held;
+            report
+        };
+        self.queues.subtree(root()).into_iter().map(report).collect()
+    }
+
+    /// Hadoop measures an application against its queue's instantaneous share, in memory, and gets
+    /// that share back from a 32-bit fraction of the cluster.
+    pub(super) fn standing_of(&self, cluster: &Cluster, app: AppKey) -> Standing {
+        let (total, used) = (cluster.total(), &cluster[app].used);
+        let share = &self.queues[self.homes[app]].fair_share;
+        let by = cluster.calculator(ResourceCalculator::Memory);
+        Standing {
+            fair_share: self.attempts.get(app).map(|attempt| attempt.fair_share.clone()),
+            queue_percent: by.ratio(used, &total.scale(by.ratio(share, total).into())) * 100.0,
+            cluster_percent: by.ratio(used, total) * 100.0,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The limits on how many applications run at once, per user and per queue.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use niddy_cluster::{AppKey, Cluster, QueueKey, UserKey};
+
+use super::{FairScheduler, root};
+
+/// One user's attempts, over all queues.
+#[derive(Debug, Default)]
+pub(super) struct User {
+    running: u32,
+    /// In order of arrival.
+    held: Vec<AppKey>,
+}
+
+/// A running-app limit that has been reached.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reached {
+    User(UserKey),
+    Queue(QueueKey),
+}
+
+/// A list of attempts that a limit holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Line {
+    Leaf(QueueKey),
+    User(UserKey),
+}
+
+impl FairScheduler {
+    /// How many attempts `user` runs, and how many they may.
+    pub(super) fn user_running(&self, cluster: &Cluster, user: UserKey) -> (u32, u32) {
+        let running = self.users.get(user).map_or(0, |user| user.running);
+        (running, self.plan.user_max_running_apps(cluster.user_name(user)))
+    }
+
+    /// The limit that keeps `user` from running one more attempt in `leaf`.
+    pub(super) fn running_limit(
+        &self,
+        cluster: &Cluster,
+        user: UserKey,
+        leaf: QueueKey,
+    ) -> Option<Reached> {
+        let (running, limit) = self.user_running(cluster, user);
+        if running >= limit {
+            return Some(Reached::User(user));
+        }
+        let full = self.queues.lineage(leaf).find(|(_, queue)| queue.is_running_limit_reached());
+        full.map(|(key, _)| Reached::Queue(key))
+    }
+
+    /// Lets an attempt that is in no list run. The caller reseats it.
+    pub(super) fn let_run(&mut self, cluster: &Cluster, app: AppKey) {
+        self.attempts[app].is_running = true;
+        let leaf = self.attempts[app].leaf;
+        self.queues[leaf].running.push(app);
+        self.users.entry(cluster[app].user).running += 1;
+        self.count_running(leaf, 1);
+    }
+
+    /// Makes an attempt that is in no list wait.
+    pub(super) fn hold(&mut self, cluster: &Cluster, app: AppKey) {
+        self.queues[self.attempts[app].leaf].held.push(app);
+        self.users.entry(cluster[app].user).held.push(app);
+    }
+
+    /// Takes an attempt out of its leaf's and its user's lists.
+    pub(super) fn strike_off(&mut self, cluster: &Cluster, app: AppKey) {
+        let (leaf, user) = (self.attempts[app].leaf, self.users.entry(cluster[app].user));
+        if std::mem::take(&mut self.attempts[app].is_running) {
+            user.running -= 1;
+            self.queues[leaf].running.retain(|&other| other != app);
+            self.count_running(leaf, -1);
+        } else {
+            user.held.retain(|&other| other != app);
+            self.queues[leaf].held.retain(|&other| other != app);
+        }
+    }
+
+    /// A queue has a share only while something runs in it, so its first and last attempt change
+    /// what its siblings are due.
+    fn count_running(&mut self, leaf: QueueKey, change: i32) {
+        self.note_claims_changed(leaf);
+        let mut has_turned = false;
+        self.queues.change_lineage(leaf, |queue| {
+            queue.is_division_due |= has_turned;
+            let before = queue.running_count;
+            queue.running_count = before.saturating_add_signed(change);
+            has_turned = before == 0 || queue.running_count == 0;
+        });
+    }
+
+    /// Lets held attempts take the place of one of `user` that has stopped running in `leaf`.
+    pub(super) fn release_successors(&mut self, cluster: &Cluster, user: UserKey, leaf: QueueKey) {
+        let was_full = |running: u32, limit: u32| running + 1 == limit;
+        let highest = (self.queues.lineage(leaf))
+            .filter(|(_, queue)| was_full(queue.running_count, queue.terms.max_running_apps))
+            .last();
+        let mut lines = Vec::new();
+        if let Some((highest, _)) = highest {
+            self.gather_lines(highest, &mut lines);
+        }
+        let (running, limit) = self.user_running(cluster, user);
+        lines.extend(was_full(running, limit).then_some(Line::User(user)));
+        self.release(cluster, &lines, lines.len());
+    }
+
+    /// Lets every held attempt run that the limits now allow.
+    pub(super) fn release_all_held(&mut self, cluster: &Cluster) {
+        let mut lines = Vec::new();
+        self.gather_lines(root(), &mut lines);
+        self.release(cluster, &lines, usize::MAX);
+    }
+
+    fn gather_lines(&self, key: QueueKey, lines: &mut Vec<Line>) {
+        let queue = &self.queues[key];
+        if !queue.is_running_limit_reached() {
+            lines.extend(queue.is_leaf.then_some(Line::Leaf(key)));
+            queue.children.iter().for_each(|&child| self.gather_lines(child, lines));
+        }
+    }
+
+    /// Goes through the `lines` together, always taking the oldest of their heads, until `most`
+    /// attempts have been let run.
+    fn release(&mut self, cluster: &Cluster, lines: &[Line], most: usize) {
+        let head = |scheduler: &Self, line: Line, position: usize| {
+            let app = *match line {
+                Line::Leaf(leaf) => scheduler.queues[leaf].held.get(position),
+                Line::User(user) => scheduler.users.get(user)?.held.get(position),
+            }?;
+            Some(Reverse((cluster[app].started_at, cluster[app].attempt, app, line, position)))
+        };
+        let mut heads: BinaryHeap<_> =
+            lines.iter().filter_map(|&line| head(self, line, 0)).collect();
+        let mut released = Vec::new();
+        while let Some(Reverse((_, _, app, line, position))) = heads.pop()
+            && released.len() < most
+        {
+            heads.extend(head(self, line, position + 1));
+            let attempt = &self.attempts[app];
+            if !attempt.is_running
+                && self.running_limit(cluster, cluster[app].user, attempt.leaf).is_none()
+            {
+                self.let_run(cluster, app);
+                released.push(app);
+            }
+        }
+        for app in released {
+            self.queues[self.attempts[app].leaf].held.retain(|&other| other != app);
+            self.users.entry(cluster[app].user).held.retain(|&other| other != app);
+            self.reseat_lineage(cluster, app);
+        }
+    }
+}

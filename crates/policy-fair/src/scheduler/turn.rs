@@ -1,0 +1,175 @@
+//! A node's turn: first the applications that it was preempted for, then its reservation, then
+//! everyone. The core commits each proposal before it asks for the next, so the turn keeps its place.
+
+use std::collections::BTreeMap;
+
+use niddy_cluster::{Amounts, AppKey, Cluster, NodeKey, Proposal};
+
+use super::FairScheduler;
+use super::masters::is_over_limit;
+use super::offer::is_eligible;
+use crate::{GrantsPerOffer, rounding};
+
+/// How far the turn in hand has come.
+#[derive(Debug, Default)]
+pub(super) struct Turn {
+    current: Option<(NodeKey, Step)>,
+    /// The nodes that a continuous pass has still to offer, last first.
+    later: Vec<NodeKey>,
+    is_pass: bool,
+    /// What is still owed here to each application that the node was preempted for, last first.
+    owed: Vec<(AppKey, Amounts)>,
+    /// The scheduler's [stamp](FairScheduler::stamp) when the turn began.
+    stamp: u64,
+}
+
+#[derive(Debug)]
+enum Step {
+    Earmarks,
+    Reservation,
+    Opening,
+    /// The node is open to everyone, within what one offer may grant.
+    Open {
+        grants: u32,
+        half_left: Amounts,
+    },
+}
+
+impl FairScheduler {
+    #[inline]
+    pub(super) fn begin_heartbeat(&mut self, cluster: &Cluster, node: NodeKey) {
+        self.begin(cluster, false);
+        if self.could_matter(cluster, node) {
+            self.enter(cluster, node);
+        }
+    }
+
+    /// Begins a pass of continuous scheduling, from the node with the most free memory down. Of
+    /// nodes with equally much, Hadoop keeps only one.
+    pub(super) fn begin_pass(&mut self, cluster: &Cluster) {
+        self.begin(cluster, true);
+        let mut by_free_memory = BTreeMap::new();
+        for &node in cluster.nodes() {
+            by_free_memory.entry(cluster[node].free.memory).or_insert(node);
+        }
+        self.turn.later.extend(by_free_memory.into_values());
+    }
+
+    #[inline]
+    fn begin(&mut self, cluster: &Cluster, is_pass: bool) {
+        self.settle(cluster);
+        self.turn.later.clear();
+        (self.turn.current, self.turn.is_pass) = (None, is_pass);
+        self.turn.stamp = self.stamp(cluster);
+    }
+
+    #[inline]
+    fn enter(&mut self, cluster: &Cluster, node: NodeKey) {
+        self.count_unused(cluster);
+        self.turn.owed.clear();
+        if !self.earmarks.is_empty() {
+            self.drop_lapsed_earmarks(cluster, node);
+            self.turn.owed.extend(self.earmarks.on(node).rev());
+        }
+        self.turn.current = Some((node, Step::Earmarks));
+    }
+
+    #[inline]
+    pub(super) fn next_proposal(&mut self, cluster: &Cluster) -> Option<Proposal> {
+        loop {
+            while let Some((node, step)) = self.turn.current.take() {
+                let (proposal, next) = self.take_step(cluster, node, step);
+                self.turn.current = next.map(|step| (node, step));
+                if proposal.is_some() {
+                    return proposal;
+                }
+                let is_over = self.turn.current.is_none() && !self.turn.is_pass;
+                if is_over && self.turn.stamp == self.stamp(cluster) {
+                    self.note_vain_offer(cluster, node);
+                }
+            }
+            let Some(node) = self.turn.later.pop() else {
+                if self.turn.is_pass && self.turn.stamp == self.stamp(cluster) {
+                    self.quiet.note_vain_pass(self.turn.stamp);
+                }
+                return None;
+            };
+            if cluster.minimum().fits_in(&cluster[node].free) {
+                self.enter(cluster, node);
+            }
+        }
+    }
+
+    /// Returns what the step proposes, and the step that follows.
+    #[inline]
+    fn take_step(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeKey,
+        step: Step,
+    ) -> (Option<Proposal>, Option<Step>) {
+        match step {
+            Step::Earmarks => match self.serve_earmarks(cluster, node) {
+                None => (None, Some(Step::Reservation)),
+                proposal => (proposal, Some(Step::Earmarks)),
+            },
+            Step::Reservation => match cluster[node].reservation.map(|key| &cluster[key].size) {
+                None => (None, Some(Step::Opening)),
+                Some(_) if !self.is_reservation_valid(cluster, node, &self.unused) => {
+                    (Some(Proposal::Unreserve(node)), Some(Step::Opening))
+                }
+                Some(size) if size.fits_in(&cluster[node].free) => {
+                    (self.offer_reserved(cluster, node), None)
+                }
+                Some(_) => (None, None),
+            },
+            Step::Opening => {
+                (None, Some(Step::Open { grants: 0, half_left: cluster[node].free.scale(0.5) }))
+            }
+            Step::Open { grants, mut half_left } => {
+                let proposal = self.offer_to_all(cluster, node);
+                let Some(Proposal::Grant(placement)) = &proposal else { return (proposal, None) };
+                half_left -= &placement.size;
+                let grants = grants.saturating_add(1);
+                let goes_on = match self.plan.config.grants_per_offer {
+                    GrantsPerOffer::One => false,
+                    GrantsPerOffer::HalfOfFree => !half_left.any_negative(),
+                    GrantsPerOffer::UpTo(most) => grants < most,
+                    GrantsPerOffer::Unlimited => true,
+                };
+                (proposal, goes_on.then_some(Step::Open { grants, half_left }))
+            }
+        }
+    }
+
+    /// Offers the node to each application that it was preempted for, until that has had as much.
+    #[inline]
+    fn serve_earmarks(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
+        while let Some((app, owed)) = self.turn.owed.pop() {
+            let Some(proposal) = self.offer_to(cluster, node, app) else { continue };
+            if let Proposal::Grant(placement) = &proposal {
+                let owed = rounding::shortfall(&owed, &placement.size);
+                self.turn.owed.extend((!owed.is_zero()).then_some((app, owed)));
+            }
+            return Some(proposal);
+        }
+        None
+    }
+
+    /// Whether the reservation of `node` is still for a container that could be granted there.
+    #[inline]
+    pub(super) fn is_reservation_valid(
+        &self,
+        cluster: &Cluster,
+        node: NodeKey,
+        unused: &Amounts,
+    ) -> bool {
+        let node = &cluster[node];
+        let Some(reserved) = node.reservation.map(|key| &cluster[key]) else { return false };
+        let (app, attempt) = (&cluster[reserved.app], &self.attempts[reserved.app]);
+        let room = self.queues.room(attempt.leaf);
+        app.asks.get(reserved.key).is_some_and(|ask| is_eligible(ask, node, &room))
+            && !(attempt.needs_master
+                && is_over_limit(app, self.queues[attempt.leaf].master_room(unused).as_ref()))
+    }
+}

@@ -1,0 +1,141 @@
+//! Why an application waits, by the same tests that an offer applies. Nothing here changes state.
+
+use niddy_cluster::{Amounts, AppKey, Ask, Cluster, QueueKey, Reason, Wait};
+
+use super::FairScheduler;
+use super::running::Reached;
+use crate::config::QueueSettings;
+
+/// The first thing that stands in an application's way. It becomes a [`Wait`] only if someone asks.
+enum Hold<'a> {
+    /// With `None`, a place has come free that Hadoop's rules have not given to it.
+    Running(Option<Reached>),
+    Masters(&'a Ask),
+    Maximum(QueueKey, &'a Ask),
+    Space(&'a Ask),
+}
+
+impl FairScheduler {
+    fn hold_on<'a>(&self, cluster: &'a Cluster, key: AppKey) -> Option<Hold<'a>> {
+        let (app, attempt) = (&cluster[key], self.attempts.get(key)?);
+        let first = app.asks.iter().next()?;
+        let Some(largest) = cluster.largest_node() else { return Some(Hold::Space(first)) };
+        if !attempt.is_running {
+            return Some(Hold::Running(self.running_limit(cluster, app.user, attempt.leaf)));
+        }
+        if self.is_over_master_share(cluster, key) {
+            return Some(Hold::Masters(first));
+        }
+        let full_for = |ask: &Ask| {
+            let mut lineage = self.queues.lineage(attempt.leaf);
+            lineage.find(|(_, queue)| {
+                !(&queue.used + &ask.any.size).fits_in(&self.maximum(cluster, queue))
+            })
+        };
+        // An offer passes over the asks that cannot run, and stops at the first that could.
+        let could_run = |ask: &&Ask| ask.any.size.fits_in(largest) && full_for(ask).is_none();
+        Some(match (app.asks.iter().find(could_run), full_for(first)) {
+            (None, Some((queue, _))) => Hold::Maximum(queue, first),
+            (ask, _) => Hold::Space(ask.unwrap_or(first)),
+        })
+    }
+
+    pub(super) fn reason_of(&self, cluster: &Cluster, app: AppKey) -> Option<Reason> {
+        match self.hold_on(cluster, app)? {
+            Hold::Running(_) => Some(Reason::MaxRunningApps),
+            Hold::Masters(_) => Some(Reason::MasterLimit),
+            Hold::Maximum(..) => Some(Reason::QueueMaximum),
+            Hold::Space(ask) => cluster.space_reason(&cluster[app], ask, None, self.calculator),
+        }
+    }
+
+    pub(super) fn wait_of(&self, cluster: &Cluster, app: AppKey) -> Option<Wait> {
+        match self.hold_on(cluster, app)? {
+            Hold::Running(Some(reached)) => Some(self.running_wait(cluster, reached)),
+            Hold::Running(None) => {
+                let note = "it was held by a running-app limit, and is looked at again when an \
+                            application ends or the queues are reloaded";
+                Some(Wait::new(Reason::MaxRunningApps).with_note(note))
+            }
+            Hold::Masters(ask) => self.master_wait(cluster, self.homes[app], &ask.any.size),
+            Hold::Maximum(queue, ask) => Some(self.maximum_wait(cluster, queue, &ask.any.size)),
+            Hold::Space(ask) => cluster.space_wait(&cluster[app], ask, None, self.calculator),
+        }
+    }
+
+    pub(super) fn running_wait(&self, cluster: &Cluster, reached: Reached) -> Wait {
+        let wait = Wait::new(Reason::MaxRunningApps);
+        let (wait, key, (running, limit)) = match reached {
+            Reached::User(user) => {
+                let name = cluster.user_name(user);
+                let key = match self.plan.config.user_max_running_apps.contains_key(name) {
+                    true => format!("user.{name}.maxRunningApps"),
+                    false => "userMaxAppsDefault".to_owned(),
+                };
+                let note = format!("{name:?} runs as many applications as they may");
+                (wait.with_note(note), key, self.user_running(cluster, user))
+            }
+            Reached::Queue(queue) => {
+                let queue = &self.queues[queue];
+                let is_set = |settings: &QueueSettings| settings.max_running_apps.is_some();
+                let key = self.key_of(&queue.path, is_set, "maxRunningApps", "queueMaxAppsDefault");
+                (
+                    wait.in_queue(&queue.path),
+                    key,
+                    (queue.running_count, queue.terms.max_running_apps),
+                )
+            }
+        };
+        wait.with_number("running", running).with_number("limit", limit).with_setting(key, limit)
+    }
+
+    fn master_wait(&self, cluster: &Cluster, leaf: QueueKey, size: &Amounts) -> Option<Wait> {
+        let leaf = &self.queues[leaf];
+        let named = |amounts: &Amounts| cluster.types().named(&amounts.non_negative());
+        let is_set = |settings: &QueueSettings| settings.max_master_share.is_some();
+        let key = self.key_of(&leaf.path, is_set, "maxAMShare", "queueMaxAMShareDefault");
+        let limit = self.live_master_limit(cluster, leaf)?;
+        let wait = Wait::new(Reason::MasterLimit)
+            .in_queue(&leaf.path)
+            .with_number("ask", named(size))
+            .with_number("used", named(&leaf.masters_used))
+            .with_number("limit", named(&limit))
+            .with_setting(key, leaf.terms.max_master_share?);
+        let wanted = size + &leaf.masters_used;
+        let mut exceeded = (0..limit.width()).filter(|&index| wanted.get(index) > limit.get(index));
+        Some(match exceeded.all(|index| leaf.fair_share.get(index) == 0) {
+            true => wait.with_note("masters have used up their share of what the cluster has left"),
+            false => wait,
+        })
+    }
+
+    /// The wait of `size` more for the maximum of `key`.
+    pub(super) fn maximum_wait(&self, cluster: &Cluster, key: QueueKey, size: &Amounts) -> Wait {
+        let (queue, types) = (&self.queues[key], cluster.types());
+        let (setting, value) = &queue.terms.maximum_setting;
+        // A type without a bound shows as the cluster's total.
+        let limit = (self.maximum(cluster, queue))
+            .zip(cluster.total(), |most, total| if most == i64::MAX { total } else { most });
+        Wait::new(Reason::QueueMaximum)
+            .in_queue(&queue.path)
+            .with_number("ask", types.named(size))
+            .with_number("used", types.named(&queue.used))
+            .with_number("limit", types.named(&limit))
+            .with_setting(setting, value)
+    }
+
+    /// The key that gives a queue a setting: its own `name`, unless only the `default` is set.
+    fn key_of(
+        &self,
+        path: &str,
+        is_set: impl Fn(&QueueSettings) -> bool,
+        name: &str,
+        default: &str,
+    ) -> String {
+        let own = self.plan.declared(path);
+        match own.is_some_and(|own| is_set(own) || !is_set(&self.plan.config.defaults)) {
+            true => format!("{path}.{name}"),
+            false => default.to_owned(),
+        }
+    }
+}
