@@ -1,1 +1,84 @@
-//! Internal to niddy: replays a workload on the core in virtual time.
+//! Replays a workload on the scheduling core in virtual time. Internal to niddy: its API may change
+//! in any release.
+//!
+//! It plays the nodes and the application masters, and leaves out every heartbeat that the core says
+//! could change nothing. It never knows a scheduling rule, a file format or the wire.
+//!
+//! ```
+//! use niddy_rm_core::{Config, fair::FairConfig};
+//! use niddy_simulator::{Options, simulate};
+//! use niddy_workload::{Nodes, Workload};
+//!
+//! let job = r#"{"job.start.ms": 0, "job.tasks": [{"count": 3, "container.duration.ms": 60000}]}"#;
+//! let workload = Workload::parse("jobs.json", job.as_bytes())?;
+//! let nodes = Nodes::from_arguments(&["2x8g:4"])?;
+//! let config = Config::new(FairConfig::new());
+//!
+//! let report = simulate(config, &workload, &nodes, &Options::default(), &mut ())?;
+//! assert_eq!(report.containers_allocated, 4);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod backlog;
+mod heartbeats;
+mod histogram;
+mod ledger;
+mod loops;
+mod master;
+mod observer;
+mod reasons;
+mod report;
+mod run;
+mod setup;
+mod topology;
+
+use niddy_records::Millis;
+use niddy_rm_core::{Config, ConfigError, ResourceManager};
+use niddy_workload::{Nodes, Workload};
+
+pub use observer::{Event, EventKind, Observer, Progress};
+pub use report::{
+    ApplicationReport, Ending, Figures, PreemptionLoop, QueueReport, Report, State, UserReport,
+};
+
+/// How to run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The last millisecond to simulate.
+    pub until_ms: Option<Millis>,
+    /// Skips nothing: every node and master beats, and the core gets a tick each millisecond. The
+    /// decisions are the same, which is what this is there to show.
+    pub every_heartbeat: bool,
+}
+
+/// Why there is no report.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The config is invalid.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The core refused a node, or something that a node or a master told it.
+    #[error("the scheduler refused a step: {0}")]
+    Core(#[from] niddy_rm_core::Error),
+    /// [`Observer::event`] failed.
+    #[error("cannot write an event: {0}")]
+    Events(#[from] std::io::Error),
+}
+
+/// Replays `workload` on `nodes`. The same input always gives the same events and report.
+pub fn simulate(
+    config: Config,
+    workload: &Workload,
+    nodes: &Nodes,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Report, Error> {
+    let mut run = run::Run::new(config, workload, nodes, options, observer)?;
+    let ending = run.play()?;
+    Ok(run.into_report(ending))
+}
+
+/// The core as a run finds it at time 0: `nodes` have joined, and nothing is submitted.
+pub fn start(config: Config, nodes: &Nodes) -> Result<ResourceManager, Error> {
+    setup::start(config, nodes, &mut ())
+}

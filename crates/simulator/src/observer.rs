@@ -1,0 +1,92 @@
+//! What can be watched while a run goes on.
+
+use std::io::{self, Write};
+
+use niddy_records::{ContainerId, Millis, Resource};
+use niddy_rm_core::{Event as Input, Explanation, ResourceManager};
+use serde::Serialize;
+
+/// Watches a run. `()` watches nothing.
+pub trait Observer {
+    /// Something happened to a container. An error ends the run.
+    fn event(&mut self, _event: &Event) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Called every ten simulated seconds while anything changes.
+    fn progress(&mut self, _progress: Progress) {}
+
+    /// The core was given `input`, and now stands as `core`.
+    fn step(&mut self, _now: Millis, _input: &Input, _core: &ResourceManager) {}
+}
+
+impl Observer for () {}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The simulated time.
+    pub now_ms: Millis,
+    /// Jobs that finished, or were rejected or killed.
+    pub jobs_done: usize,
+    /// Jobs in the workload.
+    pub jobs: usize,
+}
+
+/// One line of `--events`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Event<'a> {
+    /// When it happened.
+    pub at_ms: Millis,
+    /// What happened.
+    pub event: EventKind,
+    /// The workload's id for the job.
+    pub app: &'a str,
+    /// The full path of the job's queue.
+    pub queue: &'a str,
+    /// The job's user.
+    pub user: &'a str,
+    /// The container.
+    pub container: ContainerId,
+    /// The host name of its node.
+    pub node: &'a str,
+    /// Its size.
+    pub resource: &'a Resource,
+    /// Whether it is the job's master.
+    pub master: bool,
+    /// For a mark or a kill, the queue that is to get the space.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_queue: Option<&'a str>,
+    /// For a mark or a kill, the code of the rule that chose it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<&'a str>,
+    /// For a mark or a kill, both sides and their numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<&'a Explanation>,
+}
+
+/// What can happen to a container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EventKind {
+    /// It was granted.
+    Allocate,
+    /// Its node reported its end.
+    Finish,
+    /// Its node is held until it fits.
+    Reserve,
+    /// Its node is no longer held, and it was not granted.
+    Unreserve,
+    /// Its master was warned that it will be preempted.
+    Mark,
+    /// It was killed by preemption.
+    Preempt,
+}
+
+impl Event<'_> {
+    /// Writes it as one line of JSON.
+    pub fn write_line(&self, output: &mut impl Write) -> io::Result<()> {
+        serde_json::to_writer(&mut *output, self)?;
+        output.write_all(b"\n")
+    }
+}

@@ -1,0 +1,28 @@
+//! How long each reason held one application back.
+
+use niddy_records::Millis;
+use niddy_rm_core::Reason;
+
+/// Samples of why one application waits. Each stands until the next.
+#[derive(Default)]
+pub(crate) struct ReasonLog {
+    latest: Option<(Reason, Millis)>,
+    totals_ms: Vec<(Reason, Millis)>,
+}
+
+impl ReasonLog {
+    #[inline]
+    pub(crate) fn sample(&mut self, now: Millis, reason: Option<Reason>) {
+        if let Some((held, since)) = self.latest.filter(|&(_, since)| since < now) {
+            match self.totals_ms.iter_mut().find(|(known, _)| *known == held) {
+                Some((_, total_ms)) => *total_ms += now - since,
+                None => self.totals_ms.push((held, now - since)),
+            }
+        }
+        self.latest = reason.map(|reason| (reason, now));
+    }
+
+    pub(crate) fn longest(&self) -> Option<Reason> {
+        self.totals_ms.iter().max_by_key(|(_, total_ms)| total_ms).map(|&(reason, _)| reason)
+    }
+}

@@ -1,0 +1,175 @@
+//! Plays the clients and the masters: submissions, and the masters' heartbeats.
+
+use std::cmp::Reverse;
+
+use niddy_records::{ApplicationId, ContainerId, FinalStatus, Millis};
+use niddy_rm_core::{Event as Input, MasterHeartbeat, Reason, Submission};
+use niddy_workload::Job;
+
+use super::Run;
+use crate::ledger::Owner;
+use crate::master::Master;
+use crate::reasons::ReasonLog;
+use crate::{Error, State};
+
+/// The start time in every application and container id. It is fixed so that runs are repeatable.
+const CLUSTER_TIMESTAMP: u64 = 1_700_000_000_000;
+
+/// A job that was submitted.
+pub(super) struct App<'w> {
+    pub(super) job: &'w Job,
+    /// `None` until it is placed in a queue, or refused.
+    pub(super) owner: Option<Owner>,
+    pub(super) state: State,
+    pub(super) start_ms: Option<Millis>,
+    pub(super) finish_ms: Option<Millis>,
+    /// What its masters know, from the first one's start to the job's end.
+    pub(super) master: Option<Box<Master<'w>>>,
+    /// Its present master, for as long as that sends heartbeats.
+    pub(super) process: Option<Process>,
+    pub(super) is_master_preempted: bool,
+    /// How many containers it holds, and how many have run to their end.
+    pub(super) containers_held: u32,
+    pub(super) containers_finished: u32,
+    pub(super) reasons: ReasonLog,
+    /// Why it was rejected or killed.
+    pub(super) refusal: Option<(Option<Reason>, String)>,
+}
+
+/// A running master.
+#[derive(Clone, Copy)]
+pub(super) struct Process {
+    pub(super) container: ContainerId,
+    pub(super) node: usize,
+    pub(super) is_registered: bool,
+    /// Its earliest entry in [`Run::master_beats`]. Any other entry is void.
+    pub(super) beat_ms: Option<Millis>,
+}
+
+pub(super) fn application_id(index: usize) -> ApplicationId {
+    ApplicationId::new(CLUSTER_TIMESTAMP, index as u32 + 1)
+}
+
+#[inline]
+pub(super) fn index_of(application: ApplicationId) -> usize {
+    application.sequence() as usize - 1
+}
+
+fn refusal(error: &niddy_rm_core::Error) -> (Option<Reason>, String) {
+    match error {
+        niddy_rm_core::Error::Refused(wait) => (Some(wait.reason()), wait.to_string()),
+        other => (None, other.to_string()),
+    }
+}
+
+impl<'w> Run<'w> {
+    pub(super) fn submit(&mut self, job: &'w Job) -> Result<(), Error> {
+        let index = self.apps.len();
+        self.apps.push(App {
+            job,
+            owner: None,
+            state: State::Waiting,
+            start_ms: None,
+            finish_ms: None,
+            master: None,
+            process: None,
+            is_master_preempted: false,
+            containers_held: 0,
+            containers_finished: 0,
+            reasons: ReasonLog::default(),
+            refusal: None,
+        });
+        self.changed();
+        let size = self.types.restrict(&job.master.size);
+        let mut submission = Submission::new(application_id(index), &job.user, size)
+            .with_name(&job.id)
+            .with_queue(&job.queue);
+        if let Some(label) = &job.master.label {
+            submission = submission.with_label(label);
+        }
+        match self.try_to_apply(&submission.into())? {
+            Ok(()) => self.sample_reason(index),
+            Err(error) => {
+                self.place(index, &self.ledger.path_for(&job.queue));
+                let app = &mut self.apps[index];
+                (app.state, app.finish_ms) = (State::Rejected, Some(self.now));
+                app.refusal = Some(refusal(&error));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn place(&mut self, index: usize, queue: &str) {
+        let app = &mut self.apps[index];
+        app.owner =
+            Some(Owner { queue: self.ledger.queue(queue), user: self.ledger.user(&app.job.user) });
+    }
+
+    /// Has a master beat at its first chance from `time` on, unless it will before.
+    #[inline]
+    pub(super) fn wake_master(&mut self, index: usize, time: Millis) {
+        let App { master: Some(master), process: Some(process), .. } = &mut self.apps[index] else {
+            return;
+        };
+        let at_ms = master.beat_from(time);
+        if process.beat_ms.is_none_or(|planned_ms| at_ms < planned_ms) {
+            process.beat_ms = Some(at_ms);
+            self.master_beats.push(Reverse((at_ms, index)));
+        }
+    }
+
+    pub(super) fn master_heartbeat(&mut self, index: usize) -> Result<(), Error> {
+        let now = self.now;
+        let is_due = |process: &&mut Process| process.beat_ms == Some(now);
+        let Some(process) = self.apps[index].process.as_mut().filter(is_due) else { return Ok(()) };
+        let Process { container, node, is_registered, .. } = *process;
+        (process.is_registered, process.beat_ms) = (true, None);
+        let attempt = container.attempt();
+        if !is_registered {
+            self.apply(&Input::MasterRegistered(attempt))?;
+        }
+        // The reply starts its new containers, so that the counts which it sends next are right.
+        self.apply(&MasterHeartbeat::new(attempt).into())?;
+
+        let Some(master) = &mut self.apps[index].master else { return Ok(()) };
+        master.beat(now, &self.topology);
+        if master.is_done(now) {
+            self.apps[index].process = None;
+            self.heartbeats.end_at(node, container, now);
+            self.grants.entry(container).and_modify(|grant| grant.has_end = true);
+            let (status, diagnostics) = (FinalStatus::Succeeded, String::new());
+            return self.apply(&Input::MasterFinished { attempt, status, diagnostics });
+        }
+        let mut call = MasterHeartbeat::new(attempt);
+        call.requests = master.changed_asks(&self.topology, |size| self.types.restrict(size));
+        let alarm_ms = if self.options.every_heartbeat { Some(now) } else { master.alarm_ms() };
+        if let Some(alarm_ms) = alarm_ms {
+            self.wake_master(index, alarm_ms);
+        }
+        if call.requests.is_empty() { Ok(()) } else { self.ask(index, call) }
+    }
+
+    /// Sends a master's asks. As in YARN, an ask that is refused is the end of the application.
+    fn ask(&mut self, index: usize, call: MasterHeartbeat) -> Result<(), Error> {
+        self.changed();
+        let Err(error) = self.try_to_apply(&call.into())? else {
+            self.sample_reason(index);
+            return Ok(());
+        };
+        self.apps[index].refusal = Some(refusal(&error));
+        self.apply(&Input::Kill {
+            application: application_id(index),
+            diagnostics: error.to_string(),
+        })
+    }
+
+    pub(super) fn sample_reason(&mut self, index: usize) {
+        self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
+    }
+
+    pub(super) fn sample_reasons(&mut self) {
+        for &index in &self.open_apps {
+            self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Where each node stands, for tasks that prefer one.
+
+use niddy_workload::Node;
+use rustc_hash::FxHashMap;
+
+/// A node or a rack, by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    Node(usize),
+    Rack(usize),
+}
+
+/// The cluster's nodes, numbered in the order in which they join.
+pub(crate) struct Topology<'w> {
+    pub(crate) nodes: &'w [Node],
+    numbers: FxHashMap<&'w str, usize>,
+    /// For each node, the number of its rack, which is that of the rack's first node.
+    racks: Vec<usize>,
+}
+
+impl<'w> Topology<'w> {
+    pub(crate) fn new(nodes: &'w [Node]) -> Self {
+        let numbered = nodes.iter().enumerate();
+        let mut first_nodes = FxHashMap::default();
+        let mut rack_of = |number, node: &'w Node| *first_nodes.entry(&node.rack).or_insert(number);
+        Self {
+            nodes,
+            racks: numbered.clone().map(|(number, node)| rack_of(number, node)).collect(),
+            numbers: numbered.map(|(number, node)| (node.name.as_str(), number)).collect(),
+        }
+    }
+
+    pub(crate) fn number_of(&self, host: &str) -> Option<usize> {
+        self.numbers.get(host).copied()
+    }
+
+    pub(crate) fn rack_of(&self, node: usize) -> Place {
+        Place::Rack(self.racks[node])
+    }
+
+    /// The name that stands for `place` in an ask.
+    pub(crate) fn name_of(&self, place: Place) -> &'w str {
+        match place {
+            Place::Node(node) => &self.nodes[node].name,
+            Place::Rack(first_node) => &self.nodes[first_node].rack,
+        }
+    }
+
+    /// The nodes among `hosts` that exist, and their racks, each once.
+    pub(crate) fn places_of(&self, hosts: &[impl AsRef<str>]) -> Vec<Place> {
+        let nodes = hosts.iter().filter_map(|host| self.number_of(host.as_ref()));
+        let mut places: Vec<Place> =
+            nodes.flat_map(|node| [Place::Node(node), self.rack_of(node)]).collect();
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+}
