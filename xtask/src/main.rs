@@ -1,3 +1,100 @@
-//! The project's chores.
+//! The project's chores. Run `cargo xtask` for the list.
 
-fn main() {}
+mod api;
+mod dist;
+mod features;
+mod floors;
+mod snapshots;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use xshell::{Shell, cmd};
+
+use crate::workspace::Workspace;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "The project's chores")]
+enum Chore {
+    /// Run rustfmt and clippy on all code, with warnings denied
+    Lint,
+    /// Hold the architecture: floors, public API, features, docs and dependencies
+    Check {
+        /// Run only these parts
+        parts: Vec<Part>,
+    },
+    /// Rewrite the listing of the public API, after a deliberate change to it
+    Api,
+    /// Fail if a snapshot file is one that no test read
+    Snapshots {
+        /// The file that INSTA_SNAPSHOT_REFERENCES_FILE named while the tests ran
+        references: PathBuf,
+    },
+    /// Compare decisions with those of Hadoop's own schedulers (needs Java 17 and Maven)
+    #[command(disable_help_flag = true)]
+    Parity {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Build the release archive, in target/dist
+    Dist,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Part {
+    /// Each crate depends only on lower floors, and the library stays light
+    Floors,
+    /// The public API is the one in the committed listing
+    Api,
+    /// rm-core builds with every combination of features, and the stories pass with each policy
+    Features,
+    /// Rustdoc has no warning
+    Docs,
+    /// Dependencies have allowed licences and no new duplicates (needs cargo-deny)
+    Deny,
+}
+
+fn main() -> Result<()> {
+    let chore = Chore::parse();
+    let shell = Shell::new()?;
+    if let Chore::Parity { arguments } = &chore {
+        // Its paths are the caller's, so it runs where the caller is.
+        return Ok(cmd!(shell, "cargo run --quiet -p niddy-parity -- {arguments...}")
+            .quiet()
+            .run()?);
+    }
+    let here = shell.current_dir();
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    let workspace = Workspace::read(&shell)?;
+    match chore {
+        Chore::Lint => lint(&shell),
+        Chore::Check { parts } => {
+            let parts = if parts.is_empty() { Part::value_variants() } else { &parts };
+            parts.iter().try_for_each(|&part| check(&shell, &workspace, part))
+        }
+        Chore::Api => api::rewrite(&shell, &workspace),
+        Chore::Snapshots { references } => snapshots::check(&shell, &here.join(references)),
+        Chore::Dist => dist::build(&shell, &workspace),
+        Chore::Parity { .. } => Ok(()),
+    }
+}
+
+fn lint(shell: &Shell) -> Result<()> {
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    Ok(cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?)
+}
+
+fn check(shell: &Shell, workspace: &Workspace, part: Part) -> Result<()> {
+    match part {
+        Part::Floors => floors::check(shell, workspace),
+        Part::Api => api::check(shell, workspace),
+        Part::Features => features::check(shell, workspace),
+        Part::Docs => {
+            let doc = cmd!(shell, "cargo doc --locked --workspace --no-deps");
+            Ok(doc.env("RUSTDOCFLAGS", "-D warnings").run()?)
+        }
+        Part::Deny => Ok(cmd!(shell, "cargo deny --workspace check licenses bans sources").run()?),
+    }
+}
