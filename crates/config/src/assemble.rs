@@ -4,6 +4,7 @@ use niddy_rm_core::Config;
 
 use crate::diagnostic::Place;
 use crate::document::CAPACITY_PREFIX;
+use crate::fair;
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
 use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
@@ -14,14 +15,14 @@ use crate::xml::Element;
 pub(crate) fn assemble(
     properties: &mut Properties,
     scheduler: Scheduler,
-    _allocations: Option<&Element>,
+    allocations: Option<&Element>,
 ) -> Option<Config> {
     properties.mark_read(SCHEDULER_CLASS);
     let settings = site::read(properties, scheduler);
     let config: Option<Config> = match scheduler {
         Scheduler::Fair => {
             properties.mark_read(ALLOCATION_FILE);
-            None
+            Some(Config::new(fair::read(properties, allocations, &settings)))
         }
         Scheduler::Capacity => {
             supply_default_queue(properties);

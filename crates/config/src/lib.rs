@@ -26,6 +26,7 @@ mod allocations;
 mod assemble;
 mod diagnostic;
 mod document;
+mod fair;
 mod java;
 mod loaded;
 mod mistakes;

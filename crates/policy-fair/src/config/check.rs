@@ -33,8 +33,9 @@ impl FairConfig {
 
     /// The queues that cannot exist because their policy and their parent's do not go together.
     pub fn policy_conflicts(&self) -> Vec<ConfigError> {
-        let policy =
-            |queue: &FairQueue| queue.settings.policy.or(self.defaults.policy).unwrap_or_default();
+        // A default of fifo is a problem of its own, which need not be repeated for each queue.
+        let default = self.defaults.policy.filter(|policy| *policy != SchedulingPolicy::Fifo);
+        let policy = |queue: &FairQueue| queue.settings.policy.or(default).unwrap_or_default();
         let mut conflicts = Vec::new();
         let mut unvisited = vec![(&self.root, ROOT.to_owned(), SchedulingPolicy::Drf)];
         while let Some((queue, path, above)) = unvisited.pop() {
