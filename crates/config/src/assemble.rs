@@ -8,8 +8,8 @@ use crate::fair;
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
 use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
-use crate::site;
 use crate::xml::Element;
+use crate::{preemption, site};
 
 /// The configuration, unless anything is wrong with it.
 pub(crate) fn assemble(
@@ -30,6 +30,8 @@ pub(crate) fn assemble(
         }
     };
     let config = config?.with_settings(settings);
+    let config =
+        preemption::read(properties, scheduler).into_iter().fold(config, Config::with_preemption);
     for problem in config.problems() {
         properties.error(&site::key_to_blame(problem.key(), properties), problem.to_string());
     }

@@ -30,6 +30,7 @@ mod fair;
 mod java;
 mod loaded;
 mod mistakes;
+mod preemption;
 mod properties;
 mod selection;
 mod site;

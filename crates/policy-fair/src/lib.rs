@@ -32,6 +32,7 @@ mod roster;
 mod rounding;
 mod scheduler;
 mod shares;
+mod snapshot;
 
 pub use config::{
     FairConfig, FairQueue, GrantsPerOffer, PlacementRule, ResourceLimit, SchedulingPolicy,

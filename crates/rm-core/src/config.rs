@@ -1,4 +1,6 @@
 use niddy_cluster::{ConfigError, Settings};
+#[cfg(feature = "preemption")]
+use niddy_preemption::PreemptionConfig;
 
 use crate::PolicyConfig;
 
@@ -8,12 +10,20 @@ pub struct Config {
     policy: PolicyConfig,
     settings: Settings,
     saving: bool,
+    #[cfg(feature = "preemption")]
+    preemption: Option<PreemptionConfig>,
 }
 
 impl Config {
     /// A policy with Hadoop's default settings, no preemption and no saving.
     pub fn new(policy: impl Into<PolicyConfig>) -> Self {
-        Self { policy: policy.into(), settings: Settings::default(), saving: false }
+        Self {
+            policy: policy.into(),
+            settings: Settings::default(),
+            saving: false,
+            #[cfg(feature = "preemption")]
+            preemption: None,
+        }
     }
 
     /// Sets the resource types, container sizes and whatever else holds under either policy.
@@ -30,6 +40,21 @@ impl Config {
     pub fn with_saving(mut self, saving: bool) -> Self {
         self.saving = saving;
         self
+    }
+
+    /// Turns preemption on: starvation preemption under Fair, which also needs a queue's timeout to
+    /// be set, and proportional preemption under Capacity. It needs the feature `preemption`.
+    #[cfg(feature = "preemption")]
+    #[must_use]
+    pub fn with_preemption(mut self, preemption: PreemptionConfig) -> Self {
+        self.preemption = Some(preemption);
+        self
+    }
+
+    /// See [`with_preemption`](Self::with_preemption). It needs the feature `preemption`.
+    #[cfg(feature = "preemption")]
+    pub fn preemption(&self) -> Option<&PreemptionConfig> {
+        self.preemption.as_ref()
     }
 
     /// The policy and its queues.
@@ -51,6 +76,8 @@ impl Config {
     pub fn problems(&self) -> Vec<ConfigError> {
         let mut problems = self.settings.problems();
         problems.extend(self.policy.problems(&self.settings));
+        #[cfg(feature = "preemption")]
+        problems.extend(self.preemption.iter().flat_map(PreemptionConfig::problems));
         problems
     }
 }

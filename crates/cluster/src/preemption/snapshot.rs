@@ -103,8 +103,6 @@ pub struct SharedQueue {
     pub maximum: Amounts,
     /// Whether its containers may be taken.
     pub preemptable: bool,
-    /// Whether its masters may be taken too.
-    pub masters_preemptable: bool,
 }
 
 /// An application that has waited too long, and by how much it falls short.
@@ -126,7 +124,10 @@ pub trait Sharers {
     /// An application's fair share.
     fn share(&self, app: AppKey) -> Amounts;
 
-    /// Whether a limit on masters or on running applications would refuse it any container.
+    /// Whether its master may be taken.
+    fn is_master_preemptable(&self, app: AppKey) -> bool;
+
+    /// Whether the limit on masters would refuse it any container.
     fn is_held_back(&self, cluster: &Cluster, app: AppKey) -> bool;
 
     /// How much of a node was preempted for applications that have not yet taken it.

@@ -55,6 +55,12 @@ impl<T> Tree<T> {
         self.positions[key]
     }
 
+    /// Where the policy's queue `key` is, unless it has been removed.
+    #[inline]
+    pub fn find(&self, key: QueueKey) -> Option<usize> {
+        self.positions.get(key).copied()
+    }
+
     /// The policy's key for a queue.
     #[inline]
     pub fn key(&self, queue: usize) -> QueueKey {

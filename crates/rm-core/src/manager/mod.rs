@@ -6,6 +6,8 @@ mod containers;
 mod journal;
 mod nodes;
 mod offers;
+#[cfg_attr(not(feature = "preemption"), path = "preempt/off.rs")]
+mod preempt;
 mod recovery;
 mod reports;
 mod requests;
@@ -58,6 +60,8 @@ pub struct ResourceManager {
     ended: VecDeque<ApplicationId>,
     lifetimes: BTreeSet<(Millis, ApplicationId)>,
     journal: Journal,
+    #[cfg(feature = "preemption")]
+    preemption: preempt::Preemption,
 
     /// The sizes that decommissioning nodes had.
     draining: BTreeMap<NodeKey, Amounts>,
@@ -85,7 +89,7 @@ impl ResourceManager {
 
     fn in_epoch(config: &Config, epoch: u64) -> Result<Self, ConfigError> {
         let mut cluster = Cluster::new(config.settings(), epoch)?;
-        Ok(Self {
+        let mut core = Self {
             policy: AnyPolicy::new(config.policy(), &mut cluster)?,
             cluster,
             effects: VecDeque::new(),
@@ -96,11 +100,15 @@ impl ResourceManager {
             ended: VecDeque::new(),
             lifetimes: BTreeSet::new(),
             journal: Journal::new(config.saving()),
+            #[cfg(feature = "preemption")]
+            preemption: preempt::Preemption::default(),
             draining: BTreeMap::new(),
             grace_ends: BTreeMap::new(),
             aftermath: VecDeque::new(),
             requests: Vec::new(),
-        })
+        };
+        core.configure_preemption(config)?;
+        Ok(core)
     }
 
     /// Applies an event that happened at `now`. Time never runs backwards: an earlier `now` than
@@ -142,7 +150,7 @@ impl ResourceManager {
     #[inline]
     pub fn next_deadline(&self) -> Option<Millis> {
         let lifetime = self.lifetimes.first().map(|(at, _)| *at);
-        [self.policy.next_tick(&self.cluster), lifetime, self.held_until]
+        [self.policy.next_tick(&self.cluster), self.next_preemption(), lifetime, self.held_until]
             .into_iter()
             .flatten()
             .min()
@@ -218,7 +226,10 @@ impl ResourceManager {
         while let Some(&(_, id)) = self.lifetimes.first().filter(|(at, _)| *at <= now) {
             self.expire(id);
         }
-        if self.policy.tick(&self.cluster) {
+        self.preempt_before_policy();
+        let pass = self.policy.tick(&self.cluster);
+        self.preempt_after_policy();
+        if pass {
             self.turn(Turn::Pass);
         }
         self.cluster.tick_up_to(now.saturating_add(1));
@@ -234,6 +245,7 @@ impl ResourceManager {
             self.cluster.roll_back(before);
             return Err(problem);
         }
+        self.configure_preemption(config)?;
         tracing::info!("Configuration reloaded");
         Ok(())
     }

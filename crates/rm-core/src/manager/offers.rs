@@ -37,6 +37,7 @@ impl ResourceManager {
     pub fn is_stalled(&self) -> bool {
         self.held_until.is_none()
             && self.lifetimes.is_empty()
+            && self.is_preemption_stalled()
             && self.policy.is_stalled(&self.cluster)
     }
 

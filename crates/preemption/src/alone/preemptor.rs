@@ -1,0 +1,170 @@
+//! The engine, for a caller who brings snapshots.
+
+use std::hash::Hash;
+
+use niddy_cluster::preemption::{self as dense, SharedQueue, Sharers, Starved, Tree};
+use niddy_cluster::{Amounts, AppKey, ConfigError, Key, NodeKey};
+use niddy_records::Millis;
+use rustc_hash::FxHashMap;
+
+use super::books::Books;
+use super::{Action, Group, Plan, Snapshot, SnapshotError};
+use crate::PreemptionConfig;
+use crate::arithmetic::quotient;
+use crate::engine::{Engine, Naming, Step};
+use crate::proportional::Outcome;
+
+/// Plans preemption from snapshots, and remembers its marks from one to the next.
+///
+/// Times are in milliseconds on any clock of the caller's that never goes back.
+#[derive(Debug)]
+pub struct Preemptor<Id> {
+    engine: Engine<Id>,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Proportional,
+    /// With the time until which each application that was served is left alone.
+    Starvation(FxHashMap<String, Millis>),
+}
+
+impl<Id: Clone + Eq + Hash> Preemptor<Id> {
+    /// Takes from queues that hold more than they are due, for those below their guarantees. A
+    /// victim is killed only if it is still chosen once its wait is over.
+    pub fn proportional(config: PreemptionConfig) -> Result<Self, ConfigError> {
+        Ok(Self { engine: Engine::new(config)?, kind: Kind::Proportional })
+    }
+
+    /// Makes room for the applications that a snapshot calls [starved](crate::App::with_starved),
+    /// and takes nobody below a fair share to do so.
+    pub fn starvation(config: PreemptionConfig) -> Result<Self, ConfigError> {
+        Ok(Self { engine: Engine::new(config)?, kind: Kind::Starvation(FxHashMap::default()) })
+    }
+
+    /// Whom a round would choose. This marks nothing.
+    pub fn plan(&self, now: Millis, snapshot: &Snapshot<Id>) -> Result<Plan<Id>, SnapshotError> {
+        let books = self.read(now, snapshot)?;
+        let (plan, queues) = match self.kind {
+            Kind::Proportional => {
+                let outcome = self.plan_proportional(&books);
+                (outcome.plan, outcome.assessment.queues(&books.cluster))
+            }
+            Kind::Starvation(_) => (self.plan_starvation(&books, snapshot).0, Vec::new()),
+        };
+        let named = |dense::Group { victims, explanation, .. }: dense::Group| Group {
+            victims: victims.into_iter().map(|key| books.id(key)).collect(),
+            explanation,
+        };
+        Ok(Plan { groups: plan.groups.into_iter().map(named).collect(), queues })
+    }
+
+    /// Runs a round: marks its victims, and kills those whose wait is over. Call it every few
+    /// seconds with a fresh snapshot, and carry out the actions in order.
+    pub fn step(
+        &mut self,
+        now: Millis,
+        snapshot: &Snapshot<Id>,
+    ) -> Result<Vec<Action<Id>>, SnapshotError> {
+        let (books, mut actions) = (self.read(now, snapshot)?, Vec::new());
+        let steps = match self.kind {
+            Kind::Proportional => {
+                let mut plan = self.plan_proportional(&books).plan;
+                let steps = self.engine.apply_proportional(&books.cluster, &books, &mut plan);
+                let name = |node: NodeKey| books.cluster[node].id.host().to_owned();
+                let moves = plan.moves.iter();
+                actions.extend(
+                    moves.map(|&(key, node)| Action::MoveReservation(books.id(key), name(node))),
+                );
+                actions
+                    .extend(plan.drops.iter().map(|&key| Action::DropReservation(books.id(key))));
+                steps
+            }
+            Kind::Starvation(_) => self.step_starvation(&books, snapshot),
+        };
+        actions.extend(steps.into_iter().map(|step| match step {
+            Step::Mark(key, why) => Action::Mark(books.id(key), why),
+            Step::Spare(key) => Action::Spare(books.id(key)),
+            Step::Condemn(key, why) => Action::Condemn(books.id(key), why),
+            Step::Kill(key, why) => Action::Kill(books.id(key), why),
+        }));
+        Ok(actions)
+    }
+
+    fn read<'a>(
+        &self,
+        now: Millis,
+        snapshot: &'a Snapshot<Id>,
+    ) -> Result<Books<'a, Id>, SnapshotError> {
+        let mut books = Books::new(snapshot, now)?;
+        for id in self.engine.marked() {
+            let Some(key) = books.key(id) else { continue };
+            books.cluster.set_marked(key, true);
+            *books.queues.marked.entry(books.cluster[key].node) += &books.cluster[key].size;
+        }
+        Ok(books)
+    }
+
+    fn plan_proportional(&self, books: &Books<'_, Id>) -> Outcome {
+        let (cluster, mut tenants) = (&books.cluster, books.queues.clone());
+        self.engine.plan_proportional(cluster, books, tenants.guarantees(cluster), &mut tenants)
+    }
+
+    /// The plan, and the applications that it was made for.
+    fn plan_starvation(
+        &self,
+        books: &Books<'_, Id>,
+        snapshot: &Snapshot<Id>,
+    ) -> (dense::Plan, Vec<AppKey>) {
+        let tree = books.queues.shares(&books.cluster);
+        let starved = self.starved(books, snapshot, &tree);
+        let apps = starved.iter().map(|starved| starved.app).collect();
+        (self.engine.plan_starvation(&books.cluster, books, &tree, &books.queues, starved), apps)
+    }
+
+    /// The round comes before the kills, whose victims are still in the snapshot.
+    fn step_starvation(&mut self, books: &Books<'_, Id>, snapshot: &Snapshot<Id>) -> Vec<Step> {
+        let (cluster, now) = (&books.cluster, books.cluster.now());
+        let (plan, apps) = self.plan_starvation(books, snapshot);
+        let mut steps =
+            self.engine.due_kills(cluster, books, || books.queues.shares(cluster), &books.queues);
+        steps.extend(self.engine.apply_starvation(now, books, &plan));
+        if let Kind::Starvation(cooling) = &mut self.kind {
+            let until = now.saturating_add(self.engine.watch().cool_down);
+            cooling.retain(|_, until| *until > now);
+            cooling.extend(apps.iter().map(|app| (snapshot.apps[app.index()].name.clone(), until)));
+        }
+        steps
+    }
+
+    fn starved(
+        &self,
+        books: &Books<'_, Id>,
+        snapshot: &Snapshot<Id>,
+        tree: &Tree<SharedQueue>,
+    ) -> Vec<Starved> {
+        let (cluster, watch) = (&books.cluster, self.engine.watch());
+        let types = if watch.whole_queues { cluster.types().width() } else { 2 };
+        let in_use = |kind| quotient(cluster.used().get(kind), cluster.total().get(kind));
+        if (0..types).all(|kind| in_use(kind) <= watch.utilization_threshold) {
+            return Vec::new();
+        }
+        let is_cooling = |name: &str| matches!(&self.kind, Kind::Starvation(cooling) if cooling.get(name) > Some(&cluster.now()));
+        let apps = cluster.apps().zip(&snapshot.apps);
+        let starved = apps.filter(|(_, given)| given.starved && !is_cooling(&given.name));
+        starved
+            .map(|((key, app), _)| {
+                let lacking =
+                    |share: &Amounts, used| (share - used).non_negative().min(app.asks.pending());
+                let queue = &tree[tree.position(app.queue)];
+                let (mut fair_share, mut queue_share) = Default::default();
+                match lacking(&queue.share, &queue.used) {
+                    lacking if watch.whole_queues && !lacking.is_zero() => queue_share = lacking,
+                    _ => fair_share = lacking(&books.queues.share(key), &app.used),
+                }
+                Starved { app: key, fair_share, min_share: Amounts::ZERO, queue_share }
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,236 @@
+//! Stands in for a policy: the snapshot's queues in the forms that the engine reads.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use niddy_cluster::preemption::{
+    Among, GuaranteedQueue, Guarantees, Portion, SharedQueue, Sharers, Tenants, Tree,
+};
+use niddy_cluster::{
+    Amounts, AppKey, Calculator, Cluster, Key, NodeKey, PartitionKey, QueueKey, ResourceCalculator,
+    Table, UserKey,
+};
+use niddy_records::{ContainerState, Resource};
+use rustc_hash::FxHashMap;
+
+use super::books::dense;
+use super::{App, Queue, Snapshot, SnapshotError};
+
+/// The queues of a snapshot. A queue's key is its position in the tree.
+#[derive(Clone)]
+pub(super) struct Queues<'a> {
+    calculator: ResourceCalculator,
+    /// The root has no description.
+    tree: Tree<Option<&'a Queue>>,
+    keys: FxHashMap<&'a str, QueueKey>,
+    apps: &'a [App],
+    /// Each leaf's applications in its order.
+    members: Table<QueueKey, Vec<AppKey>>,
+    shares: Table<AppKey, Amounts>,
+    users: BTreeMap<(QueueKey, UserKey, PartitionKey), Amounts>,
+    /// What the marked containers of each node add up to.
+    pub(super) marked: Table<NodeKey, Amounts>,
+}
+
+impl<'a> Queues<'a> {
+    pub(super) fn new<Id>(snapshot: &'a Snapshot<Id>) -> Result<Self, SnapshotError> {
+        let mut children: FxHashMap<&str, Vec<&Queue>> =
+            FxHashMap::from_iter([("root", Vec::new())]);
+        for queue in &snapshot.queues {
+            if children.insert(&queue.path, Vec::new()).is_some() {
+                return Err(SnapshotError::DuplicateName(queue.path.clone()));
+            }
+            let parent = queue.path.rsplit_once('.').map_or("", |(parent, _)| parent);
+            let unknown = || SnapshotError::UnknownQueue(parent.to_owned());
+            children.get_mut(parent).ok_or_else(unknown)?.push(queue);
+        }
+        let (mut tree, mut keys) = (Tree::default(), FxHashMap::default());
+        let mut unvisited = vec![("root", None, None)];
+        while let Some((path, parent, queue)) = unvisited.pop() {
+            let key = QueueKey::from_index(keys.len());
+            keys.insert(path, key);
+            tree.push(key, path.into(), parent, queue);
+            let below = children[path].iter().rev();
+            unvisited.extend(below.map(|&child| (&*child.path, Some(key), Some(child))));
+        }
+        let (members, shares, users, marked) = Default::default();
+        let (calculator, apps) = (snapshot.calculator, &snapshot.apps[..]);
+        Ok(Self { calculator, tree, keys, apps, members, shares, users, marked })
+    }
+
+    pub(super) fn leaf(&self, path: &str) -> Result<QueueKey, SnapshotError> {
+        match self.keys.get(path) {
+            None => Err(SnapshotError::UnknownQueue(path.to_owned())),
+            Some(key) if self.tree.has_children(key.index()) => {
+                Err(SnapshotError::NotALeaf(path.to_owned()))
+            }
+            Some(&key) => Ok(key),
+        }
+    }
+
+    pub(super) fn calculator(&self, cluster: &Cluster) -> Calculator {
+        cluster.calculator(self.calculator)
+    }
+
+    /// Sorts the applications into their leaves, once they hold their containers.
+    pub(super) fn count(&mut self, cluster: &Cluster) {
+        for (key, app) in cluster.apps() {
+            self.members.entry(app.queue).push(key);
+            for held in app.containers.iter().chain(&app.reservations).map(|&key| &cluster[key]) {
+                let user = (app.queue, app.user, cluster[held.node].partition);
+                *self.users.entry(user).or_default() += &held.size;
+            }
+        }
+        let calculator = self.calculator(cluster);
+        for (leaf, members) in self.members.iter_mut() {
+            let queue = self.tree[leaf.index()];
+            if queue.is_some_and(|queue| queue.fair_order) {
+                let used = |app: &AppKey| &cluster[*app].used;
+                members.sort_by(|one, other| {
+                    calculator.compare(cluster.total(), used(one), used(other))
+                });
+            } else {
+                members.sort_by_key(|&app| Reverse(cluster[app].priority));
+            }
+            let equal = guarantee(cluster, queue, PartitionKey::DEFAULT)
+                .map(|all| all / members.len() as i64);
+            for &app in &*members {
+                let own = self.apps[app.index()].share.as_ref();
+                self.shares.insert(app, own.map_or(equal.clone(), |share| dense(cluster, share)));
+            }
+        }
+    }
+
+    fn is_preemptable(&self, queue: usize) -> bool {
+        self.tree.lineage(queue).all(|queue| self.tree[queue].is_none_or(|queue| queue.preemptable))
+    }
+
+    fn mapped<T>(&self, value: impl Fn(usize, Option<&Queue>) -> T) -> Tree<T> {
+        let (own, mut tree) = (&self.tree, Tree::default());
+        for queue in own.positions() {
+            let parent = own.parent(queue).map(|parent| own.key(parent));
+            tree.push(own.key(queue), own.path(queue).clone(), parent, value(queue, own[queue]));
+        }
+        tree
+    }
+
+    pub(super) fn guarantees(&self, cluster: &Cluster) -> Guarantees {
+        let tree = self.mapped(|position, queue| GuaranteedQueue {
+            leaf: !self.tree.has_children(position),
+            priority: queue.map_or(0, |queue| queue.priority),
+            preemptable: self.is_preemptable(position),
+            preemptable_within: self.is_preemptable(position),
+            fair_order: queue.is_some_and(|queue| queue.fair_order),
+            master_floor: queue.map_or(Amounts::ZERO, |queue| dense(cluster, &queue.master_floor)),
+        });
+        let mut partitions: Vec<_> =
+            cluster.partitions().map(|(key, _)| (key, self.portions(cluster, key))).collect();
+        partitions.sort_by_key(|&(key, _)| &cluster[key].name);
+        Guarantees { calculator: self.calculator(cluster), tree, partitions }
+    }
+
+    fn portions(&self, cluster: &Cluster, partition: PartitionKey) -> Vec<Portion> {
+        let mut portions = vec![Portion::default(); self.tree.positions().len()];
+        for (_, app) in cluster.apps() {
+            let held = app.containers.iter().chain(&app.reservations).map(|&key| &cluster[key]);
+            for held in held.filter(|held| cluster[held.node].partition == partition) {
+                for queue in self.tree.lineage(app.queue.index()) {
+                    let portion = &mut portions[queue];
+                    portion.used += &held.size;
+                    portion.reserved +=
+                        &held.size.times((held.state == ContainerState::Reserved).into());
+                    portion.killable += &held.size.times(held.killable.into());
+                }
+            }
+        }
+        let (calculator, whole) = (self.calculator(cluster), &cluster[partition].total);
+        for (position, portion) in portions.iter_mut().enumerate() {
+            let queue = self.tree[position];
+            portion.guaranteed = guarantee(cluster, queue, partition);
+            portion.maximum = limit(cluster, queue.and_then(|queue| queue.maximum.as_ref()));
+            portion.fraction = calculator.ratio(&portion.guaranteed.min(whole), whole);
+            portion.utilization = calculator.ratio(&portion.used, &portion.guaranteed);
+        }
+        portions
+    }
+
+    pub(super) fn shares(&self, cluster: &Cluster) -> Tree<SharedQueue> {
+        self.mapped(|position, queue| {
+            let leaves = self
+                .tree
+                .subtree(position)
+                .filter_map(|leaf| self.members.get(self.tree.key(leaf)));
+            SharedQueue {
+                calculator: self.calculator(cluster),
+                used: leaves.flatten().map(|&app| &cluster[app].used).sum(),
+                share: guarantee(cluster, queue, PartitionKey::DEFAULT),
+                minimum: Amounts::ZERO,
+                maximum: limit(cluster, queue.and_then(|queue| queue.maximum.as_ref())),
+                preemptable: self.is_preemptable(position),
+            }
+        })
+    }
+}
+
+fn guarantee(cluster: &Cluster, queue: Option<&Queue>, partition: PartitionKey) -> Amounts {
+    let Some(queue) = queue else { return cluster[partition].total.clone() };
+    let given = queue.guarantees.iter().rfind(|(label, _)| **label == *cluster[partition].name);
+    given.map_or(Amounts::ZERO, |(_, amount)| dense(cluster, amount))
+}
+
+fn limit(cluster: &Cluster, given: Option<&Resource>) -> Amounts {
+    let given = given.and_then(|limit| cluster.types().dense_limit(limit).ok());
+    given.unwrap_or_else(|| Amounts::unbounded(cluster.types().width()))
+}
+
+impl Tenants for Queues<'_> {
+    fn serving(&self, leaf: QueueKey, apps: &mut Vec<AppKey>) {
+        apps.extend(self.members.get(leaf).into_iter().flatten());
+    }
+
+    fn admitted(&self, _: &Cluster, leaf: QueueKey) -> Vec<AppKey> {
+        self.members.get(leaf).cloned().unwrap_or_default()
+    }
+
+    fn user_used(&self, leaf: QueueKey, user: UserKey, partition: PartitionKey) -> Amounts {
+        self.users.get(&(leaf, user, partition)).cloned().unwrap_or_default()
+    }
+
+    fn user_limit(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueKey,
+        _: UserKey,
+        _: PartitionKey,
+        _: Among,
+    ) -> Amounts {
+        limit(cluster, self.tree[leaf.index()].and_then(|queue| queue.user_limit.as_ref()))
+    }
+
+    fn name(&self, _: &Cluster, app: AppKey) -> Arc<str> {
+        self.apps[app.index()].name.as_str().into()
+    }
+}
+
+impl Sharers for Queues<'_> {
+    fn share(&self, app: AppKey) -> Amounts {
+        self.shares[app].clone()
+    }
+
+    fn is_master_preemptable(&self, _: AppKey) -> bool {
+        true
+    }
+
+    fn is_held_back(&self, _: &Cluster, _: AppKey) -> bool {
+        false
+    }
+
+    fn earmarked(&self, node: NodeKey) -> Amounts {
+        self.marked.get(node).cloned().unwrap_or_default()
+    }
+
+    fn name(&self, cluster: &Cluster, app: AppKey) -> Arc<str> {
+        Tenants::name(self, cluster, app)
+    }
+}

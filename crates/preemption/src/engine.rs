@@ -1,0 +1,309 @@
+//! Mark, warn, kill: what is remembered between rounds.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use niddy_cluster::preemption::{
+    Explanation, Group, Guarantees, Plan, Rule, SharedQueue, Sharers, Starved, Tenants, Tree,
+};
+use niddy_cluster::{Cluster, ConfigError, ContainerKey, QueueKey};
+use niddy_records::{ContainerId, ContainerState, Millis};
+use rustc_hash::FxHashMap;
+
+use crate::config::millis;
+use crate::proportional::{self, Outcome};
+use crate::starvation::{self, Hunger};
+use crate::{PreemptionConfig, Protect};
+
+/// Gives containers names that outlast their keys.
+pub trait Naming<Id> {
+    /// The name of a container.
+    fn id(&self, key: ContainerKey) -> Id;
+    /// The container with this name, unless it has ended.
+    fn key(&self, id: &Id) -> Option<ContainerKey>;
+}
+
+impl Naming<ContainerId> for Cluster {
+    fn id(&self, key: ContainerKey) -> ContainerId {
+        self[key].id
+    }
+
+    fn key(&self, id: &ContainerId) -> Option<ContainerKey> {
+        self.find_container(*id)
+    }
+}
+
+/// What is to happen to one container now.
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// Warn its owner.
+    Mark(ContainerKey, Explanation),
+    /// Its mark has lapsed.
+    Spare(ContainerKey),
+    /// Let the scheduler kill it when a grant needs its space.
+    Condemn(ContainerKey, Explanation),
+    /// Kill it.
+    Kill(ContainerKey, Explanation),
+}
+
+/// What the Fair policy needs to know to look for starved applications.
+#[derive(Clone, Copy, Debug)]
+pub struct Watch {
+    /// See [`PreemptionConfig::with_utilization_threshold`].
+    pub utilization_threshold: f32,
+    /// Whether queues rather than applications are protected.
+    pub whole_queues: bool,
+    /// How long after it is found starved an application is left alone.
+    pub cool_down: Millis,
+}
+
+/// Plans rounds, and remembers the marks from one to the next.
+#[derive(Debug)]
+pub struct Engine<Id> {
+    config: PreemptionConfig,
+    /// Proportional: when each container was marked. It dies only if it is chosen again.
+    marks: FxHashMap<Id, Millis>,
+    /// Proportional: the reservations that have been moved, which each is at most once.
+    moved: Vec<Id>,
+    /// Starvation: the marked containers, in order of dying.
+    countdown: VecDeque<Sentence<Id>>,
+}
+
+#[derive(Debug)]
+struct Sentence<Id> {
+    victim: Id,
+    due: Millis,
+    explanation: Explanation,
+}
+
+impl<Id: Clone + Eq + Hash> Engine<Id> {
+    /// An engine that has marked nothing.
+    pub fn new(config: PreemptionConfig) -> Result<Self, ConfigError> {
+        let (marks, moved, countdown) = Default::default();
+        let mut engine = Self { config: PreemptionConfig::default(), marks, moved, countdown };
+        engine.reconfigure(config)?;
+        Ok(engine)
+    }
+
+    /// Takes new settings, or changes nothing. Marks stay.
+    pub fn reconfigure(&mut self, config: PreemptionConfig) -> Result<(), ConfigError> {
+        config.problems().into_iter().next().map_or(Ok(()), Err)?;
+        self.config = config;
+        Ok(())
+    }
+
+    /// The time between proportional rounds.
+    pub fn interval(&self) -> Millis {
+        millis(self.config.interval)
+    }
+
+    /// Whether the scheduler, rather than the round, makes the kills.
+    pub fn is_lazy(&self) -> bool {
+        self.config.lazy
+    }
+
+    /// When to look for starved applications.
+    pub fn watch(&self) -> Watch {
+        Watch {
+            utilization_threshold: self.config.utilization_threshold,
+            whole_queues: self.config.protect == Protect::Queue,
+            cool_down: millis(self.config.kill_wait.saturating_add(self.config.recheck_wait)),
+        }
+    }
+
+    /// Whether a proportional round could kill a container or lift a mark, whatever it planned.
+    pub fn has_marks(&self) -> bool {
+        !self.marks.is_empty()
+    }
+
+    /// The containers that are marked, in no useful order. Some may have ended.
+    pub fn marked(&self) -> impl Iterator<Item = &Id> {
+        self.marks.keys().chain(self.countdown.iter().map(|sentence| &sentence.victim))
+    }
+
+    /// Whether `plan`, made again round after round, would ever kill.
+    pub fn would_kill(&self, plan: &Plan) -> bool {
+        // A mark lapses only after the round that finds it too old.
+        let oldest = (self.lapse_after() / self.interval() + 1).saturating_mul(self.interval());
+        let kills = |rule| self.kill_wait(rule) <= oldest;
+        !self.config.observe_only && plan.groups.iter().any(|group| kills(group.explanation.rule()))
+    }
+
+    /// Plans a proportional round, and changes nothing.
+    pub fn plan_proportional(
+        &self,
+        cluster: &Cluster,
+        naming: &impl Naming<Id>,
+        snapshot: Guarantees,
+        tenants: &mut dyn Tenants,
+    ) -> Outcome {
+        let has_moved = |key| self.moved.contains(&naming.id(key));
+        proportional::plan(&self.config, cluster, snapshot, tenants, &has_moved)
+    }
+
+    /// Marks the new victims of a proportional plan, and kills those that have waited long enough.
+    /// Under `observe_only` it does neither, and leaves the plan no reservation to drop.
+    pub fn apply_proportional(
+        &mut self,
+        cluster: &Cluster,
+        naming: &impl Naming<Id>,
+        plan: &mut Plan,
+    ) -> Vec<Step> {
+        self.moved.retain(|id| naming.key(id).is_some_and(|key| is_reserved(cluster, key)));
+        self.moved.extend(plan.moves.iter().map(|&(key, _)| naming.id(key)));
+        let (now, mut steps) = (cluster.now(), Vec::new());
+        if self.config.observe_only {
+            plan.drops.clear();
+        } else {
+            for (key, explanation) in in_order_of_events(cluster, plan) {
+                steps.extend(self.renew_mark(now, naming.id(key), key, explanation));
+            }
+        }
+        let (lapse_after, mut lapsed) = (self.lapse_after(), Vec::new());
+        self.marks.retain(|id, marked_at| {
+            let Some(key) = naming.key(id) else { return false };
+            let stale = marked_at.saturating_add(lapse_after) < now;
+            lapsed.extend(stale.then_some(key));
+            !stale
+        });
+        steps.extend(cluster.by_id(&lapsed).into_iter().map(Step::Spare));
+        steps
+    }
+
+    fn renew_mark(
+        &mut self,
+        now: Millis,
+        id: Id,
+        key: ContainerKey,
+        why: &Explanation,
+    ) -> Option<Step> {
+        let Some(marked_at) = self.marks.get(&id) else {
+            self.marks.insert(id, now);
+            return Some(Step::Mark(key, why.clone()));
+        };
+        if now < marked_at.saturating_add(self.kill_wait(why.rule())) {
+            return None;
+        }
+        self.marks.remove(&id);
+        Some(if self.config.lazy { Step::Condemn } else { Step::Kill }(key, why.clone()))
+    }
+
+    fn kill_wait(&self, rule: Rule) -> Millis {
+        let own = (rule == Rule::Balance).then_some(self.config.balance_kill_wait);
+        millis(own.filter(|wait| !wait.is_zero()).unwrap_or(self.config.kill_wait))
+    }
+
+    fn lapse_after(&self) -> Millis {
+        millis(self.config.kill_wait).saturating_mul(2)
+    }
+
+    /// Plans the kills for starved applications, and changes nothing.
+    pub fn plan_starvation(
+        &self,
+        cluster: &Cluster,
+        naming: &impl Naming<Id>,
+        tree: &Tree<SharedQueue>,
+        sharers: &dyn Sharers,
+        starved: Vec<Starved>,
+    ) -> Plan {
+        let mut claimants = Claimants::new(tree);
+        let pledges = self.countdown.iter().filter_map(|sentence| {
+            Some((naming.key(&sentence.victim)?, claimants.of(&sentence.explanation)))
+        });
+        starvation::plan(&self.config, cluster, tree, sharers, starved, pledges)
+    }
+
+    /// Marks the victims of a starvation plan, who will die after the wait.
+    pub fn apply_starvation(
+        &mut self,
+        now: Millis,
+        naming: &impl Naming<Id>,
+        plan: &Plan,
+    ) -> Vec<Step> {
+        let (due, mut steps) = (now.saturating_add(millis(self.config.kill_wait)), Vec::new());
+        for group in &plan.groups {
+            for &key in &group.victims {
+                let (victim, explanation) = (naming.id(key), group.explanation.clone());
+                steps.push(Step::Mark(key, explanation.clone()));
+                let place = self.countdown.partition_point(|sentence| sentence.due <= due);
+                self.countdown.insert(place, Sentence { victim, due, explanation });
+            }
+        }
+        steps
+    }
+
+    /// When the next starvation kill is due.
+    pub fn next_kill(&self) -> Option<Millis> {
+        self.countdown.front().map(|sentence| sentence.due)
+    }
+
+    /// The starvation kills that are due. Hadoop makes them whatever has happened since the mark.
+    pub fn due_kills(
+        &mut self,
+        cluster: &Cluster,
+        naming: &impl Naming<Id>,
+        tree: impl FnOnce() -> Tree<SharedQueue>,
+        sharers: &dyn Sharers,
+    ) -> Vec<Step> {
+        let count = self.countdown.partition_point(|sentence| sentence.due <= cluster.now());
+        let due = self.countdown.drain(..count);
+        let due =
+            due.filter_map(|sentence| Some((naming.key(&sentence.victim)?, sentence.explanation)));
+        if count == 0 || !self.config.useful_kills_only {
+            return due.map(|(key, explanation)| Step::Kill(key, explanation)).collect();
+        }
+        let tree = tree();
+        let (hunger, mut claimants) = (Hunger::new(cluster, &tree, sharers), Claimants::new(&tree));
+        due.map(|(key, explanation)| match claimants.of(&explanation) {
+            Some(queue) if hunger.wants(queue, key) => Step::Kill(key, explanation),
+            _ => Step::Spare(key),
+        })
+        .collect()
+    }
+}
+
+fn is_reserved(cluster: &Cluster, key: ContainerKey) -> bool {
+    cluster[key].state == ContainerState::Reserved
+}
+
+/// The containers among a plan's victims: selector by selector, and by id within each.
+fn in_order_of_events<'a>(
+    cluster: &Cluster,
+    plan: &'a Plan,
+) -> Vec<(ContainerKey, &'a Explanation)> {
+    let selector = |rule| if rule == Rule::AppPriority { Rule::UserLimit } else { rule };
+    let same = |one: &Group, next: &Group| {
+        selector(one.explanation.rule()) == selector(next.explanation.rule())
+    };
+    let mut victims = Vec::new();
+    for groups in plan.groups.chunk_by(same) {
+        let first = victims.len();
+        for group in groups {
+            let running = group.victims.iter().filter(|&&key| !is_reserved(cluster, key));
+            victims.extend(running.map(|&key| (key, &group.explanation)));
+        }
+        victims[first..].sort_by_cached_key(|&(key, _)| cluster[key].id);
+    }
+    victims
+}
+
+/// Finds the queues that explanations name, which outlast their keys.
+struct Claimants<'a> {
+    tree: &'a Tree<SharedQueue>,
+    by_path: FxHashMap<&'a str, QueueKey>,
+}
+
+impl<'a> Claimants<'a> {
+    fn new(tree: &'a Tree<SharedQueue>) -> Self {
+        Self { tree, by_path: FxHashMap::default() }
+    }
+
+    fn of(&mut self, explanation: &Explanation) -> Option<QueueKey> {
+        let tree = self.tree;
+        if self.by_path.is_empty() {
+            self.by_path
+                .extend(tree.positions().map(|queue| (&**tree.path(queue), tree.key(queue))));
+        }
+        self.by_path.get(explanation.for_queue()?).copied()
+    }
+}

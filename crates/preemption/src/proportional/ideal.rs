@@ -1,0 +1,258 @@
+//! The ideal assignment: what each queue would hold if containers could be divided freely.
+//!
+//! A parent's ideal is poured into its children. Each starts with what it uses of its guarantee,
+//! plus any extra that it cannot lose. Then the least filled are offered a part of the rest in
+//! proportion to their guarantees, again and again, until nothing is left or nobody wants it.
+//! Queues with no guarantee share evenly what remains after that.
+
+use niddy_cluster::preemption::Portion;
+use niddy_cluster::{Amounts, Calculator};
+
+use super::heap::{Heap, Need};
+use super::{Round, Slot};
+
+/// What one computation of ideals aims for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pass {
+    /// Whether asks that hold a reservation count as demand. Such a pass takes all of an excess.
+    pub(super) reserved_asks_count: bool,
+    /// Whether a leaf may be assigned more than both its guarantee and its use.
+    pub(super) balance: bool,
+}
+
+/// One parent's ideal, being poured into its children.
+struct Pouring<'a> {
+    pass: Pass,
+    partition: usize,
+    whole: &'a Amounts,
+    left: Amounts,
+    /// What was left after the first offer.
+    left_at_first: Option<Amounts>,
+}
+
+/// Sums over the queues that still want more, from which each one's part of an offer follows.
+#[derive(Clone, Default)]
+struct Weights {
+    queues: i64,
+    guaranteed: Amounts,
+    /// How many have a guarantee as a fraction of the partition.
+    with_fraction: i64,
+    /// How many of those are nevertheless guaranteed none of each type.
+    rounded_away: Amounts,
+}
+
+impl Weights {
+    fn count(&mut self, calculator: Calculator, portion: &Portion, sign: i64) {
+        self.queues += sign;
+        self.guaranteed += &portion.guaranteed.map(|amount| amount.saturating_mul(sign));
+        if portion.fraction != 0.0 {
+            self.with_fraction += sign;
+            for kind in calculator.types().filter(|&kind| portion.guaranteed.get(kind) == 0) {
+                self.rounded_away.set(kind, self.rounded_away.get(kind) + sign);
+            }
+        }
+    }
+
+    /// Whether some queue's guarantee of a type is too small to be counted in whole units.
+    fn needs_fractions(&self, kind: usize) -> bool {
+        self.rounded_away.get(kind) > 0 && self.guaranteed.get(kind) != 0
+    }
+
+    fn part(&self, portion: &Portion, kind: usize, fractions: f32) -> f32 {
+        if self.needs_fractions(kind) {
+            portion.fraction / fractions
+        } else if self.with_fraction == 0 || self.guaranteed.get(kind) == 0 {
+            1.0 / self.queues as f32
+        } else {
+            portion.guaranteed.get(kind) as f32 / self.guaranteed.get(kind) as f32
+        }
+    }
+}
+
+impl Round<'_> {
+    /// Sets every queue's ideal and excess, and what to take from each leaf.
+    pub(super) fn assign_ideals(&mut self, pass: Pass) {
+        let tree = self.tree;
+        for partition in 0..self.partitions.len() {
+            let root = Slot { partition, queue: 0 };
+            self.figures_mut(root).ideal = self.portion(root).guaranteed.clone();
+            for queue in tree.positions().filter(|&queue| tree.has_children(queue)) {
+                let parent = Slot { partition, queue };
+                let whole = self.figures(parent).ideal.clone();
+                self.divide(parent, &whole, pass);
+                self.find_excess(parent, &whole);
+            }
+            for queue in self.leaves().filter(|&queue| tree[queue].preemptable) {
+                let slot = Slot { partition, queue };
+                self.figures_mut(slot).to_take = self.amount_to_take(slot, pass);
+            }
+        }
+    }
+
+    fn divide(&mut self, parent: Slot, whole: &Amounts, pass: Pass) {
+        let (calculator, portions) = (self.calculator, &self.partitions[parent.partition].1);
+        let positive =
+            |amounts: &Amounts| calculator.compare(whole, amounts, &Amounts::ZERO).is_gt();
+        let children = self.tree.children(parent.queue);
+        let guaranteed = |&child: &usize| positive(&portions[child].guaranteed);
+        let (partition, left) = (parent.partition, whole.clone());
+        let mut pouring = Pouring { pass, partition, whole, left, left_at_first: None };
+        self.pour(&mut pouring, children.clone().filter(guaranteed), false);
+        // Hadoop forgets all offers but the first here, so these queues can be due too much.
+        pouring.left = pouring.left_at_first.take().unwrap_or(pouring.left);
+        if positive(&pouring.left) {
+            self.pour(&mut pouring, children.filter(|child| !guaranteed(child)), true);
+        }
+    }
+
+    fn pour(&mut self, pouring: &mut Pouring<'_>, queues: impl Iterator<Item = usize>, even: bool) {
+        let (calculator, partition, whole) = (self.calculator, pouring.partition, pouring.whole);
+        let portions = &self.partitions[partition].1;
+        let positive =
+            |amounts: &Amounts| calculator.compare(whole, amounts, &Amounts::ZERO).is_gt();
+        let (mut needy, mut weights) = (Heap::default(), Weights::default());
+        for queue in queues {
+            if self.start(pouring, queue) {
+                needy.push(self.need(pouring, queue));
+                weights.count(calculator, &portions[queue], 1);
+            }
+        }
+        let (step, mut tied) = (Amounts::from_fn(calculator.types().end, |_| 1), Vec::new());
+        while !needy.entries().is_empty() && positive(&pouring.left) {
+            let mut fractions = 0.0;
+            if calculator.types().any(|kind| weights.needs_fractions(kind)) {
+                fractions = needy.entries().iter().map(|need| portions[need.queue].fraction).sum();
+            }
+            let (among, on_offer) = (weights.clone(), pouring.left.clone());
+            self.pop_tied(&mut needy, partition, &mut tied);
+            for &queue in &tied {
+                let part = |kind| match even {
+                    true => 1.0 / among.queues as f32,
+                    false => among.part(&portions[queue], kind, fractions),
+                };
+                let offer = calculator.scale_each_up(&on_offer, |kind| part(kind).into(), &step);
+                if calculator.any_positive(&pouring.left)
+                    && positive(&self.offer(pouring, queue, &offer))
+                {
+                    needy.push(self.need(pouring, queue));
+                } else {
+                    weights.count(calculator, &portions[queue], -1);
+                }
+            }
+        }
+        while let Some(need) = needy.pop() {
+            self.note_under_served(partition, need.queue);
+        }
+    }
+
+    /// Gives a queue its first assignment, and says whether it wants more.
+    fn start(&mut self, pouring: &mut Pouring<'_>, queue: usize) -> bool {
+        let slot = Slot { partition: pouring.partition, queue };
+        let (calculator, Portion { used, guaranteed, .. }) = (self.calculator, self.portion(slot));
+        let figures = self.figures_mut(slot);
+        figures.ideal = match calculator.compare(pouring.whole, used, guaranteed).is_gt() {
+            true => guaranteed.min(used) + &figures.untouchable_extra,
+            false => used.clone(),
+        };
+        pouring.left -= &figures.ideal;
+        calculator.compare(pouring.whole, &figures.ideal, &(used + &figures.pending)).is_lt()
+    }
+
+    fn need(&self, pouring: &Pouring<'_>, queue: usize) -> Need {
+        let slot = Slot { partition: pouring.partition, queue };
+        let (guaranteed, ideal) = (&self.portion(slot).guaranteed, &self.figures(slot).ideal);
+        let filled = match self.calculator.compare(pouring.whole, guaranteed, &Amounts::ZERO) {
+            std::cmp::Ordering::Greater => {
+                self.calculator.divide(pouring.whole, ideal, guaranteed).into()
+            }
+            _ => i32::MAX.into(),
+        };
+        Need { queue, filled, priority: self.tree[queue].priority }
+    }
+
+    /// Moves the neediest queue, and all that tie with it, into `tied`.
+    fn pop_tied(&mut self, needy: &mut Heap, partition: usize, tied: &mut Vec<usize>) {
+        tied.clear();
+        while let Some(need) = needy.pop() {
+            tied.push(need.queue);
+            self.note_under_served(partition, need.queue);
+            if let Some(next) = needy.entries().first().filter(|next| need.compare(next).is_lt()) {
+                return self.note_under_served(partition, next.queue);
+            }
+        }
+    }
+
+    fn note_under_served(&mut self, partition: usize, queue: usize) {
+        if !std::mem::replace(&mut self.figures[partition][queue].under_served, true) {
+            self.under_served[partition].push(queue);
+        }
+    }
+
+    /// Lets a queue take what it can use of `offer`, and returns that.
+    fn offer(&mut self, pouring: &mut Pouring<'_>, queue: usize, offer: &Amounts) -> Amounts {
+        let slot = Slot { partition: pouring.partition, queue };
+        let (calculator, whole, portion) = (self.calculator, pouring.whole, self.portion(slot));
+        let (offer, figures) = (offer.min(&pouring.left), self.figures(slot));
+        let pending = match pouring.pass.reserved_asks_count {
+            true => &figures.pending,
+            false => &figures.unreserved_pending,
+        };
+        let wanted = &portion.used + pending - &figures.ideal;
+        let below_maximum = (&portion.maximum - &figures.ideal).non_negative();
+        let mut taken = below_maximum.min(calculator.min(whole, &offer, &wanted));
+        if !pouring.pass.balance && !self.tree.has_children(queue) {
+            // Nothing is preempted to lift a leaf above its guarantee.
+            let room = calculator.max(whole, &portion.used, &portion.guaranteed) - &figures.ideal;
+            let (zero, wanted) = (Amounts::ZERO, taken);
+            taken = calculator.min(whole, &wanted, calculator.max(whole, &room, &zero)).clone();
+        }
+        let taken = taken.non_negative().min(&offer);
+        self.figures_mut(slot).ideal += &taken;
+        pouring.left -= &taken;
+        pouring.left_at_first.get_or_insert_with(|| pouring.left.clone());
+        pouring.left = pouring.left.non_negative();
+        taken
+    }
+
+    /// Sets what each child holds beyond its due, scaled so that together they fit the budget.
+    fn find_excess(&mut self, parent: Slot, whole: &Amounts) {
+        let calculator = self.calculator;
+        let exceeds =
+            |left: &Amounts, right: &Amounts| calculator.compare(whole, left, right).is_gt();
+        let children = self.tree.children(parent.queue).map(|queue| Slot { queue, ..parent });
+        let mut over = Amounts::ZERO;
+        for child in children.clone() {
+            let (used, ideal) = (&self.portion(child).used, &self.figures(child).ideal);
+            if exceeds(used, ideal) {
+                over += &(used - ideal);
+            }
+        }
+        let scale = match exceeds(&over, &self.budget) {
+            true => calculator.divide(whole, &self.budget, &over),
+            false => 1.0,
+        };
+        for child in children {
+            let (portion, figures) = (self.portion(child), self.figures_mut(child));
+            let (living, demand) =
+                (&portion.used - &portion.killable, &portion.used + &figures.pending);
+            let owed = calculator.min(whole, &demand, &portion.guaranteed);
+            let kept = calculator.max(whole, owed, &figures.ideal);
+            figures.excess = match exceeds(&living, kept) {
+                true => (living - kept).scale(scale.into()),
+                false => Amounts::ZERO,
+            };
+        }
+    }
+
+    fn amount_to_take(&self, leaf: Slot, pass: Pass) -> Amounts {
+        let (portion, excess) = (self.portion(leaf), &self.figures(leaf).excess);
+        let tolerated = portion.guaranteed.scale(1.0 + self.config.dead_zone);
+        if self.compare(&portion.used, &tolerated).is_le() {
+            Amounts::ZERO
+        } else if pass.reserved_asks_count || !self.is_positive(excess) {
+            excess.clone()
+        } else {
+            self.calculator.scale_up(excess, self.config.natural_termination, &Amounts::new(1, 1))
+        }
+    }
+}

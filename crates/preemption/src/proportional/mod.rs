@@ -1,0 +1,287 @@
+//! Proportional preemption: works out what each queue is due, and takes back what is over.
+//!
+//! A round runs up to five selectors in a fixed order. They share one budget, and none takes a
+//! container that an earlier one has.
+
+mod demand;
+mod division;
+mod excess;
+mod figures;
+mod heap;
+mod ideal;
+mod priority;
+mod reserved;
+mod stage;
+mod target;
+mod useful;
+mod within;
+
+use std::cmp::Ordering;
+
+use niddy_cluster::preemption::{
+    Explanation, Group, GuaranteedQueue, Guarantees, Party, Plan, Portion, Rule, Tenants, Tree,
+};
+use niddy_cluster::{
+    Amounts, AppKey, Calculator, Cluster, ContainerKey, Key, NodeKey, PartitionKey,
+};
+use niddy_records::{ContainerId, Millis};
+
+use crate::PreemptionConfig;
+use figures::Figures;
+pub use figures::{Assessment, QueueFigures};
+use ideal::Pass;
+
+/// What a round of proportional preemption came to.
+#[derive(Debug)]
+pub struct Outcome {
+    /// What it would do.
+    pub plan: Plan,
+    /// What it found each queue to be due.
+    pub assessment: Assessment,
+    /// When time alone could change the plan, by making a reservation old enough.
+    pub changes_at: Option<Millis>,
+}
+
+/// Plans one round. `has_moved` knows the reservations that earlier rounds moved.
+pub(crate) fn plan(
+    config: &PreemptionConfig,
+    cluster: &Cluster,
+    snapshot: Guarantees,
+    tenants: &mut dyn Tenants,
+    has_moved: &dyn Fn(ContainerKey) -> bool,
+) -> Outcome {
+    let mut round = Round::new(config, cluster, &snapshot, tenants);
+    round.measure_demand();
+    let changes_at = config.queue_priority.then(|| round.select_by_priority(has_moved)).flatten();
+    if config.for_reservations {
+        round.assign_ideals(Pass { reserved_asks_count: true, balance: false });
+        round.select_for_reservations();
+    }
+    round.select_excess(Pass { reserved_asks_count: config.reserved_asks_count, balance: false });
+    if config.balance {
+        round.select_excess(Pass { reserved_asks_count: false, balance: true });
+    }
+    if config.within_queue {
+        round.select_within_queues();
+    }
+    let Round { plan, figures, .. } = round;
+    Outcome { plan, assessment: Assessment::new(snapshot, figures), changes_at }
+}
+
+/// A queue on a partition, by their positions in the snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Slot {
+    partition: usize,
+    queue: usize,
+}
+
+/// A round in the making.
+struct Round<'a> {
+    config: &'a PreemptionConfig,
+    cluster: &'a Cluster,
+    calculator: Calculator,
+    tree: &'a Tree<GuaranteedQueue>,
+    partitions: &'a [(PartitionKey, Vec<Portion>)],
+    tenants: &'a mut dyn Tenants,
+    /// By partition, then by queue.
+    figures: Vec<Vec<Figures>>,
+    /// By partition, the queues that wanted more than they were first assigned, as they were met.
+    under_served: Vec<Vec<usize>>,
+    /// What the round may still take.
+    budget: Amounts,
+    /// Whether each container is a victim, by its key.
+    chosen: Vec<bool>,
+    /// Victims that had ended already, and only await their node's report.
+    chosen_ended: Vec<(Resident<'a>, NodeKey)>,
+    plan: Plan,
+}
+
+/// A container that takes space on a node.
+#[derive(Clone, Copy)]
+struct Resident<'a> {
+    /// `None` if it has ended for its application.
+    key: Option<ContainerKey>,
+    id: ContainerId,
+    size: &'a Amounts,
+    queue: usize,
+    master: bool,
+    killable: bool,
+    created_at: Millis,
+}
+
+impl<'a> Round<'a> {
+    fn new(
+        config: &'a PreemptionConfig,
+        cluster: &'a Cluster,
+        snapshot: &'a Guarantees,
+        tenants: &'a mut dyn Tenants,
+    ) -> Self {
+        let Guarantees { calculator, tree, partitions } = snapshot;
+        let blank = |_| tree.positions().map(|_| Figures::default()).collect();
+        Self {
+            config,
+            cluster,
+            calculator: *calculator,
+            tree,
+            partitions,
+            tenants,
+            figures: partitions.iter().map(blank).collect(),
+            under_served: vec![Vec::new(); partitions.len()],
+            budget: cluster.total().scale(config.max_per_round.into()),
+            chosen: Vec::new(),
+            chosen_ended: Vec::new(),
+            plan: Plan::default(),
+        }
+    }
+
+    fn portion(&self, slot: Slot) -> &'a Portion {
+        &self.partitions[slot.partition].1[slot.queue]
+    }
+
+    fn figures(&self, slot: Slot) -> &Figures {
+        &self.figures[slot.partition][slot.queue]
+    }
+
+    fn figures_mut(&mut self, slot: Slot) -> &mut Figures {
+        &mut self.figures[slot.partition][slot.queue]
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let tree = self.tree;
+        tree.positions().filter(move |&queue| tree[queue].leaf)
+    }
+
+    /// Orders two amounts by their shares of the whole cluster.
+    fn compare(&self, left: &Amounts, right: &Amounts) -> Ordering {
+        self.calculator.compare(self.cluster.total(), left, right)
+    }
+
+    fn is_positive(&self, amounts: &Amounts) -> bool {
+        self.compare(amounts, &Amounts::ZERO).is_gt()
+    }
+
+    fn queue_of(&self, app: AppKey) -> usize {
+        self.tree.position(self.cluster[app].queue)
+    }
+
+    fn partition_of(&self, node: NodeKey) -> usize {
+        let key = self.cluster[node].partition;
+        let position = self.partitions.iter().position(|(known, _)| *known == key);
+        position.expect("a snapshot has every partition that has a node")
+    }
+
+    fn slot_of(&self, container: ContainerKey) -> Slot {
+        let container = &self.cluster[container];
+        Slot { partition: self.partition_of(container.node), queue: self.queue_of(container.app) }
+    }
+
+    /// The containers on a node, in order of id.
+    fn residents(&self, node: NodeKey) -> Vec<Resident<'a>> {
+        let (cluster, tree) = (self.cluster, self.tree);
+        let live = cluster[node].containers.iter().map(|&key| {
+            let container = &cluster[key];
+            let (id, size, created_at) = (container.id, &container.size, container.created_at);
+            let (master, killable) = (container.master, container.killable);
+            let queue = self.queue_of(container.app);
+            Resident { key: Some(key), id, size, queue, master, killable, created_at }
+        });
+        let ended = cluster[node].stopping.iter().filter_map(|ended| {
+            let (id, size, created_at) = (ended.id, &ended.size, ended.created_at);
+            let (master, queue) = (ended.master, tree.find(ended.queue)?);
+            Some(Resident { key: None, id, size, queue, master, killable: false, created_at })
+        });
+        let mut residents: Vec<Resident<'a>> = live.chain(ended).collect();
+        residents.sort_unstable_by_key(|resident| resident.id);
+        residents
+    }
+
+    /// Where a reservation is once this round's moves are made.
+    fn node_of(&self, reservation: ContainerKey) -> NodeKey {
+        let moved = self.plan.moves.iter().find(|(key, _)| *key == reservation);
+        moved.map_or(self.cluster[reservation].node, |&(_, node)| node)
+    }
+
+    /// All reservations with their nodes, in the nodes' order.
+    fn reservations(&self) -> Vec<(ContainerKey, NodeKey)> {
+        let cluster = self.cluster;
+        let reserved = cluster.nodes().iter().filter_map(|&node| cluster[node].reservation);
+        let reserved = reserved.take(cluster.reserved_nodes());
+        let mut reservations: Vec<_> = reserved.map(|key| (key, self.node_of(key))).collect();
+        reservations.sort_by_key(|&(_, node)| cluster[node].position);
+        reservations
+    }
+
+    fn is_chosen(&self, key: ContainerKey) -> bool {
+        self.chosen.get(key.index()) == Some(&true)
+    }
+
+    fn is_resident_chosen(&self, resident: &Resident<'_>) -> bool {
+        match resident.key {
+            Some(key) => self.is_chosen(key),
+            None => self.chosen_ended.iter().any(|(ended, _)| ended.id == resident.id),
+        }
+    }
+
+    fn choose(&mut self, key: ContainerKey) {
+        if self.chosen.len() <= key.index() {
+            self.chosen.resize(key.index() + 1, false);
+        }
+        self.chosen[key.index()] = true;
+    }
+
+    /// Takes `victims`, which make room for `reservation` on `node`.
+    fn clear_node(
+        &mut self,
+        rule: Rule,
+        reservation: ContainerKey,
+        node: NodeKey,
+        victims: &[Resident<'a>],
+    ) {
+        let (claimant, app) = (self.slot_of(reservation), self.cluster[reservation].app);
+        for same_queue in victims.chunk_by(|one, next| one.queue == next.queue) {
+            let ended = same_queue.iter().filter(|victim| victim.key.is_none());
+            self.chosen_ended.extend(ended.map(|&victim| (victim, node)));
+            let live = same_queue.iter().filter_map(|victim| victim.key).collect();
+            // Priority takes no notice of ideals, which are not even known yet.
+            let party = |slot| match rule {
+                Rule::QueuePriority => self.party(slot, &self.portion(slot).guaranteed),
+                _ => self.party(slot, &self.figures(slot).ideal),
+            };
+            let holder = party(Slot { queue: same_queue[0].queue, ..claimant });
+            let node = Some(self.cluster[node].id.clone());
+            let explanation = Explanation::new(rule, holder, Some(party(claimant)), node);
+            self.add_group(live, Some(app), explanation);
+        }
+    }
+
+    fn add_group(&mut self, victims: Vec<ContainerKey>, app: Option<AppKey>, why: Explanation) {
+        if !victims.is_empty() {
+            victims.iter().for_each(|&victim| self.choose(victim));
+            self.plan.groups.push(Group { victims, for_app: app, explanation: why });
+        }
+    }
+
+    /// What a queue runs, which leaves out its reservations.
+    fn held(&self, slot: Slot) -> Amounts {
+        &self.portion(slot).used - &self.portion(slot).reserved
+    }
+
+    fn party(&self, slot: Slot, due: &Amounts) -> Party {
+        let types = self.cluster.types();
+        let (used, due) = (types.named(&self.held(slot)), types.named(due));
+        Party::new(self.tree.path(slot.queue).clone(), None, used, due)
+    }
+
+    /// The victims so far, in order of id, each with where it counts and its size.
+    fn victims_so_far(&self) -> Vec<(ContainerId, Slot, &'a Amounts)> {
+        let cluster = self.cluster;
+        let live = self.plan.groups.iter().flat_map(|group| &group.victims);
+        let live = live.map(|&key| (cluster[key].id, self.slot_of(key), &cluster[key].size));
+        let ended = self.chosen_ended.iter().map(|(ended, node)| {
+            (ended.id, Slot { partition: self.partition_of(*node), queue: ended.queue }, ended.size)
+        });
+        let mut victims: Vec<_> = live.chain(ended).collect();
+        victims.sort_unstable_by_key(|&(id, ..)| id);
+        victims
+    }
+}

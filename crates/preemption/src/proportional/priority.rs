@@ -1,0 +1,145 @@
+//! Makes room for the old reservations of a queue below its guarantee, at the cost of queues of
+//! lower priority.
+
+use niddy_cluster::preemption::Rule;
+use niddy_cluster::{Amounts, ContainerKey, NodeKey};
+use niddy_records::Millis;
+
+use super::{Resident, Round, Slot};
+use crate::config::millis;
+
+impl<'a> Round<'a> {
+    /// Returns when the next reservation that is still too young comes of age.
+    pub(super) fn select_by_priority(
+        &mut self,
+        has_moved: &dyn Fn(ContainerKey) -> bool,
+    ) -> Option<Millis> {
+        let cluster = self.cluster;
+        let mut reservations = self.reservations();
+        reservations.retain(|&(key, _)| self.outranks_some(self.slot_of(key).queue));
+        let reservations = self.by_rank_and_age(reservations, |&(key, _)| {
+            (self.slot_of(key).queue, cluster[key].created_at)
+        });
+
+        let mut served: Vec<(Slot, &Amounts)> = Vec::new();
+        let mut taken = vec![false; cluster.nodes().len()];
+        let mut next_of_age: Option<Millis> = None;
+        for (key, node) in reservations {
+            let (slot, size) = (self.slot_of(key), &cluster[key].size);
+            let of_age =
+                cluster[key].created_at.saturating_add(millis(self.config.reservation_delay));
+            if cluster.now() < of_age {
+                next_of_age = Some(next_of_age.map_or(of_age, |next| next.min(of_age)));
+                continue;
+            }
+            let own = served.iter().filter(|(served, _)| *served == slot);
+            let expected = own.fold(self.held(slot), |sum, (_, size)| sum + size);
+            if self.compare(&expected, &self.portion(slot).guaranteed).is_ge() {
+                continue;
+            }
+            if let Some(victims) = self.room_by_rank(key, node) {
+                served.push((slot, size));
+                victims.iter().for_each(|victim| self.budget -= victim.size);
+                self.clear_node(Rule::QueuePriority, key, node, &victims);
+            } else if self.config.move_reservations
+                && !has_moved(key)
+                && let Some(better) = self.better_node(key, &taken)
+            {
+                taken[cluster[better].position] = true;
+                self.plan.moves.push((key, better));
+            }
+        }
+        next_of_age
+    }
+
+    /// Whether one leaf may preempt another: their priorities are compared where their paths part.
+    fn outranks(&self, leaf: usize, other: usize) -> bool {
+        let tree = self.tree;
+        let parting =
+            |from, to| tree.lineage(from).take_while(|&up| !tree.subtree(up).contains(&to)).last();
+        let priorities = parting(leaf, other).zip(parting(other, leaf));
+        priorities.is_some_and(|(mine, theirs)| tree[mine].priority > tree[theirs].priority)
+    }
+
+    fn outranks_some(&self, leaf: usize) -> bool {
+        let tree = self.tree;
+        tree.lineage(leaf).any(|queue| {
+            let mut siblings =
+                tree.parent(queue).into_iter().flat_map(|parent| tree.children(parent));
+            siblings.any(|sibling| {
+                tree[sibling].priority < tree[queue].priority
+                    && tree.subtree(sibling).any(|below| tree[below].leaf)
+            })
+        })
+    }
+
+    /// Oldest first, except that nothing comes before an item of a queue that outranks its own.
+    /// Rank is only a partial order, so no comparator can say this.
+    fn by_rank_and_age<T>(
+        &self,
+        mut items: Vec<T>,
+        facts: impl Fn(&T) -> (usize, Millis),
+    ) -> Vec<T> {
+        items.sort_by_key(|item| facts(item).1);
+        let mut items: Vec<(usize, T)> =
+            items.into_iter().map(|item| (facts(&item).0, item)).collect();
+        let mut queues: Vec<usize> = items.iter().map(|(queue, _)| *queue).collect();
+        queues.sort_unstable();
+        queues.dedup();
+
+        let mut ordered = Vec::with_capacity(items.len());
+        let is_first =
+            |queue, among: &[usize]| !among.iter().any(|&other| self.outranks(other, queue));
+        while let Some(next) = items.iter().position(|(queue, _)| is_first(*queue, &queues)) {
+            let (queue, item) = items.remove(next);
+            if items.iter().all(|(other, _)| *other != queue) {
+                queues.retain(|&other| other != queue);
+            }
+            ordered.push(item);
+        }
+        ordered
+    }
+
+    /// The tasks of lower rank whose going lets `reservation` fit on `node`, if there are enough.
+    fn room_by_rank(&self, reservation: ContainerKey, node: NodeKey) -> Option<Vec<Resident<'a>>> {
+        let (wanted, leaf) = (&self.cluster[reservation].size, self.slot_of(reservation).queue);
+        let (mut room, mut budget) = (self.cluster[node].free.clone(), self.budget.clone());
+        let mut victims = Vec::new();
+        let residents =
+            self.by_rank_and_age(self.residents(node), |each| (each.queue, each.created_at));
+        for resident in residents {
+            if self.calculator.fits_in(wanted, &room) {
+                break;
+            }
+            if self.outranks(leaf, resident.queue)
+                && !resident.master
+                && self.compare(&budget, resident.size).is_ge()
+            {
+                budget -= resident.size;
+                room += resident.size;
+                victims.push(resident);
+            }
+        }
+        self.calculator.fits_in(wanted, &room).then_some(victims)
+    }
+
+    /// The first unreserved node on which room could be made. `taken` has this round's moves.
+    fn better_node(&self, reservation: ContainerKey, taken: &[bool]) -> Option<NodeKey> {
+        let (cluster, reserved) = (self.cluster, &self.cluster[reservation]);
+        let ask = cluster[reserved.app].asks.get(reserved.key);
+        let partition = cluster[reserved.node].partition;
+        if ask.is_some_and(|ask| ask.any.count > 0 && !ask.any.relax)
+            || reserved.asked.partition != partition
+        {
+            return None;
+        }
+        cluster.nodes().iter().copied().find(|&key| {
+            let node = &cluster[key];
+            let stays = |other: ContainerKey| self.node_of(other) == key;
+            node.partition == partition
+                && !taken[node.position]
+                && !node.reservation.is_some_and(stays)
+                && self.room_by_rank(reservation, key).is_some()
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! Makes room on reserved nodes, at the cost of queues that are over their ideal.
+
+use niddy_cluster::preemption::Rule;
+use niddy_cluster::{Amounts, ContainerKey, NodeKey};
+
+use super::{Resident, Round, Slot};
+use crate::arithmetic::quotient;
+
+/// By partition and queue, what may still be taken.
+type Allowances = Vec<Vec<Amounts>>;
+
+impl<'a> Round<'a> {
+    /// Serves first the reservations that cost least in victims for their size.
+    pub(super) fn select_for_reservations(&mut self) {
+        let to_take = |queues: &Vec<super::Figures>| {
+            let amounts = queues.iter().map(|figures| &figures.to_take);
+            amounts
+                .map(|all| if self.is_positive(all) { all.clone() } else { Amounts::ZERO })
+                .collect()
+        };
+        let mut allowances: Allowances = self.figures.iter().map(to_take).collect();
+
+        let mut by_cost = Vec::new();
+        for (reservation, node) in self.reservations() {
+            if let Some(victims) = self.room_for(reservation, node, &mut allowances, false) {
+                let taken: Amounts = victims.iter().map(|victim| victim.size).sum();
+                let size = &self.cluster[reservation].size;
+                let ratios =
+                    self.calculator.types().map(|kind| quotient(taken.get(kind), size.get(kind)));
+                by_cost.push((ratios.fold(0.0, f32::max), reservation, node));
+            }
+        }
+        by_cost.sort_by(|one, other| one.0.total_cmp(&other.0));
+
+        for (_, reservation, node) in by_cost {
+            if let Some(victims) = self.room_for(reservation, node, &mut allowances, true) {
+                self.clear_node(Rule::Reservation, reservation, node, &victims);
+            }
+        }
+    }
+
+    /// The new victims, newest first, that let a reservation be granted, if it needs any and they
+    /// suffice. With `spend`, they are charged to their queues and to the budget.
+    fn room_for(
+        &mut self,
+        reservation: ContainerKey,
+        node: NodeKey,
+        allowances: &mut Allowances,
+        spend: bool,
+    ) -> Option<Vec<Resident<'a>>> {
+        let (calculator, wanted) = (self.calculator, &self.cluster[reservation].size);
+        let Slot { partition, .. } = self.slot_of(reservation);
+        let (allowances, residents) = (&mut allowances[partition], self.residents(node));
+        let condemned = residents.iter().filter(|resident| resident.killable);
+        let mut room =
+            condemned.fold(self.cluster[node].free.clone(), |room, each| room + each.size);
+        if calculator.fits_in(wanted, &room) {
+            return None;
+        }
+
+        let mut victims = Vec::new();
+        for resident in residents.into_iter().rev().filter(|each| !each.killable && !each.master) {
+            let (allowance, size) = (&mut allowances[resident.queue], resident.size);
+            if !calculator.fits_in(size, allowance) || !calculator.fits_in(size, &self.budget) {
+                continue;
+            }
+            if spend {
+                *allowance -= size;
+                self.budget -= size;
+            }
+            if !self.is_resident_chosen(&resident) {
+                victims.push(resident);
+            }
+            room += size;
+            if calculator.fits_in(wanted, &room) {
+                return Some(victims);
+            }
+        }
+        // Hadoop refunds the queues, but not the round's budget.
+        for victim in victims.iter().filter(|_| spend) {
+            allowances[victim.queue] += victim.size;
+        }
+        None
+    }
+}

@@ -1,0 +1,168 @@
+//! Plays out the grants that would follow the kills on one partition.
+
+use std::cmp::Reverse;
+
+use niddy_cluster::{Amounts, AppKey, Ask, ContainerKey, NodeKey, Table};
+
+use super::{Round, Slot};
+use crate::rehearsal::{Candidate, Rehearsal, Sacrifice, room_after_stopping};
+
+/// One partition as it would be after the kills and grants that have been rehearsed.
+pub(super) struct Stage {
+    partition: usize,
+    /// What each queue would run.
+    pub(super) held: Vec<Amounts>,
+    room: Table<NodeKey, Amounts>,
+    /// Those with marked containers first, then those with the newest.
+    nodes: Vec<NodeKey>,
+}
+
+/// Who may lose what, for one claimant.
+pub(super) trait Terms {
+    /// Whether the claimant is still short, and somebody still owes.
+    fn is_open(&self, round: &Round<'_>, stage: &Stage) -> bool;
+
+    /// Whether `victim` may go for a container of `size`, on top of those `chosen` for it.
+    fn may_take(
+        &self,
+        round: &Round<'_>,
+        stage: &Stage,
+        size: &Amounts,
+        victim: Candidate,
+        chosen: &[Candidate],
+    ) -> bool;
+
+    /// Whether a reservation of this queue may be dropped.
+    fn may_displace(&self, round: &Round<'_>, queue: usize) -> bool;
+
+    /// Notes that the claimant gets a container of `size` on `node`, and records the victims.
+    fn settle(
+        &mut self,
+        round: &mut Round<'_>,
+        size: &Amounts,
+        node: NodeKey,
+        victims: &[ContainerKey],
+    );
+}
+
+impl Round<'_> {
+    pub(super) fn stage(&self, partition: usize) -> Stage {
+        let cluster = self.cluster;
+        let slots = self.tree.positions().map(|queue| Slot { partition, queue });
+        let held = slots.map(|slot| self.held(slot) - &self.portion(slot).killable).collect();
+        let mut stage = Stage { partition, held, room: Table::default(), nodes: Vec::new() };
+        let mut ranked = Vec::new();
+        for &key in cluster.nodes().iter().filter(|&&node| self.partition_of(node) == partition) {
+            let (mut room, mut rank) = (room_after_stopping(&cluster[key]), (false, 0));
+            for &resident in &cluster[key].containers {
+                let container = &cluster[resident];
+                rank = (rank.0 || container.marked, rank.1.max(container.created_at));
+                if self.is_chosen(resident) {
+                    let lineage = self.tree.lineage(self.queue_of(container.app));
+                    lineage.for_each(|queue| stage.held[queue] -= &container.size);
+                }
+                if self.is_chosen(resident) || container.killable {
+                    room += &container.size;
+                }
+            }
+            stage.room.insert(key, room);
+            ranked.push((Reverse(rank), key));
+        }
+        ranked.sort_by_key(|&(rank, _)| rank);
+        stage.nodes = ranked.into_iter().map(|(_, node)| node).collect();
+        stage
+    }
+
+    /// Finds room for as many containers of `ask` as the terms allow, and says whether that was
+    /// all that they wanted.
+    pub(super) fn serve(
+        &mut self,
+        stage: &mut Stage,
+        terms: &mut impl Terms,
+        app: AppKey,
+        ask: &Ask,
+    ) -> bool {
+        let cluster = self.cluster;
+        let reserved = cluster[app].reservations.iter().map(|&key| self.node_of(key));
+        let reserved = reserved.filter(|&node| stage.room.get(node).is_some());
+        let mut nodes: Vec<NodeKey> = reserved.chain(stage.nodes.iter().copied()).collect();
+        nodes.retain(|&node| ask.accepts(&cluster[node]) && !cluster[app].shuns(&cluster[node]));
+
+        let (size, mut wanted) = (&ask.any.size, ask.any.count);
+        for sacrifice in Sacrifice::ALL {
+            for &node in &nodes {
+                while let Some(victims) = self.rehearse(stage, terms, app, size, node, sacrifice) {
+                    self.enact(stage, app, size, node, &victims);
+                    terms.settle(self, size, node, &victims);
+                    wanted -= 1;
+                    if wanted == 0 || !terms.is_open(self, stage) {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
+    }
+
+    fn rehearse(
+        &self,
+        stage: &Stage,
+        terms: &impl Terms,
+        app: AppKey,
+        size: &Amounts,
+        node: NodeKey,
+        sacrifice: Sacrifice,
+    ) -> Option<Vec<ContainerKey>> {
+        let (cluster, room) = (self.cluster, &stage.room[node]);
+        let needs_victims = !self.calculator.fits_in(size, room);
+        let rival = self.rival_reservation(node, app);
+        if (sacrifice == Sacrifice::Nothing && needs_victims)
+            || rival.is_some_and(|key| !terms.may_displace(self, self.slot_of(key).queue))
+        {
+            return None;
+        }
+        let headroom = |queue| {
+            let portion = self.portion(Slot { partition: stage.partition, queue });
+            // The application can trade its own reservations for the grant.
+            &portion.maximum - &stage.held[queue] - &portion.reserved + &cluster[app].reserved
+        };
+        let unclaimed = |key| !self.is_chosen(key) && !cluster[key].killable;
+        let candidates = sacrifice.candidates(cluster, self.tree, &cluster[node], unclaimed);
+        let may_take =
+            |victim, chosen: &[Candidate]| terms.may_take(self, stage, size, victim, chosen);
+        let victims =
+            Rehearsal::new(cluster, self.calculator, self.tree, self.queue_of(app), size, headroom)
+                .victims(room, &candidates, may_take)?;
+
+        // The first victims of a round may pass its budget, or a large ask would never be served.
+        let cost: Amounts = victims.iter().map(|&key| &cluster[key].size).sum();
+        let affordable =
+            self.plan.groups.is_empty() || self.calculator.fits_in(&cost, &self.budget);
+        (affordable || victims.is_empty()).then_some(victims)
+    }
+
+    /// Another application's reservation, which would take the room on `node` first.
+    fn rival_reservation(&self, node: NodeKey, app: AppKey) -> Option<ContainerKey> {
+        let stays = |key| self.node_of(key) == node && !self.plan.drops.contains(&key);
+        self.cluster[node].reservation.filter(|&key| self.cluster[key].app != app && stays(key))
+    }
+
+    fn enact(
+        &mut self,
+        stage: &mut Stage,
+        app: AppKey,
+        size: &Amounts,
+        node: NodeKey,
+        victims: &[ContainerKey],
+    ) {
+        self.plan.drops.extend(self.rival_reservation(node, app));
+        for victim in victims.iter().map(|&key| &self.cluster[key]) {
+            let lineage = self.tree.lineage(self.queue_of(victim.app));
+            lineage.for_each(|queue| stage.held[queue] -= &victim.size);
+            stage.room[node] += &victim.size;
+            self.budget -= &victim.size;
+        }
+        self.tree.lineage(self.queue_of(app)).for_each(|queue| stage.held[queue] += size);
+        stage.room[node] -= size;
+    }
+}

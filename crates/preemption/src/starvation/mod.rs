@@ -1,0 +1,192 @@
+//! Starvation preemption: for each container that a starved application lacks, finds victims on one
+//! node that together make room for it. Who is starved is the caller's to say.
+
+mod asks;
+mod search;
+mod useful;
+
+use niddy_cluster::preemption::{
+    Explanation, Group, Party, Plan, Rule, SharedQueue, Sharers, Starved, Tree,
+};
+use niddy_cluster::{Amounts, AppKey, Cluster, ContainerKey, Key, NodeKey, QueueKey, Table};
+
+use crate::rehearsal::{Candidate, total};
+use crate::{PreemptionConfig, Protect};
+pub(crate) use useful::Hunger;
+
+/// A container that an earlier round marked, with the queue that it was for.
+pub(crate) type Pledge = (ContainerKey, Option<QueueKey>);
+
+/// Plans the kills for `starved`, serving first those that lack least.
+pub(crate) fn plan(
+    config: &PreemptionConfig,
+    cluster: &Cluster,
+    tree: &Tree<SharedQueue>,
+    sharers: &dyn Sharers,
+    mut starved: Vec<Starved>,
+    pledges: impl Iterator<Item = Pledge>,
+) -> Plan {
+    let mut hunt = Hunt {
+        config,
+        cluster,
+        tree,
+        sharers,
+        doomed: Vec::new(),
+        leaving: Table::default(),
+        expected: tree.positions().map(|queue| tree[queue].used.clone()).collect(),
+        earmarked: Table::default(),
+        promised: Table::default(),
+        places: None,
+        memory: search::Memory::default(),
+        plan: Plan::default(),
+    };
+    for (victim, queue) in pledges {
+        hunt.doom(victim);
+        if let Some(queue) = queue.and_then(|queue| tree.find(queue)) {
+            hunt.expect(queue, &cluster[victim].size);
+        }
+    }
+    let width = cluster.types().width();
+    starved.sort_by_cached_key(|starved| {
+        let lacking = lacking(starved);
+        Vec::from_iter((0..width).map(|kind| lacking.get(kind)))
+    });
+    for starved in &starved {
+        match config.useful_kills_only {
+            true => hunt.rehearse_for(starved),
+            false => hunt.search_for(starved),
+        }
+    }
+    hunt.plan
+}
+
+fn lacking(starved: &Starved) -> Amounts {
+    &starved.fair_share + &starved.min_share + &starved.queue_share
+}
+
+/// A round in the making.
+struct Hunt<'a> {
+    config: &'a PreemptionConfig,
+    cluster: &'a Cluster,
+    tree: &'a Tree<SharedQueue>,
+    sharers: &'a dyn Sharers,
+    /// Whether each container is a victim, of this round or an earlier one, by its key.
+    doomed: Vec<bool>,
+    /// What each application's victims add up to.
+    leaving: Table<AppKey, Amounts>,
+    /// What each queue will hold once the victims have gone and the starved have been served.
+    expected: Vec<Amounts>,
+    /// What this round's victims add up to on each node.
+    earmarked: Table<NodeKey, Amounts>,
+    /// What the rehearsed grants add up to on each node.
+    promised: Table<NodeKey, Amounts>,
+    places: Option<asks::Places>,
+    memory: search::Memory,
+    plan: Plan,
+}
+
+impl Hunt<'_> {
+    fn queue_of(&self, app: AppKey) -> usize {
+        self.tree.position(self.cluster[app].queue)
+    }
+
+    fn is_doomed(&self, key: ContainerKey) -> bool {
+        self.doomed.get(key.index()) == Some(&true)
+    }
+
+    fn doom(&mut self, key: ContainerKey) {
+        if self.doomed.len() <= key.index() {
+            self.doomed.resize(key.index() + 1, false);
+        }
+        self.doomed[key.index()] = true;
+        let victim = &self.cluster[key];
+        *self.leaving.entry(victim.app) += &victim.size;
+        let lineage = self.tree.lineage(self.queue_of(victim.app));
+        lineage.for_each(|queue| self.expected[queue] -= &victim.size);
+    }
+
+    fn expect(&mut self, leaf: usize, size: &Amounts) {
+        self.tree.lineage(leaf).for_each(|queue| self.expected[queue] += size);
+    }
+
+    fn is_below(&self, queue: usize, used: &Amounts, share: &Amounts) -> bool {
+        self.tree[queue].calculator.compare_top_share(self.cluster.total(), used, share).is_lt()
+    }
+
+    /// Whether it is the queues' shares that decide between these two leaves.
+    fn is_between_queues(&self, claimant: usize, holder: usize) -> bool {
+        self.config.protect == Protect::Queue && claimant != holder
+    }
+
+    /// Whether a container may go for the leaf `claimant`, on top of those `chosen` with it.
+    fn may_take(&self, claimant: usize, (key, queue): Candidate, chosen: &[Candidate]) -> bool {
+        let (cluster, victim, holder) = (self.cluster, &self.cluster[key], &self.tree[queue]);
+        if !holder.preemptable || (victim.master && !self.sharers.is_master_preemptable(victim.app))
+        {
+            return false;
+        }
+        if self.is_between_queues(claimant, queue) {
+            let taken = total(cluster, chosen, |(_, of)| of == queue) + &victim.size;
+            // Two queues that are both above their shares would otherwise trade the surplus for ever.
+            return self.is_below(claimant, &self.expected[claimant], &self.tree[claimant].share)
+                && !self.is_below(queue, &(&self.expected[queue] - &taken), &holder.share);
+        }
+        let mut after = &cluster[victim.app].used - &victim.size;
+        after -= &total(cluster, chosen, |(other, _)| cluster[other].app == victim.app);
+        after -= self.leaving.get(victim.app).unwrap_or(&Amounts::ZERO);
+        !self.is_below(queue, &after, &self.sharers.share(victim.app))
+    }
+
+    /// Takes `victims`, so that `starved` gets a container of `size` on `node`.
+    fn take(
+        &mut self,
+        starved: &Starved,
+        size: &Amounts,
+        node: NodeKey,
+        victims: &mut [ContainerKey],
+    ) {
+        let cluster = self.cluster;
+        self.expect(self.queue_of(starved.app), size);
+        victims.sort_by_key(|&key| cluster[key].id.application());
+        for same_app in victims.chunk_by(|&one, &next| cluster[one].app == cluster[next].app) {
+            for &victim in same_app {
+                self.doom(victim);
+                *self.earmarked.entry(node) += &cluster[victim].size;
+            }
+            let explanation = self.explain(starved, cluster[same_app[0]].app, node);
+            let for_app = Some(starved.app);
+            self.plan.groups.push(Group { victims: same_app.to_vec(), for_app, explanation });
+        }
+    }
+
+    fn explain(&self, starved: &Starved, holder: AppKey, node: NodeKey) -> Explanation {
+        let (tree, types) = (self.tree, self.cluster.types());
+        let of_queue = |queue: usize, due| {
+            Party::new(
+                tree.path(queue).clone(),
+                None,
+                types.named(&tree[queue].used),
+                types.named(due),
+            )
+        };
+        let of_app = |app: AppKey| {
+            let (used, share) = (&self.cluster[app].used, self.sharers.share(app));
+            let (path, name) =
+                (tree.path(self.queue_of(app)), self.sharers.name(self.cluster, app));
+            Party::new(path.clone(), Some(name), types.named(used), types.named(&share))
+        };
+        let (needy, rich) = (self.queue_of(starved.app), self.queue_of(holder));
+        let (rule, claimant) = if !starved.queue_share.is_zero() {
+            (Rule::FairShare, of_queue(needy, &tree[needy].share))
+        } else if starved.fair_share.is_zero() {
+            (Rule::MinShare, of_queue(needy, &tree[needy].minimum))
+        } else {
+            (Rule::FairShare, of_app(starved.app))
+        };
+        let holder = match self.is_between_queues(needy, rich) {
+            true => of_queue(rich, &tree[rich].share),
+            false => of_app(holder),
+        };
+        Explanation::new(rule, holder, Some(claimant), Some(self.cluster[node].id.clone()))
+    }
+}

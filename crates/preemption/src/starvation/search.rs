@@ -1,0 +1,175 @@
+//! Hadoop's search: the first node on which victims suffice, with as few masters as can be.
+
+use std::cmp::Reverse;
+
+use niddy_cluster::preemption::Starved;
+use niddy_cluster::{Amounts, ContainerKey, NodeKey, Table};
+use niddy_records::ContainerId;
+
+use super::Hunt;
+use super::asks::Wanted;
+use crate::Protect;
+use crate::arithmetic::saturating_less;
+use crate::rehearsal::Candidate;
+
+/// What earlier searches of the round have ruled out. Each victim only makes the others harder to
+/// take, so a node that could not make room once never can again.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The most room that could be made on a node, when it was last looked at.
+    reach: Table<NodeKey, Amounts>,
+    /// How many nodes from the first cannot make room for this size.
+    hopeless: (Amounts, usize),
+    /// The leaf that all this holds for, where it matters.
+    claimant: usize,
+}
+
+/// Victims on one node.
+struct Find {
+    node: NodeKey,
+    victims: Vec<ContainerKey>,
+    masters: usize,
+}
+
+impl Hunt<'_> {
+    pub(super) fn search_for(&mut self, starved: &Starved) {
+        let claimant = self.queue_of(starved.app);
+        if self.config.protect == Protect::Queue && self.memory.claimant != claimant {
+            self.memory = Memory { claimant, ..Memory::default() };
+        }
+        let wanted = if starved.queue_share.is_zero() {
+            self.wanted_by_place(starved)
+        } else {
+            let asks = self.wanted_anywhere(starved).into_iter();
+            asks.map(|(ask, count)| Wanted { size: &ask.any.size, count, place: None, relax: true })
+                .collect()
+        };
+        for wanted in wanted {
+            for _ in 0..wanted.count {
+                // A search that takes nothing changes nothing, so the next would end the same.
+                let find =
+                    self.best_find(claimant, &wanted).filter(|find| !find.victims.is_empty());
+                let Some(mut find) = find else { break };
+                self.take(starved, wanted.size, find.node, &mut find.victims);
+            }
+        }
+    }
+
+    fn best_find(&mut self, claimant: usize, wanted: &Wanted<'_>) -> Option<Find> {
+        let (all, size) = (self.cluster.nodes(), wanted.size);
+        let Some(place) = wanted.place else {
+            let (known, mut hopeless) = std::mem::take(&mut self.memory.hopeless);
+            hopeless = if known.fits_in(size) { hopeless } else { 0 };
+            hopeless +=
+                all[hopeless..].iter().take_while(|&&node| self.is_hopeless(node, size)).count();
+            self.memory.hopeless = (size.clone(), hopeless);
+            return self.first_find(claimant, size, all[hopeless..].iter().copied());
+        };
+        let near = self.places().nodes_at(place).to_vec();
+        let find = self.first_find(claimant, size, near.iter().copied())?;
+        if find.masters == 0 || !wanted.relax {
+            return Some(find);
+        }
+        let far = self.first_find(
+            claimant,
+            size,
+            all.iter().copied().filter(|node| !near.contains(node)),
+        );
+        Some(far.filter(|far| far.masters < find.masters).unwrap_or(find))
+    }
+
+    fn is_hopeless(&self, node: NodeKey, size: &Amounts) -> bool {
+        self.memory.reach.get(node).is_some_and(|reach| !size.fits_in(reach))
+    }
+
+    fn first_find(
+        &mut self,
+        claimant: usize,
+        size: &Amounts,
+        nodes: impl Iterator<Item = NodeKey>,
+    ) -> Option<Find> {
+        let mut best: Option<Find> = None;
+        for node in nodes {
+            if self.is_hopeless(node, size) {
+                continue;
+            }
+            let find = self.find_on(claimant, size, node);
+            let fewer = |find: &Find| best.as_ref().is_none_or(|best| find.masters < best.masters);
+            best = find.filter(fewer).or(best);
+            if best.as_ref().is_some_and(|best| best.masters == 0) {
+                break;
+            }
+        }
+        best
+    }
+
+    fn find_on(&mut self, claimant: usize, size: &Amounts, node: NodeKey) -> Option<Find> {
+        let cluster = self.cluster;
+        let mut room = self.unclaimed_room(node);
+        let living = cluster[node].containers.iter().filter(|&&key| !self.is_doomed(key));
+        let living = living.map(|&key| (key, self.queue_of(cluster[key].app)));
+        let mut candidates =
+            Vec::from_iter(living.clone().filter(|&each| self.may_take(claimant, each, &[])));
+        let rank = |(key, _): Candidate| turn(cluster[key].id, cluster[key].master);
+
+        // Hadoop looks at the room only after the first container, and so takes that one, if it
+        // may, even where the room was enough without it.
+        if size.fits_in(&room) {
+            let first = living.map(rank).chain(self.first_ended(node)).min()?;
+            candidates.retain(|&each| rank(each) == first);
+            return Some(self.find_of(node, &candidates));
+        }
+        let reach = candidates.iter().fold(room.clone(), |sum, &(key, _)| sum + &cluster[key].size);
+        self.memory.reach.insert(node, reach);
+
+        candidates.sort_unstable_by_key(|&each| rank(each));
+        let mut chosen = Vec::new();
+        for candidate in candidates {
+            if self.may_take(claimant, candidate, &chosen) {
+                room += &cluster[candidate.0].size;
+                chosen.push(candidate);
+                if size.fits_in(&room) {
+                    return Some(self.find_of(node, &chosen));
+                }
+            }
+        }
+        None
+    }
+
+    /// A node's free space, less what is reserved or was preempted for someone.
+    fn unclaimed_room(&self, node: NodeKey) -> Amounts {
+        let mut claimed = self.sharers.earmarked(node);
+        claimed += self.earmarked.get(node).unwrap_or(&Amounts::ZERO);
+        if let Some(reservation) = self.cluster[node].reservation {
+            claimed += &self.cluster[reservation].size;
+        }
+        saturating_less(self.cluster[node].free.clone(), &claimed)
+    }
+
+    /// The turn of the first container that has ended unmarked, and whose application has not.
+    fn first_ended(&self, node: NodeKey) -> Option<Turn> {
+        let lives = |id: ContainerId| {
+            self.cluster.apps().any(|(_, app)| app.attempt.application() == id.application())
+        };
+        let ended =
+            self.cluster[node].stopping.iter().filter(|ended| !ended.marked && lives(ended.id));
+        ended.map(|ended| turn(ended.id, ended.master)).min()
+    }
+
+    fn find_of(&self, node: NodeKey, chosen: &[Candidate]) -> Find {
+        let victims: Vec<ContainerKey> = chosen.iter().map(|&(key, _)| key).collect();
+        let masters = victims.iter().filter(|&&key| self.cluster[key].master).count();
+        Find { node, victims, masters }
+    }
+}
+
+/// The order in which a node's containers are tried.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Task(Reverse<ContainerId>),
+    Master(ContainerId),
+}
+
+fn turn(id: ContainerId, master: bool) -> Turn {
+    if master { Turn::Master(id) } else { Turn::Task(Reverse(id)) }
+}

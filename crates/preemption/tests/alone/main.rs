@@ -1,0 +1,4 @@
+//! The crate through its public API, with no scheduler.
+
+mod reference;
+mod support;
