@@ -3,9 +3,7 @@
 use crate::diagnostic::{Diagnostic, Place};
 use crate::xml::Element;
 
-pub(crate) const WRONG_ENCODING: &str = "its bytes are not in the encoding that it declares \
-     (UTF-8 if it declares none); save it as UTF-8";
-
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const TEMPLATE: &str = "this is a template, not a finished file; give the file that it renders";
 
 /// Explains XML that failed to parse at `place`, inside the element `open` if any. The parser's
@@ -16,6 +14,10 @@ pub(crate) fn malformed(
     cause: &str,
     open: Option<&Element>,
 ) -> Diagnostic {
+    if bytes.starts_with(GZIP_MAGIC) {
+        let message = "this is a gzip archive, not one of Hadoop's XML configuration files";
+        return Diagnostic::error(&Place { line: None, ..place.clone() }, message);
+    }
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}');
     if let Some(message) = other_format(text) {
@@ -23,6 +25,10 @@ pub(crate) fn malformed(
     }
     if let Some(index) = text.lines().position(|line| line.contains("{%") || line.contains("<%")) {
         return Diagnostic::error(&place.at_line(index as u64 + 1), TEMPLATE);
+    }
+    if cause.contains("encoding") {
+        let message = format!("{}; save the file as UTF-8, and declare that", lower_first(cause));
+        return Diagnostic::error(place, message);
     }
     let line = place.line.and_then(|line| text.lines().nth(line as usize - 1)).unwrap_or_default();
     let why = match open {
@@ -49,9 +55,18 @@ pub(crate) fn malformed(
         _ if cause.contains("entity") && line.contains('&') => {
             format!("{}; a literal & is written &amp;", lower_first(cause))
         }
-        _ => lower_first(cause),
+        _ => lower_first(&cause.replace('\n', ". ")),
     };
     Diagnostic::error(place, format!("the XML is not well formed: {why}"))
+}
+
+/// Explains bytes that are not text. The parser does not say where they are.
+pub(crate) fn undecodable(bytes: &[u8], file: &Place) -> Diagnostic {
+    let readable = bytes.utf8_chunks().next().map(|chunk| chunk.valid()).unwrap_or_default();
+    let line = readable.matches('\n').count() as u64 + 1;
+    let message = "the file is not in the encoding that it declares (UTF-8 if it declares none); \
+                   save it as UTF-8";
+    Diagnostic::error(&file.at_line(line), message)
 }
 
 /// Names what a file is when it is not XML at all.
@@ -69,8 +84,6 @@ fn other_format(text: &str) -> Option<&'static str> {
         )
     } else if first.starts_with(['{', '[']) {
         Some("this is JSON, not one of Hadoop's XML configuration files")
-    } else if text.starts_with("\u{1f}\u{fffd}") {
-        Some("this is a gzip archive, not one of Hadoop's XML configuration files")
     } else {
         None
     }

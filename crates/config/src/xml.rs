@@ -102,13 +102,13 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
             Ok(XmlEvent::EndDocument) => return Ok(root),
             Ok(_) => {}
             Err(error) => {
-                let cause = match error.kind() {
-                    ErrorKind::Syntax(message) => message.replace('\n', ". "),
-                    ErrorKind::UnexpectedEof => "Unexpected end of stream".to_owned(),
-                    _ => mistakes::WRONG_ENCODING.to_owned(),
-                };
                 let place = file.at_line(error.position().row + 1);
-                return Err(mistakes::malformed(bytes, &place, &cause, open.last()));
+                return Err(match error.kind() {
+                    ErrorKind::Syntax(cause) => {
+                        mistakes::malformed(bytes, &place, cause, open.last())
+                    }
+                    _ => mistakes::undecodable(bytes, &file),
+                });
             }
         }
         // The parser bounds each entity, but not how often a file uses it.
