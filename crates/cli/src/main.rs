@@ -1,3 +1,43 @@
-//! The niddy command: check and simulate Hadoop YARN scheduler configurations.
+//! The `niddy` command: arguments in, text or JSON out. It holds no rule of scheduling.
 
-fn main() {}
+mod arguments;
+mod check;
+mod diagnostics;
+mod example;
+mod generate;
+mod simulate;
+mod table;
+mod terminal;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::{Arguments, Command};
+
+/// How a command ended, if it could print its result. Wrong usage is clap's to report, with 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outcome {
+    Done,
+    InvalidInput,
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    terminal::start_logging();
+    let outcome = match command {
+        Command::Simulate(arguments) => simulate::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Generate { folder } => generate::run(&folder).map(|()| Outcome::Done),
+    };
+    match outcome {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::InvalidInput) => ExitCode::FAILURE,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "error: cannot write the result: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! `niddy check`.
+
+use std::io::{self, Write};
+
+use niddy_advice::{Check, Queue};
+use niddy_config::{Severity, Sources};
+use niddy_workload::Nodes;
+
+use crate::diagnostics::{self, Excerpts};
+use crate::table::{Column, Table};
+use crate::{Outcome, arguments, terminal, text};
+
+pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
+    let common = &arguments.common;
+    let loaded = common.sources(Sources::new(), &arguments.config).load();
+    let nodes = (!common.nodes.is_empty()).then(|| Nodes::from_arguments(&common.nodes));
+    let check = match &nodes {
+        None => niddy_advice::check(&loaded, None),
+        Some(Ok(nodes)) => niddy_advice::check(&loaded, Some(nodes)),
+        Some(Err(error)) => niddy_advice::check(&loaded, None).with(diagnostics::of_input(error)),
+    };
+    diagnostics::print(&check.diagnostics, Excerpts::All);
+    if common.json {
+        terminal::print_json(&check)?;
+    } else {
+        terminal::print(|out| write(out, &check, nodes.and_then(Result::ok).as_ref()))?;
+    }
+    Ok(if check.valid { Outcome::Done } else { Outcome::InvalidInput })
+}
+
+fn write(out: &mut dyn Write, check: &Check, nodes: Option<&Nodes>) -> io::Result<()> {
+    if !check.files.is_empty() {
+        text::write_heading(out, check.scheduler, nodes, &check.files)?;
+    }
+    if let Some(queues) = &check.queues {
+        writeln!(out, "{}", queue_table(queues))?;
+        if nodes.is_some_and(|nodes| nodes.list.iter().any(|node| node.label.is_some())) {
+            writeln!(out, "These are shares of the nodes that have no label.\n")?;
+        }
+    }
+    let counts = [Severity::Error, Severity::Warning].map(|severity| {
+        let count = check.diagnostics.iter().filter(|it| it.severity() == severity).count();
+        (count > 0).then(|| text::count(count as u64, &severity.to_string()))
+    });
+    match counts {
+        [Some(errors), Some(warnings)] => writeln!(out, "Not valid: {errors} and {warnings}."),
+        [Some(errors), None] => writeln!(out, "Not valid: {errors}."),
+        [None, Some(warnings)] => writeln!(out, "Valid, with {warnings}."),
+        [None, None] => writeln!(out, "Valid."),
+    }?;
+    if check.valid && nodes.is_none() {
+        writeln!(out, "To see what each queue gets, add the cluster's size: --nodes 100x64g:16")?;
+    }
+    Ok(())
+}
+
+fn queue_table(queues: &[Queue]) -> Table {
+    let mut table = Table::new([
+        Column::Text("queue"),
+        Column::Figure("share"),
+        Column::Figure("guaranteed"),
+        Column::Figure("maximum"),
+    ]);
+    // The root comes first, and its maximum is the cluster.
+    let cluster_mb = queues.first().map_or(0, |root| root.maximum.memory_mb());
+    for Queue { path, guaranteed, maximum } in queues {
+        let share = text::percent(guaranteed.memory_mb(), cluster_mb);
+        table.row([path.clone(), share, text::resource(guaranteed), text::resource(maximum)]);
+    }
+    table
+}

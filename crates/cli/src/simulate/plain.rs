@@ -1,0 +1,156 @@
+//! A replay's report, for a person.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+
+use niddy_records::Millis;
+use niddy_simulator::{ApplicationReport, Ending, PreemptionLoop, QueueReport, Report, State};
+
+use crate::table::Column::{Figure, Text};
+use crate::table::Table;
+use crate::text::{count, duration, number, printable, resource};
+
+/// How many jobs are listed that did not finish for one same reason.
+const JOBS_PER_REASON: usize = 5;
+
+pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "{}", summary(report))?;
+    write!(out, "\n{}\n{}", use_table(&report.queues), time_table(&report.queues))?;
+    write_legend(out, &report.queues)?;
+    if report.containers_preempted > 0 {
+        write!(out, "\n{}", preemption_table(&report.queues))?;
+    }
+    if let Some(found) = &report.preemption_loop {
+        writeln!(out, "\n{}", printable(&describe_loop(found)))?;
+    }
+    write_unfinished(out, &report.applications)?;
+    if !report.assumptions.is_empty() {
+        writeln!(out, "\nAssumed:")?;
+    }
+    report.assumptions.iter().try_for_each(|it| writeln!(out, "  - {}", printable(it)))
+}
+
+fn summary(report: &Report) -> String {
+    let jobs = count(report.applications.len() as u64, "job");
+    let finished = report.applications.iter().filter(|it| it.state == State::Finished).count();
+    let containers = count(report.containers_allocated, "container");
+    let outcome = format!("{} of {jobs} finished, with {containers}", number(finished as u64));
+    let end = duration(report.end_ms);
+    match report.ending {
+        Ending::Complete => format!("{outcome}, in {end}."),
+        Ending::TimeLimit => format!("{outcome}, when the run was stopped at {end}."),
+        Ending::Stuck => format!("{outcome}. After {end} nothing more can happen."),
+        Ending::PreemptionLoop => format!("{outcome}. At {end} preemption was found to loop."),
+    }
+}
+
+fn use_table(queues: &[QueueReport]) -> Table {
+    let mut table =
+        Table::new([Text("queue"), Figure("guaranteed"), Figure("mean use"), Figure("peak use")]);
+    for QueueReport { path, guaranteed, figures } in queues {
+        let amounts = [guaranteed, &figures.use_mean, &figures.use_peak].map(resource);
+        table.row([path.clone()].into_iter().chain(amounts));
+    }
+    table
+}
+
+fn time_table(queues: &[QueueReport]) -> Table {
+    let mut table = Table::new([
+        Text("queue"),
+        Figure("jobs"),
+        Figure("wait p50"),
+        Figure("wait p95"),
+        Figure("task wait p95"),
+        Figure("run p50"),
+        Figure("run p95"),
+        Text("commonest reason"),
+    ]);
+    for QueueReport { path, figures, .. } in queues {
+        table.row([
+            path.clone(),
+            number(figures.applications),
+            time(figures.wait_p50_ms),
+            time(figures.wait_p95_ms),
+            time(figures.task_wait_p95_ms),
+            time(figures.runtime_p50_ms),
+            time(figures.runtime_p95_ms),
+            figures.commonest_reason.map_or("-", |reason| reason.code()).to_owned(),
+        ]);
+    }
+    table
+}
+
+fn time(millis: Option<Millis>) -> String {
+    millis.map_or_else(|| "-".to_owned(), duration)
+}
+
+fn write_legend(out: &mut dyn Write, queues: &[QueueReport]) -> io::Result<()> {
+    writeln!(
+        out,
+        "\n  wait: until a job's master starts; task wait: from ask to grant; run: until the job ends"
+    )?;
+    let reasons: BTreeSet<_> = queues.iter().filter_map(|it| it.figures.commonest_reason).collect();
+    reasons.iter().try_for_each(|reason| writeln!(out, "  {reason}: {}", reason.description()))
+}
+
+fn preemption_table(queues: &[QueueReport]) -> Table {
+    let mut table = Table::new([
+        Text("queue"),
+        Figure("containers killed"),
+        Figure("their run time"),
+        Figure("work lost"),
+    ]);
+    for QueueReport { path, figures, .. } in queues {
+        if figures.containers_preempted > 0 {
+            let gigabyte_hours = figures.lost_work.memory_mb() as f64 / 1024.0 / 3600.0;
+            table.row([
+                path.clone(),
+                number(figures.containers_preempted),
+                duration(figures.lost_work_ms),
+                format!("{gigabyte_hours:.2} GB-hours"),
+            ]);
+        }
+    }
+    table
+}
+
+fn describe_loop(found: &PreemptionLoop) -> String {
+    format!(
+        "Preemption loops: from {} on it killed {}, mostly in {}, which had run for {} in all, \
+         and {} gained nothing.",
+        duration(found.since_ms),
+        count(found.containers_preempted, "container"),
+        found.victim_queue,
+        duration(found.lost_work_ms),
+        found.for_queue,
+    )
+}
+
+/// A few jobs for each reason, so that a thousand with one cause do not hide one with another.
+fn write_unfinished(out: &mut dyn Write, jobs: &[ApplicationReport]) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for job in jobs {
+        let state = match job.state {
+            State::Finished => continue,
+            State::Rejected => "Rejected",
+            State::Killed => "Killed",
+            State::Waiting => "Still waiting",
+            State::Running => "Still running",
+        };
+        // Without a message, the reason is what held the job earlier, not what does now.
+        groups.entry((state, job.reason.filter(|_| job.message.is_some()))).or_default().push(job);
+    }
+    for ((state, reason), jobs) in groups {
+        let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+        writeln!(out, "\n{state}{reason}: {}", count(jobs.len() as u64, "job"))?;
+        for job in jobs.iter().take(JOBS_PER_REASON) {
+            let message = job.message.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            let line = format!("{} ({}, {}){message}", job.id, job.user, job.queue);
+            writeln!(out, "  {}", printable(&line))?;
+        }
+        if let Some(more @ 1..) = jobs.len().checked_sub(JOBS_PER_REASON) {
+            writeln!(out, "  and {} more, which --json lists", number(more as u64))?;
+        }
+    }
+    Ok(())
+}
