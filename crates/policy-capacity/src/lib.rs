@@ -1,1 +1,59 @@
-//! Hadoop YARN's Capacity Scheduler as a deterministic library.
+//! Hadoop YARN's Capacity Scheduler: a tree of queues, each with a guarantee that it can count on
+//! and a maximum that it may borrow up to, shared among users within limits.
+//!
+//! Describe the queues with [`CapacityConfig`] and [`CapacityQueue`], and hand them to
+//! `niddy-rm-core` to schedule with. The mathematics also stands alone: [`capacities`] gives each
+//! queue's guarantee and maximum on a cluster, and [`UserLimit`] the most that one user may take.
+//!
+//! The crate never knows files, XML, the wall clock or any other policy.
+//!
+//! ```
+//! use niddy_policy_capacity::{Capacity, CapacityConfig, CapacityQueue, Resource, capacities};
+//!
+//! let config = CapacityConfig::new()
+//!     .with_queue(CapacityQueue::new("etl").with_capacity(Capacity::Percent(75.0)))
+//!     .with_queue(
+//!         CapacityQueue::new("adhoc")
+//!             .with_capacity(Capacity::Percent(25.0))
+//!             .with_maximum(Capacity::Percent(50.0)),
+//!     );
+//!
+//! let queues = capacities(&config, "", &Resource::new(64 * 1024, 16))?;
+//! assert_eq!(queues[2].path, "root.adhoc");
+//! assert_eq!(queues[2].guaranteed, Resource::new(16 * 1024, 4));
+//! assert_eq!(queues[2].maximum, Resource::new(32 * 1024, 8));
+//! # Ok::<(), niddy_policy_capacity::ConfigError>(())
+//! ```
+
+mod apps;
+mod audit;
+mod books;
+mod config;
+mod keys;
+mod lazy;
+mod mapping;
+mod monitors;
+mod offer;
+mod ordering;
+mod partitions;
+mod report;
+mod scheduler;
+mod tree;
+mod user_limit;
+mod users;
+mod wait;
+
+pub use config::{
+    AppOrder, Capacity, CapacityConfig, CapacityQueue, Fallback, FlexibleCreation, ManagedCreation,
+    MappingRule, Match, QueueOrder, Share,
+};
+pub use niddy_cluster::{Acl, ConfigError, ResourceCalculator, Settings};
+pub use niddy_records::{QueueReport, Resource};
+pub use report::capacities;
+pub use user_limit::UserLimit;
+
+/// What `niddy-rm-core` needs. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::scheduler::CapacityScheduler;
+}

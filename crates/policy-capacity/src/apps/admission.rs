@@ -1,0 +1,246 @@
+//! Whether a submission is taken: its queue, ACLs, priority, lifetime and the limits on numbers.
+
+use niddy_cluster::{
+    Admitted, AppKey, Applicant, AskRules, Cluster, Placed, QueueKey, Reason, UserKey, Wait,
+};
+use niddy_records::QueueState;
+
+use super::AppState;
+use crate::config::Options;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::{Origin, Queue};
+use crate::{Acl, keys, mapping};
+
+impl CapacityScheduler {
+    /// Chooses the queue and the priority, and checks the ACLs. Nothing is created yet.
+    pub(crate) fn choose_queue(
+        &self,
+        cluster: &Cluster,
+        applicant: &Applicant<'_>,
+    ) -> Result<Placed, Wait> {
+        let mapped =
+            if applicant.recovering { None } else { mapping::place(&self.tree, applicant)? };
+        let by_rule = mapped.is_some() || applicant.recovering;
+        let name = mapped.as_deref().or(applicant.queue).unwrap_or(mapping::DEFAULT_QUEUE);
+        let checks_acls = cluster.settings().acls_enabled() && !applicant.recovering;
+        let Some(key) = self.tree.find(name) else {
+            let plan = self.tree.plan(name)?;
+            if checks_acls {
+                self.check_acls(plan.parent, &self.tree.planned_options(&plan), applicant)?;
+            }
+            let priority = applicant.priority.unwrap_or(0).min(cluster.settings().max_priority());
+            return Ok(Placed {
+                queue: name.to_owned(),
+                by_rule,
+                priority,
+                rules: AskRules::default(),
+            });
+        };
+        let queue = self.leaf(key)?;
+        let priority = match applicant.priority {
+            Some(priority) if applicant.recovering => priority,
+            wanted => allowed_priority(cluster, queue, applicant.user, applicant.groups, wanted)?,
+        };
+        if checks_acls {
+            self.check_acls(key, &[], applicant)?;
+        }
+        Ok(Placed { queue: queue.path.clone(), by_rule, priority, rules: queue.rules.asks.clone() })
+    }
+
+    pub(super) fn leaf(&self, key: QueueKey) -> Result<&Queue, Wait> {
+        let queue = &self.tree[key];
+        let parent = || {
+            Wait::new(Reason::UnknownQueue).with_note(format!("{} is not a leaf queue", queue.path))
+        };
+        queue.is_leaf().then_some(queue).ok_or_else(parent)
+    }
+
+    /// One ACL on the way up from the leaf is enough. `planned` are the queues still to be created
+    /// below `nearest`.
+    fn check_acls(
+        &self,
+        nearest: QueueKey,
+        planned: &[Options],
+        applicant: &Applicant<'_>,
+    ) -> Result<(), Wait> {
+        let existing = self.tree.lineage(nearest).map(|(_, queue)| &queue.rules);
+        let existing = existing.flat_map(|rules| [&rules.submitters, &rules.administrators]);
+        let planned =
+            planned.iter().flat_map(|set| set.submitters.iter().chain(&set.administrators));
+        let admits = |acl: &Acl| acl.allows(applicant.user, applicant.groups);
+        if existing.chain(planned).any(admits) {
+            return Ok(());
+        }
+        let queue = &self.tree[nearest];
+        Err(Wait::new(Reason::Acl)
+            .in_queue(&queue.path)
+            .with_note(format!("the user {:?} may not submit", applicant.user))
+            .with_setting(queue.prefix.key("acl_submit_applications"), &queue.rules.submitters))
+    }
+
+    pub(crate) fn take_in(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        applicant: &Applicant<'_>,
+        placed: &Placed,
+    ) -> Result<Admitted, Wait> {
+        let key = self.find_or_create(cluster, &placed.queue)?;
+        let queue = self.leaf(key)?;
+        let mut priority = placed.priority;
+        if applicant.recovering {
+            self.tree.update_lineage(key, |queue| {
+                if queue.state == QueueState::Stopped {
+                    queue.state = QueueState::Draining;
+                }
+            });
+        } else {
+            self.check_cluster_has_room()?;
+            if queue.origin == Origin::Managed && !placed.by_rule {
+                let note = "only a mapping rule can place an application here";
+                return Err(Wait::new(Reason::UnknownQueue).in_queue(&queue.path).with_note(note));
+            }
+            if let Some(mapped) = self.workflow_priority(key, applicant.tags) {
+                priority = allowed_priority(
+                    cluster,
+                    queue,
+                    applicant.user,
+                    applicant.groups,
+                    Some(mapped),
+                )?;
+            }
+            self.check_queue_takes(cluster, key, cluster[app].user)?;
+        }
+        self.count_in(cluster, key);
+        self.apps.insert(app, AppState::new(cluster, app, key, priority));
+        let lifetime = self.tree[key].rules.lifetimes.clamp(applicant.lifetime);
+        Ok(Admitted { queue: key, priority, lifetime })
+    }
+
+    fn find_or_create(&mut self, cluster: &Cluster, path: &str) -> Result<QueueKey, Wait> {
+        if let Some(key) = self.tree.find(path) {
+            return Ok(key);
+        }
+        let mut plan = self.tree.plan(path)?;
+        loop {
+            let parent = plan.parent;
+            let key = self.tree.create_next(cluster, &mut plan)?;
+            self.resolve(cluster, parent);
+            if self.tree[key].is_leaf() {
+                return Ok(key);
+            }
+        }
+    }
+
+    fn workflow_priority(&self, leaf: QueueKey, tags: &[String]) -> Option<i32> {
+        let config = &self.tree.config;
+        let tags = tags.iter().rev().filter(|_| !config.workflow_priorities.is_empty());
+        let workflow =
+            |tag: String| tag.trim().strip_prefix(&config.workflow_tag_prefix).map(str::to_owned);
+        let workflow = tags.map(|tag| tag.to_lowercase()).find_map(workflow)?;
+        let below_root = self.tree.lineage(leaf).filter(|(_, queue)| queue.parent.is_some());
+        let mut entries = below_root.map(|(_, queue)| (queue.path.clone(), workflow.clone()));
+        entries.find_map(|entry| config.workflow_priorities.get(&entry).copied())
+    }
+
+    fn check_cluster_has_room(&self) -> Result<(), Wait> {
+        let (admitted, most) = (self.tree[self.tree.root].admitted, self.tree.config.max_apps);
+        if admitted < most {
+            return Ok(());
+        }
+        Err(Wait::new(Reason::MaxApplications)
+            .with_note("the cluster has all the applications that it may hold")
+            .with_number("applications", admitted)
+            .with_number("limit", most)
+            .with_setting(keys::global(keys::MAX_APPS), most))
+    }
+
+    /// Whether a leaf takes one more application of `user`.
+    pub(super) fn check_queue_takes(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueKey,
+        user: UserKey,
+    ) -> Result<(), Wait> {
+        check_running(&self.tree[leaf])?;
+        let is_limited = self.tree[leaf].origin != Origin::Managed;
+        let (held, most) = (self.tree[leaf].leaf.attempts(), self.tree[leaf].leaf.max_apps);
+        if is_limited && held >= most as usize {
+            return Err(self.too_many(leaf, held, most));
+        }
+        self.tree[leaf].meet_user(cluster, user);
+        let queue = &self.tree[leaf];
+        let held = queue.leaf.users.get(user).map_or(0, |user| user.apps());
+        if is_limited && held >= queue.leaf.max_apps_per_user {
+            let wait = self.too_many(leaf, held as usize, queue.leaf.max_apps_per_user);
+            return Err(wait.with_note("the user has all the applications that they may hold"));
+        }
+        self.tree.lineage(leaf).try_for_each(|(_, queue)| check_running(queue))
+    }
+
+    fn too_many(&self, leaf: QueueKey, held: usize, most: u32) -> Wait {
+        let (queue, config) = (&self.tree[leaf], &self.tree.config);
+        let wait = Wait::new(Reason::MaxApplications)
+            .in_queue(&queue.path)
+            .with_number("applications", held)
+            .with_number("limit", most);
+        match (queue.options.max_apps, config.max_apps_per_queue) {
+            (None, Some(count @ 1..)) => {
+                wait.with_setting(keys::global(keys::MAX_APPS_PER_QUEUE), count)
+            }
+            // With no capacity, no share of the scheduler's limit would help.
+            (None, _) if queue.leaf.max_apps > 0 => {
+                wait.with_setting(keys::global(keys::MAX_APPS), config.max_apps)
+            }
+            _ => wait.with_setting(queue.prefix.key(keys::MAX_APPS), queue.leaf.max_apps),
+        }
+    }
+
+    pub(super) fn count_in(&mut self, cluster: &Cluster, leaf: QueueKey) {
+        self.tree[leaf].last_submission = cluster.now();
+        self.tree.update_lineage(leaf, |queue| queue.admitted += 1);
+    }
+
+    pub(super) fn count_out(&mut self, leaf: QueueKey) {
+        self.tree.update_lineage(leaf, |queue| {
+            queue.admitted -= 1;
+            if queue.state == QueueState::Draining && !queue.is_occupied() {
+                queue.state = QueueState::Stopped;
+            }
+        });
+        self.monitors.wake();
+    }
+}
+
+fn check_running(queue: &Queue) -> Result<(), Wait> {
+    if queue.state == QueueState::Running {
+        return Ok(());
+    }
+    let wait = Wait::new(Reason::QueueStopped).in_queue(&queue.path);
+    Err(wait.with_setting(queue.prefix.key(keys::STATE), "STOPPED"))
+}
+
+/// The priority that `user` gets in `queue` for asking for `wanted`.
+pub(super) fn allowed_priority(
+    cluster: &Cluster,
+    queue: &Queue,
+    user: &str,
+    groups: &[String],
+    wanted: Option<i32>,
+) -> Result<i32, Wait> {
+    let settings = cluster.settings();
+    let acls = if settings.acls_enabled() { &queue.rules.priority_acls[..] } else { &[] };
+    let mut own = acls.iter().filter(|entry| entry.acl.allows(user, groups));
+    let default = || own.clone().next_back().and_then(|entry| entry.default);
+    let priority = wanted.or_else(default).or(queue.options.default_priority).unwrap_or(0);
+    let priority = priority.min(settings.max_priority());
+    let highest = own.next().map(|entry| entry.highest);
+    if acls.is_empty() || Some(priority) <= highest {
+        return Ok(priority);
+    }
+    let allowed = highest.map_or("none".to_owned(), |highest| format!("max_priority={highest}"));
+    Err(Wait::new(Reason::Acl)
+        .in_queue(&queue.path)
+        .with_note(format!("the user {user:?} may not use priority {priority}"))
+        .with_setting(queue.prefix.key("acl_application_max_priority"), allowed))
+}

@@ -1,0 +1,155 @@
+//! Attempts that start and end, and applications that move, change priority or leave.
+
+use niddy_cluster::{Amounts, AppKey, Asks, Cluster, Master, PartitionKey, QueueKey, Reason, Wait};
+
+use super::admission::allowed_priority;
+use super::{AppState, Phase};
+use crate::keys;
+use crate::scheduler::CapacityScheduler;
+
+impl CapacityScheduler {
+    pub(crate) fn start_attempt(&mut self, cluster: &Cluster, app: AppKey, recovered: bool) {
+        self.delist(app);
+        let (entry, before) = (&cluster[app], &self.apps[app]);
+        let mut state = AppState::new(cluster, app, before.queue, before.credentials.priority);
+        state.counts_as_asking = before.counts_as_asking;
+        state.credentials.recovered = recovered;
+        state.sorts_nodes = self.tree[state.queue].rules.sorts_nodes;
+        (state.master, state.master_partition) = match entry.master {
+            Master::None => (Amounts::ZERO, entry.master_partition),
+            Master::Unmanaged => (cluster.minimum().clone(), PartitionKey::DEFAULT),
+            Master::Awaited | Master::Granted => {
+                (entry.master_size.clone(), entry.master_partition)
+            }
+        };
+        self.apps.insert(app, state);
+        let phase = self.take_place(cluster, app);
+        self.enter(cluster, app, phase);
+    }
+
+    /// Puts an attempt into its leaf, as held or pending.
+    pub(super) fn enter(&mut self, cluster: &Cluster, app: AppKey, phase: Phase) {
+        let state = &mut self.apps[app];
+        state.phase = phase;
+        let (leaf, user) = (state.queue, state.user);
+        self.tree[leaf].meet_user(cluster, user);
+        self.enlist(app);
+        self.monitors.wake();
+        if phase == Phase::Pending {
+            self.tree[leaf].leaf.users.count_apps(user, 1, 0);
+            if self.tree.by.any_positive(cluster.total()) {
+                self.activate_pending(cluster, leaf);
+            }
+        }
+    }
+
+    /// Takes an attempt out of its leaf, and returns the phase that it was in.
+    fn leave(&mut self, cluster: &Cluster, app: AppKey) -> Phase {
+        self.delist(app);
+        let state = &mut self.apps[app];
+        let phase = std::mem::replace(&mut state.phase, Phase::Idle);
+        let (leaf, user) = (state.queue, state.user);
+        if phase == Phase::Active {
+            self.charge_master(app, -1);
+        }
+        let users = &mut self.tree[leaf].leaf.users;
+        users.count_apps(
+            user,
+            -i32::from(phase == Phase::Pending),
+            -i32::from(phase == Phase::Active),
+        );
+        users.forget_if_gone(cluster, user);
+        self.activate_pending(cluster, leaf);
+        self.monitors.wake();
+        phase
+    }
+
+    pub(crate) fn end_attempt(&mut self, cluster: &Cluster, app: AppKey, asks: &Asks) {
+        self.charge_asks(self.apps[app].queue, asks, -1);
+        let phase = self.leave(cluster, app);
+        self.leave_place(cluster, app, phase);
+    }
+
+    pub(crate) fn remove_app(&mut self, cluster: &Cluster, app: AppKey) {
+        self.delist(app);
+        self.stop_asking(cluster, app);
+        if let Some(state) = self.apps.remove(app) {
+            self.count_out(state.queue);
+        }
+    }
+
+    fn charge_asks(&mut self, leaf: QueueKey, asks: &Asks, sign: i64) {
+        for ask in asks.iter() {
+            let change = ask.any.size.times(ask.any.count).map(|amount| amount * sign);
+            self.charge_pending(leaf, ask.partition, &change);
+        }
+    }
+
+    pub(crate) fn move_to(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        name: &str,
+    ) -> Result<QueueKey, Wait> {
+        let target = self.check_move(cluster, app, name)?;
+        let (source, entry) = (self.apps[app].queue, &cluster[app]);
+        self.count_in(cluster, target);
+        for key in [&entry.containers, &entry.reservations]
+            .into_iter()
+            .flat_map(|list| cluster.by_id(list))
+        {
+            self.move_container(cluster, key, source, target);
+        }
+        let phase = self.leave(cluster, app);
+        self.stop_asking(cluster, app);
+        self.apps[app].queue = target;
+        if phase == Phase::Held {
+            self.enter(cluster, app, Phase::Held);
+        } else if phase != Phase::Idle {
+            self.tree[source].running -= 1;
+            self.tree[target].running += 1;
+            self.enter(cluster, app, Phase::Pending);
+        }
+        self.charge_asks(source, &entry.asks, -1);
+        self.charge_asks(target, &entry.asks, 1);
+        if !entry.asks.is_empty() {
+            self.start_asking(cluster, app);
+        }
+        self.count_out(source);
+        Ok(target)
+    }
+
+    fn check_move(&mut self, cluster: &Cluster, app: AppKey, name: &str) -> Result<QueueKey, Wait> {
+        let unknown =
+            || Wait::new(Reason::UnknownQueue).with_note(format!("there is no queue {name:?}"));
+        let target = self.tree.find(name).ok_or_else(unknown)?;
+        let (queue, entry) = (self.leaf(target)?, &cluster[app]);
+        if let Some(&barred) = entry.partitions.iter().find(|&&partition| !queue.may_use(partition))
+        {
+            let labels = queue.options.labels.as_deref().unwrap_or_default().join(",");
+            return Err(Wait::new(Reason::NoLabelAccess)
+                .in_queue(&queue.path)
+                .with_note(format!("the label {:?} cannot be used", cluster[barred].name))
+                .with_setting(queue.prefix.key(keys::LABELS), labels));
+        }
+        self.check_queue_takes(cluster, target, entry.user).map(|()| target)
+    }
+
+    pub(crate) fn change_priority(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        wanted: i32,
+    ) -> Result<i32, Wait> {
+        let state = &self.apps[app];
+        let (user, groups) = (cluster.user_name(state.user), cluster.groups(state.user));
+        let priority =
+            allowed_priority(cluster, &self.tree[state.queue], user, groups, Some(wanted))?;
+        if priority != state.credentials.priority {
+            self.delist(app);
+            self.apps[app].credentials.priority = priority;
+            self.enlist(app);
+        }
+        Ok(priority)
+    }
+}

@@ -1,0 +1,215 @@
+//! An application's way through its leaf.
+//!
+//! It is *admitted* or rejected. Each attempt is then *held* while too many run at once, *pending*
+//! while masters have their share of the queue, and at last *active*, when it is offered nodes.
+
+mod activation;
+mod admission;
+mod attempts;
+mod parallel;
+
+pub(crate) use activation::MasterLimit;
+use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, PartitionKey, QueueKey, UserKey};
+use niddy_records::{ApplicationId, Millis};
+pub(crate) use parallel::{Crowded, Runners};
+use smallvec::SmallVec;
+
+use crate::AppOrder;
+use crate::ordering::{AppRank, Credentials, Roster};
+use crate::partitions::PerPartition;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::Rules;
+use crate::users::Users;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// It has no attempt.
+    Idle,
+    Held,
+    Pending,
+    Active,
+}
+
+/// What a leaf has beyond any other queue.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Leaf {
+    pub(crate) held: Vec<AppKey>,
+    pub(crate) pending: Roster,
+    pub(crate) active: Roster,
+    /// The active ones on which an offer has any effect: those that ask for something, or have
+    /// never been considered. Offers weed out the rest.
+    pub(crate) candidates: Roster,
+    /// The ones whose place in the fair order is out of date.
+    unsorted: Vec<AppKey>,
+    pub(crate) users: Users,
+    /// The limit with which it last considered an application. It sets headroom and the limit on
+    /// masters until the next time.
+    pub(crate) published_limit: Amounts,
+    pub(crate) max_apps: u32,
+    pub(crate) max_apps_per_user: u32,
+}
+
+impl Leaf {
+    pub(crate) fn attempts(&self) -> usize {
+        self.held.len() + self.pending.len() + self.active.len()
+    }
+
+    /// Its first application that is not held.
+    pub(crate) fn oldest(&self) -> Option<ApplicationId> {
+        self.pending.oldest().into_iter().chain(self.active.oldest()).min()
+    }
+}
+
+/// What the scheduler keeps for an application, beside the cluster's books.
+#[derive(Clone, Debug)]
+pub(crate) struct AppState {
+    pub(crate) queue: QueueKey,
+    pub(crate) user: UserKey,
+    pub(crate) phase: Phase,
+    pub(crate) credentials: Credentials,
+    /// Its place in the roster of its phase.
+    pub(crate) rank: AppRank,
+    /// What its master counts for against the limit on masters, and where.
+    pub(crate) master: Amounts,
+    pub(crate) master_partition: PartitionKey,
+    pub(crate) reserved: PerPartition<Amounts>,
+    /// The leaf that last considered it, whose headroom it is told even after a move.
+    pub(crate) considered_by: Option<QueueKey>,
+    /// Whether it counts towards its user's competing for the leaf.
+    pub(crate) counts_as_asking: bool,
+    pub(crate) sorts_nodes: bool,
+    is_unsorted: bool,
+    /// In order of key. They outlive their asks.
+    tallies: SmallVec<[(AskKey, Tally); 3]>,
+}
+
+/// What has happened to one ask of one attempt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Tally {
+    /// The nodes that it has seen since it last got one that it named.
+    pub(crate) opportunities: u32,
+    /// The offers that it has seen since it last got an unlabelled node.
+    pub(crate) missed_unlabelled: u32,
+    pub(crate) reservations: u32,
+    /// How often those were renewed since their number last changed, and when that was.
+    pub(crate) renewals: u32,
+    pub(crate) reserved_at: Millis,
+}
+
+impl AppState {
+    fn new(cluster: &Cluster, app: AppKey, queue: QueueKey, priority: i32) -> Self {
+        let entry = &cluster[app];
+        let (id, started_at) = (entry.attempt.application(), entry.started_at);
+        let credentials =
+            Credentials { id, priority, started_at, recovered: false, used: 0, demand: 0 };
+        Self {
+            queue,
+            user: entry.user,
+            phase: Phase::Idle,
+            credentials,
+            rank: credentials.rank(AppOrder::Fifo, false),
+            master: Amounts::ZERO,
+            master_partition: entry.master_partition,
+            reserved: PerPartition::default(),
+            considered_by: None,
+            counts_as_asking: false,
+            sorts_nodes: false,
+            is_unsorted: false,
+            tallies: SmallVec::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn tally(&self, key: AskKey) -> Tally {
+        let found = self.tallies.binary_search_by_key(&key, |(known, _)| *known);
+        found.map_or_else(|_| Tally::default(), |index| self.tallies[index].1)
+    }
+
+    #[inline]
+    pub(crate) fn tally_mut(&mut self, key: AskKey) -> &mut Tally {
+        let found = self.tallies.binary_search_by_key(&key, |(known, _)| *known);
+        let index = found.unwrap_or_else(|index| {
+            self.tallies.insert(index, (key, Tally::default()));
+            index
+        });
+        &mut self.tallies[index].1
+    }
+
+    fn rank_in(&self, rules: &Rules) -> AppRank {
+        match self.phase {
+            Phase::Pending => self.credentials.rank(AppOrder::RecoveredFirst, false),
+            _ => self.credentials.rank(rules.app_order, rules.size_based_weight),
+        }
+    }
+}
+
+impl CapacityScheduler {
+    /// Enters an application in the list of its phase.
+    fn enlist(&mut self, app: AppKey) {
+        let state = &mut self.apps[app];
+        let queue = &mut self.tree[state.queue];
+        state.rank = state.rank_in(&queue.rules);
+        match state.phase {
+            Phase::Idle => {}
+            Phase::Held => queue.leaf.held.push(app),
+            Phase::Pending => queue.leaf.pending.insert(state.rank, app),
+            Phase::Active => {
+                queue.leaf.active.insert(state.rank, app);
+                queue.leaf.candidates.insert(state.rank, app);
+            }
+        }
+    }
+
+    fn delist(&mut self, app: AppKey) {
+        let state = &mut self.apps[app];
+        let leaf = &mut self.tree[state.queue].leaf;
+        if std::mem::take(&mut state.is_unsorted) {
+            leaf.unsorted.retain(|&other| other != app);
+        }
+        match state.phase {
+            Phase::Idle => {}
+            Phase::Held => leaf.held.retain(|&other| other != app),
+            Phase::Pending => leaf.pending.remove(state.rank),
+            Phase::Active => {
+                leaf.active.remove(state.rank);
+                leaf.candidates.remove(state.rank);
+            }
+        }
+    }
+
+    /// Notes that an application's place in a fair leaf is to be looked at again.
+    #[inline]
+    pub(crate) fn unsort(&mut self, app: AppKey) {
+        let state = &mut self.apps[app];
+        let queue = &mut self.tree[state.queue];
+        if queue.rules.app_order == AppOrder::Fair
+            && !std::mem::replace(&mut state.is_unsorted, true)
+        {
+            queue.leaf.unsorted.push(app);
+        }
+    }
+
+    /// Brings a leaf's order up to date, as Hadoop does just before it walks it.
+    #[inline]
+    pub(crate) fn sort_leaf(&mut self, cluster: &Cluster, leaf: QueueKey) {
+        while let Some(app) = self.tree[leaf].leaf.unsorted.pop() {
+            let (state, entry) = (&mut self.apps[app], &cluster[app]);
+            state.is_unsorted = false;
+            state.credentials.used = entry.used.memory;
+            state.credentials.demand =
+                entry.used.memory.saturating_add(entry.asks.pending().memory);
+            if state.phase == Phase::Active {
+                self.delist(app);
+                self.enlist(app);
+            }
+        }
+    }
+
+    /// Sorts a leaf by an order that may have changed. What the fair order had yet to look at again
+    /// is forgotten, as in Hadoop.
+    pub(crate) fn reorder_leaf(&mut self, leaf: QueueKey) {
+        let active = Vec::from_iter(self.tree[leaf].leaf.active.iter());
+        active.iter().for_each(|&app| self.delist(app));
+        active.iter().for_each(|&app| self.enlist(app));
+    }
+}

@@ -1,0 +1,115 @@
+//! The limits on how many applications run at once, in a queue or of a user.
+
+use niddy_cluster::{AppKey, Cluster, QueueKey, UserKey};
+
+use super::Phase;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::Queue;
+
+/// One user's attempts, over all queues.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Runners {
+    pub(crate) running: u32,
+    held: Vec<AppKey>,
+}
+
+/// Who already runs as many as they may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Crowded {
+    User,
+    Queue(QueueKey),
+}
+
+impl Queue {
+    /// How many more may run, if there is a limit.
+    fn free_places(&self) -> Option<i64> {
+        self.rules.max_running.map(|most| i64::from(most) - self.running)
+    }
+
+    fn is_crowded(&self) -> bool {
+        self.free_places().is_some_and(|places| places <= 0)
+    }
+}
+
+impl CapacityScheduler {
+    pub(crate) fn max_running_of(&self, cluster: &Cluster, user: UserKey) -> Option<u32> {
+        let config = &self.tree.config;
+        config
+            .user_max_running
+            .get(cluster.user_name(user))
+            .copied()
+            .or(config.max_running_per_user)
+    }
+
+    /// What keeps an attempt of `app` from running now.
+    pub(crate) fn crowding(&self, cluster: &Cluster, app: AppKey) -> Option<Crowded> {
+        let state = &self.apps[app];
+        let running = self.runners.get(state.user).map_or(0, |runners| runners.running);
+        if self.max_running_of(cluster, state.user).is_some_and(|most| running >= most) {
+            return Some(Crowded::User);
+        }
+        let crowded = self.tree.lineage(state.queue).find(|(_, queue)| queue.is_crowded());
+        crowded.map(|(key, _)| Crowded::Queue(key))
+    }
+
+    /// Counts a new attempt as running, or holds it, and says which phase it enters.
+    pub(super) fn take_place(&mut self, cluster: &Cluster, app: AppKey) -> Phase {
+        let is_held = self.crowding(cluster, app).is_some();
+        let state = &self.apps[app];
+        let runners = self.runners.entry(state.user);
+        if is_held {
+            runners.held.push(app);
+            return Phase::Held;
+        }
+        runners.running += 1;
+        self.tree.update_lineage(state.queue, |queue| queue.running += 1);
+        Phase::Pending
+    }
+
+    /// An attempt that was in `phase` has ended, and may have made a place for a held one.
+    pub(super) fn leave_place(&mut self, cluster: &Cluster, app: AppKey, phase: Phase) {
+        let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
+        let runners = self.runners.entry(user);
+        if phase == Phase::Held {
+            return runners.held.retain(|&other| other != app);
+        }
+        runners.running -= 1;
+        self.tree.update_lineage(leaf, |queue| queue.running -= 1);
+        let relieved = self.tree.lineage(leaf).filter(|(_, queue)| queue.free_places() == Some(1));
+        let mut lists = relieved.last().map(|(top, _)| self.held_below(top)).unwrap_or_default();
+        let runners = &self.runners[user];
+        if self.max_running_of(cluster, user) == Some(runners.running + 1) {
+            lists.push(&runners.held);
+        }
+        self.release(cluster, lists.concat(), lists.len());
+    }
+
+    /// After a reload, which may have raised any limit.
+    pub(crate) fn release_all(&mut self, cluster: &Cluster) {
+        self.release(cluster, self.held_below(self.tree.root).concat(), usize::MAX);
+    }
+
+    /// The held applications of each leaf that no limit at or below `top` blocks.
+    fn held_below(&self, top: QueueKey) -> Vec<&[AppKey]> {
+        match &self.tree[top] {
+            queue if queue.is_crowded() => Vec::new(),
+            queue if queue.is_leaf() => vec![&queue.leaf.held],
+            queue => queue.children.iter().flat_map(|&child| self.held_below(child)).collect(),
+        }
+    }
+
+    /// Lets up to `most` of these run, oldest first.
+    fn release(&mut self, cluster: &Cluster, mut held: Vec<AppKey>, mut most: usize) {
+        held.sort_unstable_by_key(|&app| (cluster[app].started_at, cluster[app].attempt));
+        held.dedup();
+        for app in held {
+            if most > 0 && self.crowding(cluster, app).is_none() {
+                most -= 1;
+                self.delist(app);
+                self.runners[self.apps[app].user].held.retain(|&other| other != app);
+                let phase = self.take_place(cluster, app);
+                self.enter(cluster, app, phase);
+            }
+        }
+    }
+}

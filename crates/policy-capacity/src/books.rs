@@ -1,0 +1,180 @@
+//! Keeps the queues' and users' figures in step with the cluster's books.
+
+use niddy_cluster::{
+    Amounts, AppKey, AskChange, Cluster, Container, ContainerKey, NodeKey, PartitionKey, QueueKey,
+};
+use niddy_records::ContainerState;
+
+use crate::apps::Phase;
+use crate::scheduler::CapacityScheduler;
+use crate::users::Sharing;
+
+#[inline]
+fn negated(amounts: &Amounts) -> Amounts {
+    amounts.map(|amount| -amount)
+}
+
+impl CapacityScheduler {
+    /// Adds `change`, which may be negative, to the use of an application's user and queues.
+    #[inline]
+    fn charge(
+        &mut self,
+        cluster: &Cluster,
+        app: AppKey,
+        leaf: QueueKey,
+        partition: PartitionKey,
+        change: &Amounts,
+    ) {
+        let by = self.tree.by;
+        self.tree.update_lineage(leaf, |queue| {
+            queue.usage[partition].used += change;
+            queue.measure(by, cluster, partition);
+        });
+        self.tree[leaf].charge_user(by, cluster, self.apps[app].user, partition, change);
+        if self.tree.config.eager_user_limits {
+            self.tree[leaf].refresh_user_limit(by, cluster, partition, Sharing::Competing);
+        }
+    }
+
+    /// Enters a container or a reservation as use, or with a negative `change` takes it off.
+    #[inline]
+    fn charge_container(&mut self, cluster: &Cluster, container: &Container, change: &Amounts) {
+        let (app, partition) = (container.app, cluster[container.node].partition);
+        self.charge(cluster, app, self.apps[app].queue, partition, change);
+    }
+
+    #[inline]
+    pub(crate) fn charge_pending(
+        &mut self,
+        leaf: QueueKey,
+        partition: PartitionKey,
+        change: &Amounts,
+    ) {
+        self.tree.update_lineage(leaf, |queue| queue.usage[partition].pending += change);
+    }
+
+    /// Counts a reservation as such, or with `false` no longer. Either starts its renewals afresh.
+    fn count_reservation(&mut self, cluster: &Cluster, container: &Container, holds: bool) {
+        let change = if holds { container.size.clone() } else { negated(&container.size) };
+        let (state, partition) = (&mut self.apps[container.app], cluster[container.node].partition);
+        state.reserved[partition] += &change;
+        let tally = state.tally_mut(container.key);
+        tally.reservations = if holds { tally.reservations + 1 } else { tally.reservations - 1 };
+        (tally.renewals, tally.reserved_at) = (0, cluster.now());
+        self.tree.update_lineage(state.queue, |queue| queue.usage[partition].reserved += &change);
+    }
+
+    /// A reservation already counts as use, so its fulfilment changes no queue's or user's.
+    #[inline]
+    pub(crate) fn book_grant(&mut self, cluster: &Cluster, key: ContainerKey, was_reserved: bool) {
+        let container = &cluster[key];
+        let (app, asked) = (container.app, &container.asked);
+        self.charge_pending(self.apps[app].queue, asked.partition, &negated(&asked.size));
+        if cluster[app].asks.get(container.key).is_none_or(|ask| ask.any.count == 0) {
+            self.review_reservations(cluster, app);
+        }
+        if cluster[app].asks.is_empty() {
+            self.stop_asking(cluster, app);
+        }
+        if was_reserved {
+            self.count_reservation(cluster, container, false);
+            self.passes.open(cluster, container.node);
+        } else {
+            self.charge_container(cluster, container, &container.size);
+            self.unsort(app);
+        }
+    }
+
+    pub(crate) fn book_recovery(&mut self, cluster: &Cluster, key: ContainerKey) {
+        self.charge_container(cluster, &cluster[key], &cluster[key].size);
+    }
+
+    pub(crate) fn book_reservation(&mut self, cluster: &Cluster, key: ContainerKey) {
+        let container = &cluster[key];
+        self.count_reservation(cluster, container, true);
+        self.charge_container(cluster, container, &container.size);
+        self.unsort(container.app);
+    }
+
+    /// A container or a reservation has ended.
+    #[inline]
+    pub(crate) fn book_end(&mut self, cluster: &Cluster, container: &Container) {
+        if container.state == ContainerState::Reserved {
+            self.count_reservation(cluster, container, false);
+        }
+        self.charge_container(cluster, container, &negated(&container.size));
+        self.unsort(container.app);
+        self.passes.open(cluster, container.node);
+    }
+
+    pub(crate) fn move_container(
+        &mut self,
+        cluster: &Cluster,
+        key: ContainerKey,
+        from: QueueKey,
+        to: QueueKey,
+    ) {
+        let container = &cluster[key];
+        let partition = cluster[container.node].partition;
+        for (leaf, change) in [(from, negated(&container.size)), (to, container.size.clone())] {
+            self.charge(cluster, container.app, leaf, partition, &change);
+            if container.state == ContainerState::Reserved {
+                self.tree.update_lineage(leaf, |queue| queue.usage[partition].reserved += &change);
+            }
+        }
+    }
+
+    /// Carries the containers of a node that has a new label over from the partition `before`.
+    pub(crate) fn book_relabelling(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeKey,
+        before: PartitionKey,
+    ) {
+        let after = cluster[node].partition;
+        for key in cluster.by_id(&cluster[node].containers) {
+            let Container { app, ref size, master, .. } = cluster[key];
+            let leaf = self.apps[app].queue;
+            self.charge(cluster, app, leaf, before, &negated(size));
+            self.charge(cluster, app, leaf, after, size);
+            if master {
+                let sign = i64::from(self.apps[app].phase == Phase::Active);
+                self.charge_master(app, -sign);
+                self.apps[app].master_partition = after;
+                self.charge_master(app, sign);
+            }
+        }
+    }
+
+    pub(crate) fn book_ask(&mut self, cluster: &Cluster, app: AppKey, change: &AskChange) {
+        let AskChange { before, after, .. } = change;
+        let leaf = self.apps[app].queue;
+        self.charge_pending(
+            leaf,
+            change.partition_before,
+            &negated(&before.size.times(before.count)),
+        );
+        self.charge_pending(leaf, change.partition_after, &after.size.times(after.count));
+        if cluster[app].asks.is_empty() {
+            self.stop_asking(cluster, app);
+        } else if before.count == 0 && after.count > 0 {
+            self.start_asking(cluster, app);
+        }
+        self.review_reservations(cluster, app);
+    }
+
+    pub(crate) fn start_asking(&mut self, cluster: &Cluster, app: AppKey) {
+        let state = &mut self.apps[app];
+        let queue = &mut self.tree[state.queue];
+        state.counts_as_asking = queue.start_asking(cluster, state.user, state.counts_as_asking);
+        if state.phase == Phase::Active {
+            queue.leaf.candidates.insert(state.rank, app);
+        }
+    }
+
+    pub(crate) fn stop_asking(&mut self, cluster: &Cluster, app: AppKey) {
+        let state = &mut self.apps[app];
+        let was_counted = std::mem::take(&mut state.counts_as_asking);
+        self.tree[state.queue].leaf.users.stop_asking(cluster, state.user, was_counted);
+    }
+}

@@ -1,0 +1,57 @@
+//! Periodic work on the queues that are created on demand.
+
+use niddy_cluster::Cluster;
+use niddy_records::Millis;
+
+use crate::scheduler::CapacityScheduler;
+use crate::tree::millis;
+
+/// Which monitors could find something to do. One that could not is not woken.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Monitors {
+    may_rebalance: bool,
+    may_remove: bool,
+}
+
+impl Monitors {
+    /// Some queue has gained or lost an application, or its capacity has changed.
+    pub(crate) fn wake(&mut self) {
+        *self = Self { may_rebalance: true, may_remove: true };
+    }
+}
+
+impl CapacityScheduler {
+    /// The intervals of rebalancing and of removal, for those that are awake.
+    #[inline]
+    fn monitor_intervals(&self) -> [Option<Millis>; 2] {
+        let (config, awake) = (&self.tree.config, self.monitors);
+        [
+            config.management_interval.filter(|_| awake.may_rebalance).map(millis),
+            config.removal_interval.filter(|_| awake.may_remove).map(millis),
+        ]
+    }
+
+    #[inline]
+    pub(crate) fn next_monitor(&self, cluster: &Cluster) -> Option<Millis> {
+        let intervals = self.monitor_intervals().into_iter().flatten();
+        intervals.map(|interval| cluster.next_multiple(interval)).min()
+    }
+
+    pub(crate) fn run_monitors(&mut self, cluster: &Cluster) {
+        let due = |interval: Option<Millis>| interval.filter(|&interval| cluster.is_due(interval));
+        let [rebalancing, removal] = self.monitor_intervals().map(due);
+        if rebalancing.is_some() {
+            self.monitors.may_rebalance = self.tree.rebalance_all(cluster);
+            if self.monitors.may_rebalance {
+                self.quiet.stir(cluster);
+            }
+        }
+        if let Some(expiry) = removal {
+            for key in self.tree.find_expired(cluster.now(), expiry) {
+                let parent = self.tree.remove_expired(key);
+                self.resolve(cluster, parent);
+            }
+            self.monitors.may_remove = self.tree.has_idle_queues();
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The last checks on a find. They are stricter than the walk's, so they can refuse it.
+
+use niddy_cluster::{Amounts, Cluster, Proposal};
+
+use super::{Find, Offer, Outcome};
+use crate::scheduler::CapacityScheduler;
+
+impl CapacityScheduler {
+    /// Proposes a find, after what it releases, unless the last checks refuse it.
+    #[inline]
+    pub(super) fn propose(&mut self, cluster: &Cluster, offer: Offer, find: Find) -> Outcome {
+        let (app, locality, has_room) =
+            (find.placement.app, find.placement.locality, find.has_room);
+        if find.traded.is_some() {
+            // Hadoop reads the headroom as it picks the reservation, which renews its user limits.
+            self.tell_headroom(cluster, app);
+        }
+        let refused =
+            !(self.passes_last_checks(cluster, offer, &find) && self.send_victims(cluster, &find));
+        if !refused {
+            let progress = &mut self.progress;
+            progress.outbox.extend(find.traded.map(Proposal::Unreserve));
+            let proposal = if has_room { Proposal::Grant } else { Proposal::Reserve };
+            progress.outbox.push_back(proposal(find.placement));
+            if !self.condemned.is_empty() {
+                progress.charged = Some((self.apps[app].queue, offer.partition));
+            }
+        }
+        if has_room { Outcome::Grant { locality, refused } } else { Outcome::Reservation }
+    }
+
+    /// The node must be unreserved, the user within their limit, and every queue above within its
+    /// maximum in each type. What the find releases counts in its favour, whoever had it.
+    #[inline]
+    fn passes_last_checks(&self, cluster: &Cluster, offer: Offer, find: &Find) -> bool {
+        let (by, placement) = (self.tree.by, &find.placement);
+        let (state, partition) = (&self.apps[placement.app], offer.partition);
+        let traded = find.traded.and_then(|node| cluster[node].reservation);
+        let released =
+            traded.iter().fold(placement.reclaimed.clone(), |sum, &key| sum + &cluster[key].size);
+        let leaf = &self.tree[state.queue];
+        let user_keeps = leaf.leaf.users.used(state.user, partition) - &released;
+        let user_limit = leaf.user_limit(by, cluster, state.user, partition, offer.sharing());
+        let growth: Amounts = &placement.size - &released;
+        cluster[placement.node].reservation.is_none()
+            && by.compare(cluster.total(), &user_keeps, &user_limit).is_le()
+            && self.tree.lineage(state.queue).all(|(_, queue)| {
+                let maximum = &queue.entitlements[partition].maximum;
+                let maximum = if offer.lent { &cluster[partition].total } else { maximum };
+                by.fits_in(&(&queue.usage[partition].used + &growth), maximum)
+            })
+    }
+
+    /// Proposes to kill a find's victims, or refuses it because one has ended already. Hadoop counts
+    /// on the space of a victim in the application's own leaf, but lets that one live.
+    #[inline]
+    pub(super) fn send_victims(&mut self, cluster: &Cluster, find: &Find) -> bool {
+        if find.victims.iter().any(|&id| cluster.find_container(id).is_none()) {
+            return false;
+        }
+        let own_leaf = self.apps[find.placement.app].queue;
+        let victims = find.victims.iter().filter_map(|&id| cluster.find_container(id));
+        let others = victims.filter(|&key| self.apps[cluster[key].app].queue != own_leaf);
+        self.progress.outbox.extend(others.map(Proposal::Kill));
+        true
+    }
+}

@@ -1,0 +1,214 @@
+//! Offering nodes to the queues.
+//!
+//! A *turn* is a heartbeat or an asynchronous pass, and makes any number of *offers*. One offer
+//! walks down the tree (`queues`) until an application can use a node (`asks`). What it finds is
+//! checked once more against every limit, and only then proposed (`commit`).
+
+mod asks;
+mod commit;
+mod nodes;
+mod passes;
+mod queues;
+mod quiet;
+mod reservations;
+
+use std::collections::VecDeque;
+
+use niddy_cluster::{
+    Amounts, Cluster, Locality, NodeKey, PartitionKey, Placement, Proposal, QueueKey, Turn,
+};
+use niddy_records::ContainerId;
+pub(crate) use nodes::NodeOrder;
+pub(crate) use passes::Passes;
+pub(crate) use quiet::Quiet;
+
+use crate::ordering::QueueRank;
+use crate::scheduler::CapacityScheduler;
+use crate::users::Sharing;
+
+/// What is on offer.
+#[derive(Clone, Copy, Debug)]
+struct Offer {
+    partition: PartitionKey,
+    /// The one node, or `None` for all of the partition's.
+    node: Option<NodeKey>,
+    /// Whether a shared label's nodes are being lent to asks that have no label.
+    lent: bool,
+}
+
+impl Offer {
+    /// The partition whose asks it is for.
+    #[inline]
+    fn serves(self) -> PartitionKey {
+        if self.lent { PartitionKey::DEFAULT } else { self.partition }
+    }
+
+    #[inline]
+    fn sharing(self) -> Sharing {
+        if self.lent { Sharing::Borrowing } else { Sharing::Competing }
+    }
+}
+
+/// What an offer found.
+#[derive(Clone, Debug)]
+struct Find {
+    placement: Placement,
+    /// Whether the node has room now. If not, it is to be reserved.
+    has_room: bool,
+    /// The node whose reservation the application gives up for this.
+    traded: Option<NodeKey>,
+    /// The condemned containers whose space it needs.
+    victims: Vec<ContainerId>,
+}
+
+/// What an offer came to, whether or not its find passed the last checks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Outcome {
+    Nothing,
+    Grant { locality: Locality, refused: bool },
+    Reservation,
+}
+
+/// The turn in hand.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Progress {
+    stage: Stage,
+    outbox: VecDeque<Proposal>,
+    /// Where the last find was charged, which may have taken a parent past its maximum.
+    charged: Option<(QueueKey, PartitionKey)>,
+    /// How far a multi-node offer has come in serving reservations, as a node's position.
+    served_up_to: usize,
+    /// The children that each parent on the way down has still to try.
+    siblings: Vec<(QueueRank, QueueKey)>,
+    sighting: quiet::Sighting,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum Stage {
+    #[default]
+    Over,
+    Heartbeat {
+        node: NodeKey,
+        grants: u32,
+        off_switch: u32,
+    },
+    Pass,
+}
+
+impl CapacityScheduler {
+    #[inline]
+    pub(crate) fn start_turn(&mut self, cluster: &Cluster, turn: Turn) {
+        let progress = &mut self.progress;
+        progress.outbox.clear();
+        (progress.charged, progress.served_up_to) = (None, 0);
+        self.progress.stage = match turn {
+            Turn::Heartbeat(_) if self.tree.config.pass_interval.is_some() => Stage::Over,
+            Turn::Heartbeat(node) | Turn::Direct(node) => {
+                Stage::Heartbeat { node, grants: 0, off_switch: 0 }
+            }
+            Turn::Pass => {
+                self.start_pass(cluster);
+                Stage::Pass
+            }
+        };
+    }
+
+    #[inline]
+    pub(crate) fn next_proposal(&mut self, cluster: &Cluster) -> Option<Proposal> {
+        loop {
+            if let Some(proposal) = self.progress.outbox.pop_front() {
+                return Some(proposal);
+            }
+            if let Some((leaf, partition)) = self.progress.charged {
+                match self.overflow(cluster, leaf, partition) {
+                    Some(victim) => return Some(Proposal::Kill(victim)),
+                    None => self.progress.charged = None,
+                }
+            }
+            self.progress.stage = match self.progress.stage {
+                Stage::Over => return None,
+                Stage::Heartbeat { node, grants, off_switch } => {
+                    self.continue_heartbeat(cluster, node, grants, off_switch)
+                }
+                Stage::Pass => match self.continue_pass(cluster) {
+                    true => Stage::Pass,
+                    false => Stage::Over,
+                },
+            };
+        }
+    }
+
+    /// Makes a heartbeat's next offer. A find that was refused still uses up its quota.
+    #[inline]
+    fn continue_heartbeat(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeKey,
+        grants: u32,
+        off_switch: u32,
+    ) -> Stage {
+        self.quiet.catch_up(cluster);
+        let outcome = if self.tree.config.multi_node {
+            if self.serve_next_reservation(cluster, cluster[node].partition) {
+                return self.progress.stage;
+            }
+            self.offer_partition(cluster, cluster[node].partition)
+        } else {
+            self.offer_node(cluster, node)
+        };
+        let Outcome::Grant { locality, refused } = outcome else { return Stage::Over };
+        let (grants, off_switch) = (grants + 1, off_switch + u32::from(locality == Locality::Any));
+        let config = &self.tree.config;
+        // With no limit on grants, Hadoop would repeat a refused find for ever.
+        let may_grant = config.max_grants.map_or(!refused, |most| grants < most);
+        match may_grant && off_switch < config.max_off_switch.max(1) {
+            true => Stage::Heartbeat { node, grants, off_switch },
+            false => Stage::Over,
+        }
+    }
+
+    /// A reserved node serves only its reservation.
+    #[inline]
+    fn offer_node(&mut self, cluster: &Cluster, node: NodeKey) -> Outcome {
+        if cluster[node].reservation.is_some() {
+            self.serve_reservation(cluster, node);
+            return Outcome::Nothing;
+        }
+        match self.is_open(cluster, node) {
+            true => self.offer_anew(cluster, cluster[node].partition, Some(node)),
+            false => Outcome::Nothing,
+        }
+    }
+
+    /// Whether a node is unreserved, and has room for the smallest container.
+    #[inline]
+    fn is_open(&self, cluster: &Cluster, key: NodeKey) -> bool {
+        let suffices = |room: &Amounts| self.tree.by.fits_in(cluster.minimum(), room);
+        let with_kills =
+            || !self.condemned.is_empty() && suffices(&self.condemned.room_on(cluster, key));
+        cluster[key].reservation.is_none() && (suffices(&cluster[key].free) || with_kills())
+    }
+
+    /// Offers nodes to the asks for their partition, and failing that lends them if it is shared.
+    #[inline]
+    fn offer_anew(
+        &mut self,
+        cluster: &Cluster,
+        partition: PartitionKey,
+        node: Option<NodeKey>,
+    ) -> Outcome {
+        let watch = self.start_watching();
+        let mut offer = Offer { partition, node, lent: false };
+        let mut find = self.offer_to_root(cluster, offer);
+        if find.is_none() && !cluster[partition].exclusive {
+            offer.lent = true;
+            find = self.offer_to_root(cluster, offer);
+        }
+        let outcome = find.map_or(Outcome::Nothing, |find| self.propose(cluster, offer, find));
+        if self.progress.outbox.is_empty() {
+            self.progress.sighting.depends_on_node |= outcome != Outcome::Nothing;
+            self.note_fruitless(cluster, offer, watch);
+        }
+        outcome
+    }
+}

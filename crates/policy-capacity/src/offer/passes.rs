@@ -1,0 +1,212 @@
+//! Asynchronous mode: nodes are offered in passes between heartbeats.
+//!
+//! Hadoop's threads offer every node once, from a random start, and then sleep. Here each pass
+//! starts after the node that was last taken, which spreads work as well and can be repeated. A
+//! pass visits only the nodes that could be taken, and none is made while nothing has changed.
+
+use niddy_cluster::{AppKey, Cluster, Key, NodeKey};
+use niddy_records::Millis;
+
+use super::asks::Claim;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::millis;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Passes {
+    is_on: bool,
+    /// A bit for each node's position, set for at least those that are open.
+    maybe_open: Vec<u64>,
+    /// The reserved nodes on which something has changed.
+    to_serve: Vec<NodeKey>,
+    /// The position at which the next lap starts.
+    start: usize,
+    /// The lap in hand: where it began, and how many nodes, or offers, it has got through.
+    origin: usize,
+    done: usize,
+    /// The partition that a multi-node lap is at.
+    partition: usize,
+    laps_left: u32,
+    /// How many changes there had been when the lap in hand began.
+    changes: u64,
+    /// When an ask may next hold one more node, though nothing else changes.
+    spread_at: Option<Millis>,
+}
+
+impl Passes {
+    pub(crate) fn new(is_on: bool) -> Self {
+        Self { is_on, ..Self::default() }
+    }
+
+    /// A node has more room than it had, or has lost its reservation.
+    #[inline]
+    pub(crate) fn open(&mut self, cluster: &Cluster, key: NodeKey) {
+        if !self.is_on {
+            return;
+        }
+        let node = &cluster[key];
+        self.maybe_open.resize(cluster.nodes().len().div_ceil(64), 0);
+        self.maybe_open[node.position / 64] |= 1 << (node.position % 64);
+        self.to_serve.extend(node.reservation.map(|_| key));
+    }
+
+    /// A node has left, which moves the positions of the others.
+    pub(crate) fn forget(&mut self, node: NodeKey) {
+        self.maybe_open.fill(u64::MAX);
+        self.to_serve.retain(|&other| other != node);
+    }
+
+    /// The first position from `from` on whose bit is set.
+    #[inline]
+    fn next_set(&self, from: usize) -> Option<usize> {
+        let mut words = self.maybe_open.iter().copied().enumerate().skip(from / 64);
+        let (index, word) = words.next()?;
+        let first = (index, word & (u64::MAX << (from % 64)));
+        let (index, word) = std::iter::once(first).chain(words).find(|(_, word)| *word != 0)?;
+        Some(index * 64 + word.trailing_zeros() as usize)
+    }
+}
+
+impl CapacityScheduler {
+    /// Has the next pass serve the nodes that `app` holds, since what it wants has changed.
+    #[inline]
+    pub(crate) fn review_reservations(&mut self, cluster: &Cluster, app: AppKey) {
+        if self.passes.is_on {
+            self.passes
+                .to_serve
+                .extend(cluster[app].reservations.iter().map(|&key| cluster[key].node));
+        }
+    }
+
+    /// When a pass could next change anything.
+    #[inline]
+    pub(crate) fn next_pass(&self, cluster: &Cluster) -> Option<Millis> {
+        let interval = millis(self.tree.config.pass_interval?).max(1);
+        let next = cluster.next_multiple(interval);
+        let has_changed =
+            !self.quiet.is_current(cluster) || self.quiet.changes != self.passes.changes;
+        if !self.passes.to_serve.is_empty() || (has_changed && self.has_interest(cluster)) {
+            return Some(next);
+        }
+        Some(self.passes.spread_at?.checked_next_multiple_of(interval)?.max(next))
+    }
+
+    #[inline]
+    fn has_interest(&self, cluster: &Cluster) -> bool {
+        let mut partitions = cluster.partitions();
+        partitions.any(|(key, partition)| {
+            partition.nodes > 0 && self.room_of_interest(cluster, key).is_some()
+        })
+    }
+
+    pub(super) fn start_pass(&mut self, cluster: &Cluster) {
+        if self.passes.spread_at.is_some_and(|time| time <= cluster.now()) {
+            self.quiet.stir(cluster);
+        }
+        if !self.condemned.is_empty() {
+            // Whether a reservation may have them killed changes with its queue's use.
+            let reserved =
+                cluster.nodes().iter().filter(|&&node| cluster[node].reservation.is_some());
+            self.passes.to_serve.extend(reserved);
+        }
+        self.passes
+            .to_serve
+            .sort_unstable_by_key(|&node| std::cmp::Reverse(cluster[node].position));
+        self.passes.to_serve.dedup();
+        self.passes.laps_left = self.tree.config.passes.max(1);
+        self.start_lap(cluster);
+    }
+
+    fn start_lap(&mut self, cluster: &Cluster) {
+        self.quiet.catch_up(cluster);
+        let passes = &mut self.passes;
+        (passes.origin, passes.done, passes.partition) = (passes.start, 0, 0);
+        passes.changes = self.quiet.changes;
+        passes.laps_left -= 1;
+    }
+
+    /// Makes the pass's next offer, or says that it is over.
+    pub(super) fn continue_pass(&mut self, cluster: &Cluster) -> bool {
+        self.quiet.catch_up(cluster);
+        if let Some(node) = self.passes.to_serve.pop() {
+            self.serve_reservation(cluster, node);
+            return true;
+        }
+        let has_offered = match self.tree.config.multi_node {
+            true => self.offer_next_partition(cluster),
+            false => self.offer_next_node(cluster),
+        };
+        if has_offered {
+            return true;
+        }
+        let has_changed = self.quiet.changes != self.passes.changes;
+        if has_changed && self.passes.laps_left > 0 {
+            self.start_lap(cluster);
+            return true;
+        }
+        let comes_again = has_changed && self.has_interest(cluster);
+        self.passes.spread_at = if comes_again { None } else { self.first_spread(cluster) };
+        false
+    }
+
+    fn offer_next_node(&mut self, cluster: &Cluster) -> bool {
+        let count = cluster.nodes().len();
+        if !self.has_interest(cluster) {
+            return false;
+        }
+        while self.passes.done < count {
+            let from = (self.passes.origin + self.passes.done) % count;
+            let position = self.passes.next_set(from).map_or(count, |found| found.min(count));
+            self.passes.done += position - from;
+            if position == count || self.passes.done >= count {
+                continue;
+            }
+            self.passes.done += 1;
+            let key = cluster.nodes()[position];
+            let node = &cluster[key];
+            let has_room =
+                |room| !self.condemned.is_empty() || self.tree.by.fits_in(room, &node.free);
+            if !self.is_open(cluster, key) {
+                self.passes.maybe_open[position / 64] &= !(1 << (position % 64));
+            } else if self.room_of_interest(cluster, node.partition).is_some_and(has_room) {
+                self.offer_anew(cluster, node.partition, Some(key));
+                if !self.progress.outbox.is_empty() {
+                    self.passes.start = position + 1;
+                }
+                return true;
+            }
+        }
+        false
+    }
+
+    /// A partition gets as many offers as it has nodes, or until one comes to nothing.
+    fn offer_next_partition(&mut self, cluster: &Cluster) -> bool {
+        let Some((key, partition)) = cluster.partitions().nth(self.passes.partition) else {
+            return false;
+        };
+        self.passes.done += 1;
+        let changes = self.quiet.changes;
+        let goes_on = self.passes.done <= partition.nodes && {
+            self.offer_partition(cluster, key);
+            !self.progress.outbox.is_empty() || self.quiet.changes != changes
+        };
+        if !goes_on {
+            (self.passes.partition, self.passes.done) = (key.index() + 1, 0);
+        }
+        true
+    }
+
+    /// The first time still to come at which some ask may hold one more node.
+    fn first_spread(&self, cluster: &Cluster) -> Option<Millis> {
+        if cluster.reserved_nodes() == 0 {
+            return None;
+        }
+        let holders = cluster.apps().filter(|(_, entry)| !entry.reservations.is_empty());
+        let claims = holders.flat_map(|(app, entry)| {
+            entry.asks.iter().map(move |ask| Claim { app, ask, bounds: None })
+        });
+        let times = claims.filter_map(|claim| {
+            self.next_spread(claim, &self.apps[claim.app].tally(claim.ask.key))
+        });
+        times.filter(|&time| time > cluster.now()).min()
+    }
+}

@@ -1,0 +1,235 @@
+//! Which offers could change anything, so that a simulator can leave the others out.
+//!
+//! An offer that finds nothing still has effects: it publishes limits, fills caches and counts
+//! missed opportunities. All but the counts are the same the second time, and a count stops
+//! mattering once it is past the number of nodes. So after any change every open node is worth an
+//! offer, until one is made that moves nothing. What that offer saw then tells which of the
+//! partition's other nodes could fare differently.
+
+use niddy_cluster::{Amounts, Cluster, Interest, NodeKey, PartitionKey, Table};
+use niddy_records::Millis;
+
+use super::Offer;
+use super::asks::Claim;
+use crate::apps::Tally;
+use crate::partitions::PerPartition;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::millis;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Quiet {
+    /// The cluster's version when it was last looked at.
+    version: u64,
+    /// Moves with every change that could bring a grant.
+    pub(super) changes: u64,
+    changed_at: Millis,
+    /// Moves with those, and when a leaf publishes a new limit.
+    era: u64,
+    /// What offers have shown, each with the era in which that holds.
+    lulls: PerPartition<(u64, Lull)>,
+    fruitless_nodes: Table<NodeKey, u64>,
+}
+
+/// Which of a partition's open nodes are worth an offer.
+#[derive(Clone, Debug, Default)]
+enum Lull {
+    #[default]
+    Any,
+    WithRoom(Amounts),
+    None,
+}
+
+/// What the offer in hand has seen so far.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sighting {
+    pub(super) has_published: bool,
+    /// Whether another node might have had another answer, for a reason other than its free space.
+    pub(super) depends_on_node: bool,
+    /// The least free space with which it would.
+    least_room: Option<Amounts>,
+}
+
+impl Quiet {
+    /// Something has changed that the cluster's version does not show.
+    #[inline]
+    pub(crate) fn stir(&mut self, cluster: &Cluster) {
+        self.version = cluster.version();
+        self.changed_at = cluster.now();
+        self.changes += 1;
+        self.era += 1;
+    }
+
+    #[inline]
+    pub(super) fn catch_up(&mut self, cluster: &Cluster) {
+        if !self.is_current(cluster) {
+            self.stir(cluster);
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_current(&self, cluster: &Cluster) -> bool {
+        self.version == cluster.version()
+    }
+
+    /// Whether every node has had time to report since the last change, and to no avail. Offers of
+    /// two partitions can go on publishing different limits for ever, so this is not a lull.
+    pub(crate) fn has_lasted(&self, cluster: &Cluster) -> bool {
+        let interval = millis(cluster.settings().heartbeat_interval());
+        self.is_current(cluster) && cluster.now() - self.changed_at > interval.saturating_mul(2)
+    }
+}
+
+impl CapacityScheduler {
+    /// The least free space for which an open node of `partition` is worth an offer.
+    #[inline]
+    pub(super) fn room_of_interest<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+        partition: PartitionKey,
+    ) -> Option<&'a Amounts> {
+        let is_wanted = |partition| !self.tree[self.tree.root].usage[partition].pending.is_zero();
+        if !is_wanted(partition)
+            && (cluster[partition].exclusive || !is_wanted(PartitionKey::DEFAULT))
+        {
+            return None;
+        }
+        match &self.quiet.lulls[partition] {
+            (era, _) if *era != self.quiet.era || !self.quiet.is_current(cluster) => {
+                Some(cluster.minimum())
+            }
+            (_, Lull::Any) => Some(cluster.minimum()),
+            (_, Lull::WithRoom(size)) => Some(size),
+            (_, Lull::None) => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn heartbeats_of_interest(&self, cluster: &Cluster) -> Interest {
+        let config = &self.tree.config;
+        if config.pass_interval.is_some() {
+            return Interest::None;
+        }
+        let partitions = cluster.partitions().filter(|(_, partition)| partition.nodes > 0);
+        let mut rooms = partitions.filter_map(|(key, _)| self.room_of_interest(cluster, key));
+        match rooms.next() {
+            // Any node's heartbeat then serves all of its partition's reservations.
+            _ if config.multi_node && cluster.reserved_nodes() > 0 => Interest::All,
+            None => Interest::None,
+            Some(_) if config.multi_node || !self.condemned.is_empty() => Interest::All,
+            Some(first) => {
+                let least = rooms.fold(first.clone(), |least, room| least.min(room));
+                Interest::Free(self.tree.by.least_room(&least))
+            }
+        }
+    }
+
+    /// Begins to watch an offer. The result is for [`note_fruitless`](Self::note_fruitless).
+    #[inline]
+    pub(super) fn start_watching(&mut self) -> u64 {
+        self.progress.sighting = Sighting::default();
+        self.quiet.changes
+    }
+
+    /// Stores an ask's counts, and notes whether they have moved within the range that matters.
+    #[inline]
+    pub(super) fn keep_tally(
+        &mut self,
+        cluster: &Cluster,
+        claim: Claim<'_>,
+        before: Tally,
+        after: Tally,
+    ) {
+        if before == after {
+            return;
+        }
+        *self.apps[claim.app].tally_mut(claim.ask.key) = after;
+        let nodes = cluster.nodes().len();
+        let moved =
+            |before: u32, after: u32| before != after && before.min(after) as usize <= nodes;
+        // An ask for anywhere has no use for its count until places are added under the same key.
+        // Heartbeats are kept exact even for that; passes have no exact reference to keep to.
+        let may_delay = claim.ask.locations() > 1 || self.tree.config.pass_interval.is_none();
+        let may_borrow = || cluster.partitions().any(|(_, partition)| !partition.exclusive);
+        if (may_delay && moved(before.opportunities, after.opportunities))
+            || (moved(before.missed_unlabelled, after.missed_unlabelled) && may_borrow())
+        {
+            self.quiet.stir(cluster);
+        }
+    }
+
+    /// A renewal matters when it lets an ask hold one more node. Without trading that is its only
+    /// way to another node, so then each renewal on the way there is progress.
+    pub(super) fn note_renewal(
+        &mut self,
+        cluster: &Cluster,
+        claim: Claim<'_>,
+        before: &Tally,
+        after: &Tally,
+    ) {
+        let size = &claim.ask.any.size;
+        let mut sizes = claim.ask.places().map(|(_, level)| &level.size).chain([size]);
+        let wants = |size, tally| self.wants_another(cluster, claim, size, tally);
+        let starved = Tally { renewals: u32::MAX, ..*after };
+        if sizes.any(|size| wants(size, before) != wants(size, after)) {
+            self.quiet.stir(cluster);
+        } else if !self.tree.config.continues_looking
+            && !wants(size, after)
+            && wants(size, &starved)
+        {
+            self.quiet.changed_at = cluster.now();
+        }
+    }
+
+    /// An ask has passed up the node on offer. Notes what it would take.
+    pub(super) fn sight(
+        &mut self,
+        cluster: &Cluster,
+        offer: Offer,
+        claim: Claim<'_>,
+        tally: &Tally,
+    ) {
+        let (ask, size) = (claim.ask, &claim.ask.any.size);
+        let Some(node) = offer.node.filter(|_| !self.tree.config.multi_node) else { return };
+        let takes_any_node = ask.locations() == 1
+            && ask.any.relax
+            && cluster[claim.app].blacklist().is_empty()
+            && self.condemned.is_empty();
+        if !takes_any_node || self.must_give_up(cluster, claim, size, tally).is_none() {
+            self.progress.sighting.depends_on_node = true;
+        } else if !self.tree.by.fits_in(size, &cluster[node].free) {
+            let least = &mut self.progress.sighting.least_room;
+            *least = Some(least.as_ref().map_or_else(|| size.clone(), |least| least.min(size)));
+        }
+    }
+
+    /// An offer has ended with no proposal. `changes` is from its start.
+    #[inline]
+    pub(super) fn note_fruitless(&mut self, cluster: &Cluster, offer: Offer, changes: u64) {
+        let sighting = std::mem::take(&mut self.progress.sighting);
+        let config = &self.tree.config;
+        self.quiet.era += u64::from(sighting.has_published && config.pass_interval.is_none());
+        if self.quiet.changes != changes {
+            return;
+        }
+        let era = self.quiet.era;
+        let lull = match offer.node.filter(|_| sighting.depends_on_node && !config.multi_node) {
+            None => sighting.least_room.map_or(Lull::None, Lull::WithRoom),
+            Some(node) => {
+                // A node that comes round again is the cue to ask whether all have had their turn.
+                let is_again =
+                    std::mem::replace(self.quiet.fruitless_nodes.entry(node), era) == era;
+                let is_untried = |&node: &NodeKey| {
+                    self.quiet.fruitless_nodes.get(node) != Some(&era)
+                        && cluster[node].partition == offer.partition
+                        && self.is_open(cluster, node)
+                };
+                if is_again && !cluster.nodes().iter().any(is_untried) {
+                    Lull::None
+                } else {
+                    Lull::Any
+                }
+            }
+        };
+        self.quiet.lulls[offer.partition] = (era, lull);
+    }
+}

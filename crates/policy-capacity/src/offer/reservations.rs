@@ -1,0 +1,140 @@
+//! Holding a node for a container that does not fit there yet.
+//!
+//! An ask holds as many nodes as it wants containers, and more the longer it starves. When it may
+//! hold no more, or its queue or user is at a limit, it can still trade one for a node with room.
+
+use niddy_cluster::{Amounts, Cluster, NodeKey, PartitionKey, Proposal};
+use niddy_records::Millis;
+use tracing::trace;
+
+use super::Find;
+use super::asks::{Answer, Claim};
+use crate::apps::Tally;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::millis;
+
+impl CapacityScheduler {
+    /// How much each round of renewals adds to the nodes that an ask may hold. It is less for a
+    /// large container, whose reservations keep more space idle.
+    fn spreading_rate(&self, claim: Claim<'_>, size: &Amounts) -> f32 {
+        let rules = &self.tree[self.apps[claim.app].queue].rules;
+        1.0 - self.tree.by.ratio(size, &rules.max_container).min(rules.container_range)
+    }
+
+    /// Whether an ask holds fewer nodes than it may.
+    #[inline]
+    pub(super) fn wants_another(
+        &self,
+        cluster: &Cluster,
+        claim: Claim<'_>,
+        size: &Amounts,
+        tally: &Tally,
+    ) -> bool {
+        let Some(surplus) = tally.reservations.checked_sub(claim.ask.any.count) else {
+            return true;
+        };
+        if self.tree.config.pass_interval.is_some() {
+            return self.next_spread(claim, tally).is_some_and(|time| time <= cluster.now());
+        }
+        let rounds = tally.renewals as f32 / tally.reservations as f32;
+        (rounds * self.spreading_rate(claim, size)) as u32 > surplus
+    }
+
+    /// When an ask that holds all the nodes it may can hold one more, in asynchronous mode. Every
+    /// pass is a round of renewals, so they are told by the clock rather than counted.
+    pub(super) fn next_spread(&self, claim: Claim<'_>, tally: &Tally) -> Option<Millis> {
+        let config = &self.tree.config;
+        let interval = millis(config.pass_interval?).max(1);
+        let surplus = tally.reservations.checked_sub(claim.ask.any.count)?;
+        let rate = self.spreading_rate(claim, &claim.ask.any.size) * config.passes.max(1) as f32;
+        let passes = (rate > 0.0).then(|| ((surplus + 1) as f32 / rate).ceil() as u64)?;
+        Some(tally.reserved_at.saturating_add(passes.saturating_mul(interval)))
+    }
+
+    /// The reserved space that an ask must give up to take one more node, if any.
+    #[inline]
+    pub(super) fn must_give_up(
+        &self,
+        cluster: &Cluster,
+        claim: Claim<'_>,
+        size: &Amounts,
+        tally: &Tally,
+    ) -> Option<Amounts> {
+        let (by, bounds) = (self.tree.by, claim.bounds?);
+        // Without trading, the ask has been held to the headroom and to its number of nodes already.
+        if !self.tree.config.continues_looking {
+            return None;
+        }
+        let over_headroom = size - &bounds.headroom;
+        let over_limits = by.max(cluster.total(), &over_headroom, &bounds.excess);
+        if by.any_positive(over_limits) {
+            return Some(over_limits.clone());
+        }
+        (!self.wants_another(cluster, claim, size, tally)).then(|| size.clone())
+    }
+
+    /// Of the nodes that an ask holds for at least `amount`, the one that joined first.
+    pub(super) fn reservation_to_trade(
+        &self,
+        cluster: &Cluster,
+        claim: Claim<'_>,
+        amount: &Amounts,
+    ) -> Option<NodeKey> {
+        let held = cluster[claim.app].reservations.iter().map(|&key| &cluster[key]);
+        let enough = held
+            .filter(|held| held.key == claim.ask.key && self.tree.by.fits_in(amount, &held.size));
+        enough.map(|held| held.node).min_by_key(|&node| cluster[node].position)
+    }
+
+    /// Fulfils a node's reservation, renews it, or drops it if it is no longer wanted.
+    pub(super) fn serve_reservation(&mut self, cluster: &Cluster, node: NodeKey) {
+        let Some(held) = cluster[node].reservation.map(|key| &cluster[key]) else { return };
+        let (app, entry) = (held.app, &cluster[held.app]);
+        trace!(
+            app = %entry.attempt.application(),
+            node = ?cluster[node].id.host(),
+            reserved = true,
+            "Node offered to app"
+        );
+        let Some(ask) = entry.asks.get(held.key).filter(|ask| ask.any.count > 0) else {
+            return self.progress.outbox.push_back(Proposal::Unreserve(node));
+        };
+        let claim = Claim { app, ask, bounds: None };
+        let before = self.apps[app].tally(ask.key);
+        let mut tally = before;
+        // The ask may have shrunk since, but the container keeps the size that was reserved.
+        let by = self.tree.by;
+        let fits = |find: &Find| {
+            by.fits_in(&held.size, &(&cluster[node].free + &find.placement.reclaimed))
+        };
+        match self.try_node(cluster, claim, node, &mut tally) {
+            Answer::Found(find) if find.has_room && fits(&find) => {
+                if self.send_victims(cluster, &find) {
+                    self.progress.outbox.push_back(Proposal::Fulfil(find.placement));
+                }
+            }
+            Answer::Found(_) => {
+                tally.renewals = tally.renewals.saturating_add(1);
+                self.note_renewal(cluster, claim, &before, &tally);
+            }
+            Answer::NextAsk | Answer::NextApp | Answer::QueueLimit => {}
+        }
+        self.keep_tally(cluster, claim, before, tally);
+    }
+
+    /// Serves the next reserved node of a partition, or says that all have been.
+    pub(super) fn serve_next_reservation(
+        &mut self,
+        cluster: &Cluster,
+        partition: PartitionKey,
+    ) -> bool {
+        let from =
+            if cluster.reserved_nodes() == 0 { usize::MAX } else { self.progress.served_up_to };
+        let is_due = |&&node: &&NodeKey| {
+            cluster[node].partition == partition && cluster[node].reservation.is_some()
+        };
+        let next = cluster.nodes().iter().skip(from).find(is_due).copied();
+        self.progress.served_up_to = next.map_or(0, |node| cluster[node].position + 1);
+        next.inspect(|&node| self.serve_reservation(cluster, node)).is_some()
+    }
+}

@@ -1,0 +1,143 @@
+//! The figures that the outside sees: headroom, and where queues and applications stand.
+
+use niddy_cluster::{
+    Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey, Settings,
+    Standing,
+};
+use niddy_records::{NodeId, QueueReport, Resource};
+
+use crate::CapacityConfig;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::Origin;
+use crate::users::Sharing;
+
+/// Every queue's guarantee and maximum on the nodes with `label`, which add up to `total`. The
+/// label of nodes that have none is `""`. Each parent comes before its children.
+///
+/// The rounding is Hadoop's, in which 70% of 102400 MB is 71679.
+///
+/// # Errors
+///
+/// The first thing that is wrong with `config`, on a cluster with the resource types of `total`.
+pub fn capacities(
+    config: &CapacityConfig,
+    label: &str,
+    total: &Resource,
+) -> Result<Vec<QueueReport>, ConfigError> {
+    let any_size = Settings::default().with_maximum_allocation(Resource::new(i64::MAX, i64::MAX));
+    let settings =
+        total.further().fold(any_size, |settings, (name, _)| settings.with_resource_type(name));
+    let mut cluster = Cluster::new(&settings, 0)?;
+    let mut scheduler = CapacityScheduler::new(config, &mut cluster)?;
+    let names = Vec::from_iter(cluster.types().names());
+    let total = Amounts::from_fn(names.len(), |index| total.get(names[index]).max(0));
+    let partition = cluster.partition(label);
+    let node = cluster.add_node(NewNode { id: NodeId::new("all", 0), rack: "", partition, total });
+    scheduler.node_added(&cluster, node);
+    Ok(scheduler.queue_reports(&cluster, partition))
+}
+
+impl CapacityScheduler {
+    pub(crate) fn queue_reports(
+        &self,
+        cluster: &Cluster,
+        partition: PartitionKey,
+    ) -> Vec<QueueReport> {
+        let queues = self.tree.subtree(self.tree.root);
+        let named = |amounts: &Amounts| cluster.types().named(amounts);
+        let mut attempts = niddy_cluster::Table::<QueueKey, (usize, usize)>::default();
+        for &key in &queues {
+            let leaf = &self.tree[key].leaf;
+            for (above, _) in self.tree.lineage(key) {
+                let (active, waiting) = attempts.entry(above);
+                *active += leaf.active.len();
+                *waiting += leaf.attempts() - leaf.active.len();
+            }
+        }
+        let report = |key: QueueKey| {
+            let queue = &self.tree[key];
+            let (own, usage) = (&queue.entitlements[partition], &queue.usage[partition]);
+            let mut report = QueueReport::new(&queue.path);
+            report.leaf = queue.is_leaf();
+            report.dynamic = queue.origin != Origin::Configured;
+            report.state = queue.state;
+            report.guaranteed = named(&own.guarantee);
+            report.maximum = named(&own.maximum);
+            report.used = named(&usage.used);
+            report.pending = named(&usage.pending);
+            report.reserved = named(&usage.reserved);
+            (report.active_applications, report.waiting_applications) = attempts[key];
+            report
+        };
+        queues.into_iter().map(report).collect()
+    }
+
+    pub(crate) fn standing_of(&self, cluster: &Cluster, app: AppKey) -> Standing {
+        let (state, used) = (&self.apps[app], &cluster[app].used);
+        let percent = |total: &Amounts, whole: &Amounts| {
+            Some(self.tree.by.divide(total, used, whole) * 100.0)
+                .filter(|percent| percent.is_finite())
+        };
+        let (queue, partition) = (&self.tree[state.queue], state.master_partition);
+        let (total, own) = (&cluster[partition].total, &queue.entitlements[partition]);
+        let of_queue = if self.tree.by.all_zero(total) {
+            // The master's partition has no nodes, and Hadoop falls back on the whole cluster.
+            let part = queue.entitlements[PartitionKey::DEFAULT].fractions.of_parent;
+            percent(cluster.total(), &cluster.total().scale(part.into()))
+        } else {
+            percent(total, &own.guarantee)
+        };
+        Standing {
+            fair_share: None,
+            queue_percent: of_queue.unwrap_or(0.0),
+            cluster_percent: percent(cluster.total(), cluster.total()).unwrap_or(0.0),
+        }
+    }
+
+    /// The headroom over all the partitions that `app` has asked for. It is zero until a leaf has
+    /// considered the application. Like any read of a user limit, this brings that up to date.
+    #[inline]
+    pub(crate) fn tell_headroom(&mut self, cluster: &Cluster, app: AppKey) -> Amounts {
+        let state = &self.apps[app];
+        let Some(leaf) = state.considered_by else { return Amounts::ZERO };
+        let leaf = if self.tree.get(leaf).is_some() { leaf } else { state.queue };
+        let partitions = match &cluster[app].partitions[..] {
+            [] => &[PartitionKey::DEFAULT],
+            asked => asked,
+        };
+        let mut headroom = Amounts::ZERO;
+        for &partition in partitions {
+            let by = self.tree.by;
+            self.tree[leaf].refresh_user_limit(by, cluster, partition, Sharing::Competing);
+            headroom += &self.headroom_on(cluster, app, leaf, partition);
+        }
+        headroom.memory = headroom.memory.max(0);
+        headroom
+    }
+
+    #[inline]
+    fn headroom_on(
+        &self,
+        cluster: &Cluster,
+        app: AppKey,
+        leaf: QueueKey,
+        partition: PartitionKey,
+    ) -> Amounts {
+        let (by, queue, user) = (self.tree.by, &self.tree[leaf], self.apps[app].user);
+        let left = |limit: &Amounts, used: &Amounts| {
+            let mut left = limit - used;
+            (left.memory, left.vcores) = (left.memory.max(0), left.vcores.max(0));
+            left
+        };
+        let user_limit = queue.user_limit(by, cluster, user, partition, Sharing::Competing);
+        let queue_limit = match partition == PartitionKey::DEFAULT {
+            true => &queue.leaf.published_limit,
+            false => &queue.entitlements[partition].maximum,
+        };
+        let for_user = left(&user_limit, queue.leaf.users.used(user, partition));
+        let allowed = for_user.min(&left(queue_limit, &queue.usage[partition].used));
+        let total = &cluster[partition].total;
+        let free = total - &self.tree[self.tree.root].usage[partition].used;
+        by.min(total, &free, &by.round_down(&allowed, cluster.minimum())).clone()
+    }
+}

@@ -1,0 +1,264 @@
+//! Leaves that a manager creates, each with its template's capacity or none.
+//!
+//! A leaf is *activated* while it holds that capacity. New leaves are activated as long as the
+//! manager has capacity left. Rebalancing takes it from empty leaves and gives it to those whose
+//! applications have waited longest.
+
+use niddy_cluster::{Amounts, Cluster, ConfigError, PartitionKey, QueueKey, Wait};
+
+use super::build::labelled;
+use super::entitlement::{Entitlement, Fractions, Source};
+use super::{Kind, Origin, Tree};
+use crate::{Share, keys};
+
+/// The slack with which fractions of a partition are compared.
+const SLACK: f32 = 0.001;
+
+/// What a manager gives each leaf on one partition.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Template {
+    leaf: Entitlement,
+    /// The part of the partition that activated leaves hold, as a running sum.
+    dealt: f32,
+}
+
+impl Entitlement {
+    /// Leaves a managed leaf with no guarantee, as it is before it is dealt one.
+    pub(super) fn withdraw(&mut self, width: usize) {
+        (self.fractions.of_parent, self.fractions.of_partition) = (0.0, 0.0);
+        self.shares = vec![Share::Percent(0.0); width];
+        self.maximum_shares = vec![Share::Percent(self.fractions.maximum_of_parent * 100.0); width];
+        self.activated = false;
+    }
+}
+
+impl Tree {
+    pub(super) fn read_template(
+        &mut self,
+        cluster: &Cluster,
+        key: QueueKey,
+        problems: &mut Vec<ConfigError>,
+    ) {
+        let Some(creation) = self[key].options.managed.clone() else { return };
+        let (prefix, mixed) = (self[key].prefix.then(keys::MANAGED_TEMPLATE), self.config.mixed);
+        self[key].template = Default::default();
+        for (label, options) in labelled(&creation.template) {
+            let Some(partition) = cluster.find_partition(label) else { continue };
+            let source = Source { options, prefix: &prefix, label, is_root: false, mixed };
+            problems.extend(source.problems(cluster.types()));
+            let queue = &mut self[key];
+            queue.template[partition].leaf.read(&source, cluster.types());
+            let uses_amounts = queue.entitlements[PartitionKey::DEFAULT].is_absolute;
+            let problem = if !queue.may_use(partition) {
+                "the parent may not use this label"
+            } else if !uses_amounts && !queue.template[partition].leaf.least.is_zero() {
+                "a template can use amounts only if its parent does"
+            } else {
+                continue;
+            };
+            let value = options.capacity.as_ref().map(ToString::to_string).unwrap_or_default();
+            problems.push(ConfigError::new(prefix.key_on(label, keys::CAPACITY), value, problem));
+        }
+        self.derive_template(cluster, key);
+    }
+
+    /// Under a manager that uses amounts, the template's fractions follow from its own amounts.
+    fn derive_template(&mut self, cluster: &Cluster, key: QueueKey) {
+        let (by, total) = (self.by, cluster.total());
+        let queue = &mut self[key];
+        if !queue.entitlements[PartitionKey::DEFAULT].is_absolute {
+            return;
+        }
+        for (partition, Template { leaf, .. }) in queue.template.iter_mut() {
+            let above = &queue.entitlements[partition];
+            let most = if leaf.most.is_zero() {
+                &above.most
+            } else {
+                by.min(total, &leaf.most, &above.most)
+            };
+            let of_parent = by.divide(total, &leaf.least, &above.least);
+            let maximum_of_parent = by.divide(total, most, &above.most);
+            leaf.fractions = Fractions {
+                of_parent,
+                of_partition: of_parent * above.fractions.of_partition,
+                maximum_of_parent,
+                maximum_of_partition: maximum_of_parent * above.fractions.maximum_of_partition,
+                by_weight: 0.0,
+            };
+        }
+    }
+
+    /// Brings the template's parts of each partition up to date, and lists its partitions.
+    fn descend_template(&mut self, key: QueueKey) -> Vec<PartitionKey> {
+        let mixed = self.config.mixed;
+        let queue = &mut self[key];
+        let configured = queue.template.iter_mut().filter(|(_, template)| template.leaf.configured);
+        let descend = |(partition, template): (PartitionKey, &mut Template)| {
+            template.leaf.fractions.descend_from(&queue.entitlements[partition].fractions, mixed);
+            partition
+        };
+        configured.map(descend).collect()
+    }
+
+    pub(super) fn check_room_for_managed(
+        &self,
+        key: QueueKey,
+        refusal: impl Fn(String) -> Wait,
+    ) -> Result<(), Wait> {
+        let queue = &self[key];
+        let Some(creation) = &queue.options.managed else { return Ok(()) };
+        if queue.children.len() >= creation.max_queues as usize {
+            let key = queue.prefix.key("auto-create-child-queue.max-queues");
+            return Err(
+                refusal("there are too many".to_owned()).with_setting(key, creation.max_queues)
+            );
+        }
+        let part = |own: &Entitlement| own.fractions.of_partition;
+        let dealt = self.sum_of_children(key, part);
+        let wanted = part(&queue.template[PartitionKey::DEFAULT].leaf) + dealt;
+        if creation.strict && wanted > part(&queue.entitlements[PartitionKey::DEFAULT]) {
+            let wait = refusal("its parent's capacity is all given out".to_owned());
+            return Err(wait.with_setting(queue.prefix.key(keys::MANAGED_STRICT), true));
+        }
+        Ok(())
+    }
+
+    fn sum_of_children(&self, key: QueueKey, part: impl Fn(&Entitlement) -> f32) -> f32 {
+        let own = |&child: &QueueKey| part(&self[child].entitlements[PartitionKey::DEFAULT]);
+        self[key].children.iter().map(own).sum()
+    }
+
+    pub(super) fn deal_to_new(&mut self, cluster: &Cluster, manager: QueueKey, leaf: QueueKey) {
+        let partitions = self.descend_template(manager);
+        self.derive_template(cluster, manager);
+        for partition in partitions {
+            let part = self[manager].template[partition].leaf.fractions.of_partition;
+            let activates = self.undealt(manager, partition) + SLACK >= part;
+            self.deal_to(cluster, manager, leaf, partition, activates);
+            if activates {
+                self.book(manager, leaf, partition, true);
+            }
+        }
+    }
+
+    fn undealt(&self, manager: QueueKey, partition: PartitionKey) -> f32 {
+        let queue = &self[manager];
+        queue.entitlements[partition].fractions.of_partition - queue.template[partition].dealt
+    }
+
+    fn book(
+        &mut self,
+        manager: QueueKey,
+        leaf: QueueKey,
+        partition: PartitionKey,
+        activated: bool,
+    ) {
+        self[leaf].entitlements[partition].activated = activated;
+        let template = &mut self[manager].template[partition];
+        let part = template.leaf.fractions.of_partition;
+        template.dealt += if activated { part } else { -part };
+    }
+
+    /// Gives a leaf the template's capacity, or none. As in Hadoop, one with none also has a
+    /// maximum of zero until the tree is next resolved.
+    fn deal_to(
+        &mut self,
+        cluster: &Cluster,
+        manager: QueueKey,
+        leaf: QueueKey,
+        partition: PartitionKey,
+        activates: bool,
+    ) {
+        let template = self[manager].template[partition].leaf.clone();
+        let (total, width) = (&cluster[partition].total, cluster.types().width());
+        let own = &mut self[leaf].entitlements[partition];
+        let maximum_of_parent = template.fractions.maximum_of_parent;
+        let none = Fractions { maximum_of_parent, ..Fractions::default() };
+        let by_weight = own.fractions.by_weight;
+        own.fractions =
+            Fractions { by_weight, ..if activates { template.fractions } else { none } };
+        if !activates {
+            own.least = Amounts::ZERO;
+        }
+        own.guarantee = match own.is_absolute && own.fractions.of_partition > 0.0 {
+            true => template.least,
+            false => total.scale(own.fractions.of_partition.into()),
+        };
+        own.maximum = total.scale(own.fractions.maximum_of_partition.into());
+        let or_percent = |shares: Vec<Share>, percent| match shares.is_empty() {
+            true => vec![Share::Percent(percent); width],
+            false => shares,
+        };
+        own.shares = or_percent(template.shares, 0.0);
+        own.maximum_shares = or_percent(template.maximum_shares, 100.0);
+        self.promise_template(cluster, leaf, partition);
+    }
+
+    /// A managed leaf with no capacity measures its use against what it would be given.
+    pub(super) fn promise_template(
+        &mut self,
+        cluster: &Cluster,
+        key: QueueKey,
+        partition: PartitionKey,
+    ) {
+        let queue = &self[key];
+        let Some(manager) = queue.parent.filter(|_| queue.origin == Origin::Managed) else {
+            return;
+        };
+        let part = self[manager].template[partition].leaf.fractions.of_partition;
+        let own = &mut self[key].entitlements[partition];
+        let has_none = own.fractions.of_partition == 0.0;
+        own.promised = has_none.then(|| cluster[partition].total.scale(part.into()));
+    }
+
+    /// A manager that rejects submissions when full refuses a refresh once its leaves hold more of
+    /// it than it holds of its own parent. That is Hadoop's comparison, odd as it is.
+    pub(super) fn check_manager(&self, key: QueueKey, strict: bool) -> Option<ConfigError> {
+        let part = |own: &Entitlement| own.fractions.of_parent;
+        let own = part(&self[key].entitlements[PartitionKey::DEFAULT]);
+        let problem = "the leaves' percentages add up to more than the parent's own";
+        (strict && own < self.sum_of_children(key, part))
+            .then(|| ConfigError::new(self[key].prefix.key(keys::MANAGED_STRICT), true, problem))
+    }
+
+    /// Rebalances every manager that does not reject submissions when full, and says whether that
+    /// changed anything.
+    pub(crate) fn rebalance_all(&mut self, cluster: &Cluster) -> bool {
+        let mut changed = false;
+        for key in self.subtree(self.root) {
+            let queue = &self[key];
+            if queue.kind == Kind::Manager
+                && !queue.options.managed.as_ref().is_some_and(|set| set.strict)
+            {
+                changed |= self.rebalance(cluster, key);
+            }
+        }
+        changed
+    }
+
+    pub(super) fn rebalance(&mut self, cluster: &Cluster, manager: QueueKey) -> bool {
+        let mut leaves = self[manager].children.clone();
+        leaves.retain(|&leaf| self[leaf].origin == Origin::Managed);
+        leaves.sort_by_cached_key(|&leaf| self[leaf].leaf.oldest());
+        let mut changed = false;
+        for partition in self.descend_template(manager) {
+            let part = self[manager].template[partition].leaf.fractions.of_partition;
+            let (activated, others): (Vec<QueueKey>, Vec<QueueKey>) =
+                leaves.iter().partition(|&&leaf| self[leaf].entitlements[partition].activated);
+            let empty =
+                Vec::from_iter(activated.into_iter().filter(|&leaf| !self[leaf].is_occupied()));
+            let freed = empty.iter().fold(0.0, |sum, _| sum + part);
+            let available = self.undealt(manager, partition) + freed + SLACK;
+            let room = if part > 0.0 { (available / part).floor() as usize } else { 0 };
+            let waiting = others.into_iter().filter(|&leaf| self[leaf].leaf.oldest().is_some());
+            let waiting = Vec::from_iter(waiting.take(room).map(|leaf| (leaf, true)));
+            for (leaf, activates) in empty.into_iter().map(|leaf| (leaf, false)).chain(waiting) {
+                self.deal_to(cluster, manager, leaf, partition, activates);
+                self.book(manager, leaf, partition, activates);
+                changed = true;
+            }
+        }
+        self.break_ties(manager);
+        changed
+    }
+}

@@ -1,0 +1,330 @@
+//! The users of one leaf, and the limit that was last worked out for them.
+//!
+//! Hadoop works the limit out at the first read after a grant, a release or a change in who
+//! competes. Some of its inputs change without that, and its count of users with only pending
+//! applications is taken at the same moment. So the cache shows in decisions, and is kept as state.
+
+use std::collections::BTreeMap;
+
+use niddy_cluster::{Amounts, Calculator, Cluster, PartitionKey, UserKey};
+
+use crate::partitions::PerPartition;
+use crate::tree::Queue;
+use crate::user_limit::Terms;
+
+type Weights = BTreeMap<String, f32>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct User {
+    key: UserKey,
+    pub(crate) weight: f32,
+    pub(crate) holdings: PerPartition<Holding>,
+    /// Their applications that wait for the master limit, and those that are past it.
+    pending: u32,
+    active: u32,
+    competes: bool,
+}
+
+/// What one user has on one partition.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Holding {
+    pub(crate) used: Amounts,
+    pub(crate) masters: Amounts,
+    ratio: f32,
+}
+
+impl User {
+    pub(crate) fn apps(&self) -> u32 {
+        self.pending + self.active
+    }
+
+    fn has_only_pending(&self) -> bool {
+        self.pending > 0 && self.active == 0
+    }
+}
+
+/// Which of a leaf's user limits is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    /// Among the users who are asking for more.
+    Competing,
+    /// The same, on a partition that is being lent.
+    Borrowing,
+    /// Among all users, as preemption sees it.
+    Everyone,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Totals {
+    /// A running sum of changes in the users' ratios. It drifts, and the drift can move a limit.
+    usage_ratio: f32,
+    held_by_competing: Amounts,
+    /// By [`Sharing`]: the version at which a limit was worked out, and that limit.
+    limits: [Option<(u64, Amounts)>; 3],
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Users {
+    /// In order of key.
+    users: Vec<User>,
+    /// How many applications each user has that count as asking, in order of key. A user can be
+    /// forgotten above and still be here, between two attempts.
+    asking: Vec<(UserKey, u32)>,
+    totals: PerPartition<Totals>,
+    competing_weight: f32,
+    only_pending: usize,
+    only_pending_when_limited: usize,
+    version: u64,
+    /// Whether a user was forgotten while holding containers, as Hadoop does between attempts.
+    pub(crate) has_forgotten_use: bool,
+}
+
+impl Users {
+    #[inline]
+    fn find(&self, key: UserKey) -> Result<usize, usize> {
+        self.users.binary_search_by_key(&key, |user| user.key)
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, key: UserKey) -> Option<&User> {
+        self.find(key).ok().map(|index| &self.users[index])
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &User> {
+        self.users.iter()
+    }
+
+    #[inline]
+    pub(crate) fn used(&self, key: UserKey, partition: PartitionKey) -> &Amounts {
+        const NOTHING: &Amounts = &Amounts::ZERO;
+        self.get(key).map_or(NOTHING, |user| &user.holdings[partition].used)
+    }
+
+    /// How many users the limit on masters is divided among.
+    pub(crate) fn contenders(&self) -> usize {
+        self.asking.len() + self.only_pending_when_limited
+    }
+
+    /// Counts a change in how many of a user's applications are pending and active.
+    pub(crate) fn count_apps(&mut self, key: UserKey, pending: i32, active: i32) {
+        let Ok(index) = self.find(key) else { return };
+        let user = &mut self.users[index];
+        self.only_pending -= usize::from(user.has_only_pending());
+        user.pending = user.pending.saturating_add_signed(pending);
+        user.active = user.active.saturating_add_signed(active);
+        self.only_pending += usize::from(user.has_only_pending());
+    }
+
+    pub(crate) fn holding_mut(
+        &mut self,
+        key: UserKey,
+        partition: PartitionKey,
+    ) -> Option<&mut Holding> {
+        self.find(key).ok().map(|index| &mut self.users[index].holdings[partition])
+    }
+
+    /// Drops a user who has no application left. That alone does not outdate the limit.
+    pub(crate) fn forget_if_gone(&mut self, cluster: &Cluster, key: UserKey) {
+        let Some(index) = self.find(key).ok().filter(|&index| self.users[index].apps() == 0) else {
+            return;
+        };
+        let user = self.users.remove(index);
+        self.has_forgotten_use |= user.holdings.iter().any(|(_, holding)| !holding.used.is_zero());
+        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+    }
+
+    /// One of a user's applications has stopped counting as asking.
+    pub(crate) fn stop_asking(&mut self, cluster: &Cluster, key: UserKey, was_counted: bool) {
+        let Ok(index) = self.asking.binary_search_by_key(&key, |(user, _)| *user) else { return };
+        self.asking[index].1 -= u32::from(was_counted);
+        if self.asking[index].1 == 0 {
+            self.asking.remove(index);
+            self.set_competing(cluster, key, false);
+        }
+    }
+
+    fn set_competing(&mut self, cluster: &Cluster, key: UserKey, competes: bool) {
+        self.version += 1;
+        let Ok(index) = self.find(key) else { return };
+        let user = &mut self.users[index];
+        if std::mem::replace(&mut user.competes, competes) == competes {
+            return;
+        }
+        for (partition, holding) in user.holdings.iter() {
+            let held = &mut self.totals[partition].held_by_competing;
+            if competes { *held += &holding.used } else { *held -= &holding.used }
+        }
+        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+    }
+
+    /// A sum in 32 bits depends on its order, which is that of the users' names.
+    fn sum_weights(&self, cluster: &Cluster, counts: impl Fn(&User) -> bool) -> f32 {
+        if self.users.iter().all(|user| user.weight == 1.0) {
+            return self.users.iter().filter(|user| counts(user)).count() as f32;
+        }
+        let mut users = Vec::from_iter(self.users.iter().filter(|user| counts(user)));
+        users.sort_unstable_by_key(|user| cluster.user_name(user.key));
+        users.iter().map(|user| user.weight).sum()
+    }
+
+    /// Takes new weights.
+    pub(crate) fn reweigh(&mut self, cluster: &Cluster, weights: &Weights) {
+        for user in &mut self.users {
+            user.weight = weight_of(cluster, weights, user.key);
+        }
+        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        self.version += 1;
+    }
+
+    /// Takes every ratio afresh, after the cluster or the queues have changed.
+    pub(crate) fn remeasure(&mut self, cluster: &Cluster, by: Calculator) {
+        let mut users = Vec::from_iter(&mut self.users);
+        users.sort_unstable_by_key(|user| cluster.user_name(user.key));
+        for (key, partition) in cluster.partitions() {
+            let mut sum = 0.0;
+            for user in &mut users {
+                let holding = &mut user.holdings[key];
+                holding.ratio = by.ratio(&holding.used, &partition.total);
+                sum += holding.ratio;
+            }
+            self.totals[key].usage_ratio = sum;
+        }
+        self.version += 1;
+    }
+}
+
+fn weight_of(cluster: &Cluster, weights: &Weights, user: UserKey) -> f32 {
+    weights.get(cluster.user_name(user)).copied().unwrap_or(1.0)
+}
+
+impl Queue {
+    /// Makes sure that the leaf knows a user, and says where in its list they are.
+    #[inline]
+    pub(crate) fn meet_user(&mut self, cluster: &Cluster, key: UserKey) -> usize {
+        let users = &mut self.leaf.users;
+        users.find(key).unwrap_or_else(|index| {
+            let weight = weight_of(cluster, &self.rules.user_weights, key);
+            let holdings = PerPartition::default();
+            let user = User { key, weight, holdings, pending: 0, active: 0, competes: false };
+            users.users.insert(index, user);
+            index
+        })
+    }
+
+    /// An application has a new ask, and this says whether it now counts as asking. Hadoop does not
+    /// count it while its user has no active application, nor later when it is activated.
+    pub(crate) fn start_asking(
+        &mut self,
+        cluster: &Cluster,
+        key: UserKey,
+        is_counted: bool,
+    ) -> bool {
+        let users = &mut self.leaf.users;
+        if is_counted || users.get(key).is_some_and(|user| user.active == 0) {
+            return is_counted;
+        }
+        match users.asking.binary_search_by_key(&key, |(user, _)| *user) {
+            Ok(index) => users.asking[index].1 += 1,
+            Err(index) => {
+                users.asking.insert(index, (key, 1));
+                self.meet_user(cluster, key);
+                self.leaf.users.set_competing(cluster, key, true);
+            }
+        }
+        true
+    }
+
+    /// Adds `change`, which may be negative, to what a user holds.
+    #[inline]
+    pub(crate) fn charge_user(
+        &mut self,
+        by: Calculator,
+        cluster: &Cluster,
+        key: UserKey,
+        partition: PartitionKey,
+        change: &Amounts,
+    ) {
+        let index = self.meet_user(cluster, key);
+        let users = &mut self.leaf.users;
+        let (user, totals) = (&mut users.users[index], &mut users.totals[partition]);
+        let holding = &mut user.holdings[partition];
+        holding.used += change;
+        if user.competes {
+            totals.held_by_competing += change;
+        }
+        let ratio = by.ratio(&holding.used, &cluster[partition].total);
+        totals.usage_ratio += ratio - std::mem::replace(&mut holding.ratio, ratio);
+        users.version += 1;
+    }
+
+    pub(crate) fn user_limit_terms<'a>(
+        &'a self,
+        by: Calculator,
+        cluster: &'a Cluster,
+        partition: PartitionKey,
+        sharing: Sharing,
+    ) -> Terms<'a> {
+        let (users, entitlement) = (&self.leaf.users, &self.entitlements[partition]);
+        let totals = &users.totals[partition];
+        let (weights, held) = match sharing {
+            Sharing::Everyone => (users.sum_weights(cluster, |_| true), None),
+            _ => (users.competing_weight, Some(&totals.held_by_competing)),
+        };
+        Terms {
+            by,
+            step: cluster.minimum(),
+            partition: &cluster[partition].total,
+            guarantee: &entitlement.guarantee,
+            maximum: &entitlement.maximum,
+            percent: self.rules.user_percent,
+            factor: self.rules.user_factor,
+            usage_ratio: totals.usage_ratio,
+            weights,
+            held,
+            borrowing: sharing == Sharing::Borrowing,
+        }
+    }
+
+    #[inline]
+    fn cached_user_limit(&self, partition: PartitionKey, sharing: Sharing) -> Option<&Amounts> {
+        let users = &self.leaf.users;
+        let (version, limit) = users.totals[partition].limits[sharing as usize].as_ref()?;
+        (*version == users.version).then_some(limit)
+    }
+
+    /// Works the user limit out if it is out of date, as each of Hadoop's reads does.
+    #[inline]
+    pub(crate) fn refresh_user_limit(
+        &mut self,
+        by: Calculator,
+        cluster: &Cluster,
+        partition: PartitionKey,
+        sharing: Sharing,
+    ) {
+        if self.cached_user_limit(partition, sharing).is_none() {
+            let limit = self.user_limit_terms(by, cluster, partition, sharing).limit();
+            let users = &mut self.leaf.users;
+            users.totals[partition].limits[sharing as usize] = Some((users.version, limit));
+            users.only_pending_when_limited = users.only_pending;
+        }
+    }
+
+    /// One user's limit as a read would give it now. This changes nothing, so a decision that
+    /// Hadoop makes by it calls [`refresh_user_limit`](Self::refresh_user_limit) first.
+    #[inline]
+    pub(crate) fn user_limit(
+        &self,
+        by: Calculator,
+        cluster: &Cluster,
+        user: UserKey,
+        partition: PartitionKey,
+        sharing: Sharing,
+    ) -> Amounts {
+        let weight = self.leaf.users.get(user).map_or(1.0, |user| user.weight);
+        let weighted = |limit: &Amounts| by.scale_down(limit, weight.into(), cluster.minimum());
+        match self.cached_user_limit(partition, sharing) {
+            Some(limit) => weighted(limit),
+            None => weighted(&self.user_limit_terms(by, cluster, partition, sharing).limit()),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! What holds an application back. This asks the predicates that decide, and changes nothing.
+
+use niddy_cluster::{Amounts, AppKey, Ask, Cluster, PartitionKey, QueueKey, Reason, Wait};
+
+use crate::apps::{Crowded, MasterLimit, Phase};
+use crate::keys;
+use crate::scheduler::CapacityScheduler;
+use crate::tree::Queue;
+use crate::users::Sharing;
+
+/// A limit of the policy that binds. It is cheap to find, and becomes a [`Wait`] only on request.
+#[derive(Clone, Copy, Debug)]
+enum Limit {
+    Parallel(Crowded),
+    Masters(MasterLimit),
+    User,
+    Maximum(QueueKey),
+}
+
+impl CapacityScheduler {
+    pub(crate) fn reason_for(&self, cluster: &Cluster, app: AppKey) -> Option<Reason> {
+        let ask = cluster[app].asks.iter().next()?;
+        Some(match self.binding_limit(cluster, app, ask) {
+            None => {
+                return cluster.space_reason(&cluster[app], ask, Some(ask.partition), self.tree.by);
+            }
+            Some(Limit::Parallel(_)) => Reason::MaxRunningApps,
+            Some(Limit::Masters(_)) => Reason::MasterLimit,
+            Some(Limit::User) => Reason::UserLimit,
+            Some(Limit::Maximum(_)) => Reason::QueueMaximum,
+        })
+    }
+
+    pub(crate) fn wait_of(&self, cluster: &Cluster, app: AppKey) -> Option<Wait> {
+        let ask = cluster[app].asks.iter().next()?;
+        Some(match self.binding_limit(cluster, app, ask) {
+            None => {
+                return cluster.space_wait(&cluster[app], ask, Some(ask.partition), self.tree.by);
+            }
+            Some(Limit::Parallel(crowded)) => self.parallel_wait(cluster, app, crowded),
+            Some(Limit::Masters(limit)) => self.master_wait(cluster, app, limit),
+            Some(Limit::User) => self.user_wait(cluster, app, ask),
+            Some(Limit::Maximum(queue)) => maximum_wait(cluster, &self.tree[queue], ask),
+        })
+    }
+
+    fn binding_limit(&self, cluster: &Cluster, app: AppKey, ask: &Ask) -> Option<Limit> {
+        let (by, state) = (self.tree.by, &self.apps[app]);
+        let leaf = &self.tree[state.queue];
+        if cluster[ask.partition].nodes == 0 {
+            return None;
+        }
+        match state.phase {
+            Phase::Idle | Phase::Active => {}
+            // A place that a move has freed is not given out until the next application ends.
+            Phase::Held => {
+                let crowded = self.crowding(cluster, app).unwrap_or(Crowded::Queue(state.queue));
+                return Some(Limit::Parallel(crowded));
+            }
+            Phase::Pending => {
+                let partition = state.master_partition;
+                let user_limit = || leaf.user_master_limit(by, cluster, partition, state.user);
+                let queue_limit = leaf.master_limit(by, cluster, partition);
+                let limit = leaf.binding_master_limit(by, state, &queue_limit, user_limit);
+                return Some(Limit::Masters(limit.unwrap_or(MasterLimit::Queue)));
+            }
+        }
+        // The nodes that it holds have passed the limits already, and only lack room.
+        if state.tally(ask.key).reservations >= ask.any.count {
+            return None;
+        }
+        let at_maximum = || self.queue_at_maximum(cluster, state.queue, ask).map(Limit::Maximum);
+        let excess = self.excess_over_user_limit(cluster, app, ask.partition, Sharing::Competing);
+        if excess.is_some_and(|excess| excess.is_zero()) {
+            return at_maximum();
+        }
+        let terms = leaf.user_limit_terms(by, cluster, ask.partition, Sharing::Competing);
+        terms.reaches_maximum().then(at_maximum).flatten().or(Some(Limit::User))
+    }
+
+    /// The nearest queue whose maximum `ask` would pass. One that may have the whole partition is
+    /// short of nodes, not of a setting.
+    fn queue_at_maximum(&self, cluster: &Cluster, leaf: QueueKey, ask: &Ask) -> Option<QueueKey> {
+        let (by, partition) = (self.tree.by, ask.partition);
+        let binds = |queue: &Queue| {
+            let maximum = &queue.entitlements[partition].maximum;
+            let above =
+                queue.parent.map(|parent| &self.tree[parent].entitlements[partition].maximum);
+            let is_own = above.is_some_and(|above| above != maximum)
+                || !queue.entitlements[partition].configured;
+            let (used, size) = (&queue.usage[partition].used, &ask.any.size);
+            let is_full = by.compare(cluster.total(), used, maximum).is_ge();
+            is_own && (is_full || !by.fits_in(&(used + size), maximum))
+        };
+        self.tree.lineage(leaf).find(|(_, queue)| binds(queue)).map(|(key, _)| key)
+    }
+
+    fn parallel_wait(&self, cluster: &Cluster, app: AppKey, crowded: Crowded) -> Wait {
+        let (wait, user) = (Wait::new(Reason::MaxRunningApps), self.apps[app].user);
+        let (wait, running, most, key) = match crowded {
+            Crowded::User => {
+                let name = cluster.user_name(user);
+                let is_own = self.tree.config.user_max_running.contains_key(name);
+                let key = if is_own { format!("user.{name}.") } else { "user.".to_owned() };
+                let wait = wait.with_note("the user runs as many applications as they may");
+                let most = self.max_running_of(cluster, user);
+                (wait, self.runners[user].running, most, keys::global(&(key + keys::MAX_RUNNING)))
+            }
+            Crowded::Queue(key) => {
+                let queue = &self.tree[key];
+                let key = setting(queue, keys::MAX_RUNNING, queue.options.max_running.is_some());
+                (
+                    wait.in_queue(&queue.path),
+                    queue.running.max(0) as u32,
+                    queue.rules.max_running,
+                    key,
+                )
+            }
+        };
+        let most = most.unwrap_or(u32::MAX);
+        wait.with_number("running", running).with_number("limit", most).with_setting(key, most)
+    }
+
+    fn master_wait(&self, cluster: &Cluster, app: AppKey, binding: MasterLimit) -> Wait {
+        let (by, state) = (self.tree.by, &self.apps[app]);
+        let (queue, partition) = (&self.tree[state.queue], state.master_partition);
+        let wait = Wait::new(Reason::MasterLimit).in_queue(&queue.path);
+        let (wait, used, limit) = match (binding, queue.leaf.users.get(state.user)) {
+            (MasterLimit::User, Some(user)) => (
+                wait.with_note("the user's masters have used up their share"),
+                &user.holdings[partition].masters,
+                queue.user_master_limit(by, cluster, partition, state.user),
+            ),
+            _ => {
+                (wait, &queue.usage[partition].masters, queue.master_limit(by, cluster, partition))
+            }
+        };
+        let label = &*cluster[partition].name;
+        let is_set =
+            |label| queue.options.labelled.get(label).is_some_and(|set| set.master_share.is_some());
+        let key = match is_set(label) || !queue.entitlements[partition].configured {
+            true => queue.prefix.key_on(label, keys::MASTER_SHARE),
+            false => setting(queue, keys::MASTER_SHARE, is_set("")),
+        };
+        with_amounts(wait, cluster, &state.master, used, &limit)
+            .with_setting(key, queue.entitlements[partition].master_share)
+    }
+
+    fn user_wait(&self, cluster: &Cluster, app: AppKey, ask: &Ask) -> Wait {
+        let (by, state, partition) = (self.tree.by, &self.apps[app], ask.partition);
+        let queue = &self.tree[state.queue];
+        let limit = queue.user_limit(by, cluster, state.user, partition, Sharing::Competing);
+        let wait = Wait::new(Reason::UserLimit).in_queue(&queue.path);
+        let wait = with_amounts(
+            wait,
+            cluster,
+            &ask.any.size,
+            queue.leaf.users.used(state.user, partition),
+            &limit,
+        );
+        let terms = queue.user_limit_terms(by, cluster, partition, Sharing::Competing);
+        let (options, rules) = (&queue.options, &queue.rules);
+        let name = cluster.user_name(state.user);
+        if let Some(weight) = rules.user_weights.get(name).filter(|&&weight| weight < 1.0) {
+            let sets_it = |(_, queue): &(_, &Queue)| queue.options.user_weights.contains_key(name);
+            let source =
+                self.tree.lineage(state.queue).find(sets_it).map_or(queue, |(_, queue)| queue);
+            let key =
+                keys::Prefix::of_queue(&source.path).key(&format!("user-settings.{name}.weight"));
+            wait.with_setting(key, weight)
+        } else if by.compare(terms.partition, &terms.share(), &terms.ceiling()).is_lt() {
+            let key = setting(queue, keys::USER_PERCENT, options.user_percent.is_some());
+            wait.with_setting(key, rules.user_percent)
+        } else {
+            // Raising the default of every queue is seldom what is wanted, unless it is set already.
+            let is_own = options.user_factor.is_some() || self.tree.config.user_factor == 1.0;
+            wait.with_setting(setting(queue, keys::USER_FACTOR, is_own), rules.user_factor)
+        }
+    }
+}
+
+/// The key of a setting that a queue has of its own, or else takes from the scheduler.
+fn setting(queue: &Queue, name: &str, is_own: bool) -> String {
+    if is_own { queue.prefix.key(name) } else { keys::global(name) }
+}
+
+fn with_amounts(
+    wait: Wait,
+    cluster: &Cluster,
+    ask: &Amounts,
+    used: &Amounts,
+    limit: &Amounts,
+) -> Wait {
+    let named = |amounts: &Amounts| cluster.types().named(&amounts.non_negative());
+    wait.with_number("ask", named(ask))
+        .with_number("used", named(used))
+        .with_number("limit", named(limit))
+}
+
+fn maximum_wait(cluster: &Cluster, queue: &Queue, ask: &Ask) -> Wait {
+    let (partition, label) = (ask.partition, &*cluster[ask.partition].name);
+    let (used, own) = (&queue.usage[partition].used, &queue.entitlements[partition]);
+    let wait = Wait::new(Reason::QueueMaximum).in_queue(&queue.path);
+    let wait = with_amounts(wait, cluster, &ask.any.size, used, &own.maximum);
+    let written = queue.options.labelled.get(label).and_then(|set| set.maximum.as_ref());
+    match written {
+        Some(maximum) => wait.with_setting(queue.prefix.key_on(label, keys::MAXIMUM), maximum),
+        None if partition == PartitionKey::DEFAULT && own.configured && !own.maximum.is_zero() => {
+            wait.with_setting(queue.prefix.key(keys::MAXIMUM), 100)
+        }
+        None => wait
+            .with_note("the queue has been given no capacity there")
+            .with_setting(queue.prefix.key_on(label, keys::CAPACITY), 0),
+    }
+}
