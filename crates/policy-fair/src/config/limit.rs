@@ -94,6 +94,9 @@ impl From<Resource> for ResourceLimit {
 /// As in Hadoop's allocation file: `50%`, or `memory-mb=4096, vcores=2`.
 impl fmt::Display for ResourceLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if *self == Self::nothing() {
+            return write!(f, "0%");
+        }
         if self.named.is_empty() {
             return write!(f, "{}", self.others);
         }

@@ -1,8 +1,6 @@
 //! The figures that masters and operators are told: headroom, shares and use.
 
-use niddy_cluster::{
-    Amounts, AppKey, Cluster, Master, Node, NodeKey, PlaceKey, ResourceCalculator, Standing, Table,
-};
+use niddy_cluster::{Amounts, AppKey, Cluster, Master, Node, NodeKey, PlaceKey, Standing, Table};
 use niddy_records::QueueReport;
 
 use super::queue::Queue;
@@ -98,13 +96,13 @@ impl FairScheduler {
     /// Hadoop measures an application against its queue's instantaneous share, in memory, and gets
     /// that share back from a 32-bit fraction of the cluster.
     pub(super) fn standing_of(&self, cluster: &Cluster, app: AppKey) -> Standing {
-        let (total, used) = (cluster.total(), &cluster[app].used);
-        let share = &self.queues[self.homes[app]].fair_share;
-        let by = cluster.calculator(ResourceCalculator::Memory);
+        let (total, used) = (cluster.total().memory, cluster[app].used.memory);
+        let part = |part, whole| if whole == 0 { 0.0 } else { rounding::utilisation(part, whole) };
+        let share = self.queues[self.homes[app]].fair_share.memory;
         Standing {
             fair_share: self.attempts.get(app).map(|attempt| attempt.fair_share.clone()),
-            queue_percent: by.ratio(used, &total.scale(by.ratio(share, total).into())) * 100.0,
-            cluster_percent: by.ratio(used, total) * 100.0,
+            queue_percent: part(used, rounding::scale_down(total, part(share, total))) * 100.0,
+            cluster_percent: part(used, total) * 100.0,
         }
     }
 }

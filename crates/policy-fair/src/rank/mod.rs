@@ -163,3 +163,6 @@ fn sortable_f32(ratio: f32) -> u32 {
     let bits = (if ratio.is_nan() { 0.0 } else { ratio + 0.0 }).to_bits();
     if bits >> 31 == 0 { bits | 1 << 31 } else { !bits }
 }
+
+#[cfg(test)]
+mod tests;
