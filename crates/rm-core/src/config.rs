@@ -1,6 +1,7 @@
 use niddy_cluster::{ConfigError, Settings};
 #[cfg(feature = "preemption")]
 use niddy_preemption::PreemptionConfig;
+use niddy_records::ResourceType;
 
 use crate::PolicyConfig;
 
@@ -15,7 +16,8 @@ pub struct Config {
 }
 
 impl Config {
-    /// A policy with Hadoop's default settings, no preemption and no saving.
+    /// A policy with Hadoop's default settings, no preemption and no saving. A program that is not
+    /// Hadoop is better served by [the preset](Self::general_purpose_without_preemption).
     pub fn new(policy: impl Into<PolicyConfig>) -> Self {
         Self {
             policy: policy.into(),
@@ -30,6 +32,13 @@ impl Config {
     #[must_use]
     pub fn with_settings(mut self, settings: Settings) -> Self {
         self.settings = settings;
+        self
+    }
+
+    /// Declares a resource type beyond memory and vcores, such as `"gpu"`, in the settings so far.
+    #[must_use]
+    pub fn with_resource_type(mut self, kind: impl Into<ResourceType>) -> Self {
+        self.settings = self.settings.with_resource_type(kind);
         self
     }
 

@@ -16,7 +16,8 @@ use crate::{Config, Submission};
 #[non_exhaustive]
 pub enum Event {
     /// Time for periodic work. Send it at [`next_deadline`](crate::ResourceManager::next_deadline);
-    /// at other times it does no harm. Work that is overdue runs once.
+    /// at other times it does no harm. Within a millisecond it comes before the heartbeats. Work
+    /// that is overdue runs once.
     Tick,
     /// A new configuration. An invalid one changes nothing.
     Reconfigure(Box<Config>),

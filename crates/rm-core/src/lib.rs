@@ -49,6 +49,7 @@ mod handle;
 mod manager;
 mod plain;
 mod policies;
+mod preset;
 mod saved;
 mod submission;
 

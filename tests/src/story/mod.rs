@@ -214,6 +214,12 @@ impl Story {
         self
     }
 
+    /// Moves the clock on while nobody does anything.
+    pub fn pass(&mut self, seconds: u64) -> &mut Self {
+        self.now += seconds * 1000;
+        self
+    }
+
     /// Adds a line of the test's own.
     pub fn tell(&mut self, who: &str, what: impl Into<String>) -> &mut Self {
         self.narrator.say(self.now, who, what);
@@ -268,7 +274,9 @@ impl Story {
 
     /// The attempt whose master is up.
     pub fn attempt(&self, name: &str) -> AttemptId {
-        self.masters[&self.id(name)].attempt.unwrap_or_else(|| panic!("{name} has no master"))
+        self.masters[&self.id(name)]
+            .attempt
+            .unwrap_or_else(|| panic!("{name} has no master:\n{self}"))
     }
 }
 

@@ -114,7 +114,7 @@ impl ResourceManager {
     /// Applies an event that happened at `now`. Time never runs backwards: an earlier `now` than
     /// the last counts as the last.
     pub fn apply(&mut self, now: Millis, event: &Event) -> Result<(), Error> {
-        self.advance(now);
+        self.advance_past(now, is_heartbeat(event));
         let result = self.dispatch(event);
         self.settle();
         result
@@ -131,9 +131,8 @@ impl ResourceManager {
     /// that the event changed is saved.
     pub fn request(&mut self, now: Millis, token: u64, event: &Event) {
         let result = self.apply(now, event);
-        let heartbeat = matches!(event, Event::NodeHeartbeat(_) | Event::MasterHeartbeat(_));
         match result {
-            Ok(()) if !heartbeat => self.once_saved(Step::Reply(token)),
+            Ok(()) if !is_heartbeat(event) => self.once_saved(Step::Reply(token)),
             // A repeat is only known to be one once the original is durable.
             Err(Error::Duplicate(id)) => self.once_saved(Step::Duplicate(token, id)),
             result => self.effects.push_back(Effect::Reply { token, result }),
@@ -156,18 +155,22 @@ impl ResourceManager {
             .min()
     }
 
-    #[inline]
     pub(crate) fn advance(&mut self, now: Millis) {
+        self.advance_past(now, false);
+    }
+
+    /// Sets the time. A heartbeat comes `after_tick`: after its own millisecond's periodic work.
+    #[inline]
+    fn advance_past(&mut self, now: Millis, after_tick: bool) {
         if self.started_at.is_none() {
             self.started_at = Some(now);
             self.cluster.tick_up_to(now);
         }
-        if now <= self.cluster.now() {
-            return;
-        }
-        // Slots that went by with nothing to do are gone. Otherwise the next tick makes up for them.
-        if self.cluster.unticked() < now && self.next_deadline().is_none_or(|due| due >= now) {
-            self.cluster.tick_up_to(now);
+        let now = now.max(self.cluster.now());
+        let passed = now.saturating_add(after_tick.into());
+        // Slots that went by with nothing to do are gone. The next tick makes up for any others.
+        if self.cluster.unticked() < passed {
+            self.cluster.tick_up_to(self.next_deadline().map_or(passed, |due| due.min(passed)));
         }
         self.cluster.set_now(now);
         self.held_until.take_if(|until| *until <= now);
@@ -259,6 +262,10 @@ impl fmt::Debug for ResourceManager {
             .field("applications", &self.applications.len())
             .finish_non_exhaustive()
     }
+}
+
+fn is_heartbeat(event: &Event) -> bool {
+    matches!(event, Event::NodeHeartbeat(_) | Event::MasterHeartbeat(_))
 }
 
 fn millis(duration: Duration) -> Millis {

@@ -15,7 +15,8 @@ pub struct Job {
 }
 
 impl Job {
-    /// One task of this size, in the queue with this name or path.
+    /// One task of this size, in the queue with this name or path. Fair creates a queue that it does
+    /// not know, unless its placement rules say otherwise; Capacity refuses the job.
     pub fn new(queue: &str, size: Resource) -> Self {
         let (queue, user) = (queue.to_owned(), "anonymous".to_owned());
         Self { queue, user, priority: None, label: None, size, tasks: 1 }
@@ -51,7 +52,9 @@ impl Job {
     }
 
     pub(super) fn submission(&self, id: ApplicationId) -> Submission {
-        let plain = Submission::of_kind(id, &self.user, MasterKind::None).with_queue(&self.queue);
+        // To YARN the bare name "default" means that no queue was chosen.
+        let queue = if self.queue == "default" { "root.default" } else { &self.queue };
+        let plain = Submission::of_kind(id, &self.user, MasterKind::None).with_queue(queue);
         Submission { priority: self.priority, label: self.label.clone(), ..plain }
     }
 }
