@@ -4,12 +4,11 @@ use niddy_rm_core::Config;
 
 use crate::diagnostic::Place;
 use crate::document::CAPACITY_PREFIX;
-use crate::fair;
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
 use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
 use crate::xml::Element;
-use crate::{preemption, site};
+use crate::{capacity, fair, preemption, site};
 
 /// The configuration, unless anything is wrong with it.
 pub(crate) fn assemble(
@@ -19,17 +18,17 @@ pub(crate) fn assemble(
 ) -> Option<Config> {
     properties.mark_read(SCHEDULER_CLASS);
     let settings = site::read(properties, scheduler);
-    let config: Option<Config> = match scheduler {
+    let config = match scheduler {
         Scheduler::Fair => {
             properties.mark_read(ALLOCATION_FILE);
-            Some(Config::new(fair::read(properties, allocations, &settings)))
+            Config::new(fair::read(properties, allocations, &settings))
         }
         Scheduler::Capacity => {
             supply_default_queue(properties);
-            None
+            Config::new(capacity::read(properties, &settings))
         }
     };
-    let config = config?.with_settings(settings);
+    let config = config.with_settings(settings);
     let config =
         preemption::read(properties, scheduler).into_iter().fold(config, Config::with_preemption);
     for problem in config.problems() {

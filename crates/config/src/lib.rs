@@ -24,6 +24,7 @@
 
 mod allocations;
 mod assemble;
+mod capacity;
 mod diagnostic;
 mod document;
 mod fair;

@@ -1,0 +1,113 @@
+//! Keys under paths that no `queues` list leads to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use niddy_rm_core::capacity::{Capacity, CapacityConfig, CapacityQueue};
+
+use super::queues::{Reader, Role, labels_under};
+use super::{Set, global};
+
+/// The first words of a queue's settings, by which a key is split into its path and its setting.
+const SETTINGS: [&str; 30] = [
+    "accessible-node-labels",
+    "acl_administer_queue",
+    "acl_application_max_priority",
+    "acl_submit_applications",
+    "allow-zero-capacity-sum",
+    "auto-create-child-queue",
+    "auto-queue-creation-v2",
+    "capacity",
+    "default-application-lifetime",
+    "default-application-priority",
+    "default-node-label-expression",
+    "disable_preemption",
+    "intra-queue-preemption",
+    "leaf-queue-template",
+    "max-parallel-apps",
+    "maximum-allocation",
+    "maximum-allocation-mb",
+    "maximum-allocation-vcores",
+    "maximum-am-resource-percent",
+    "maximum-application-lifetime",
+    "maximum-applications",
+    "maximum-capacity",
+    "minimum-user-limit-percent",
+    "multi-node-sorting",
+    "ordering-policy",
+    "priority",
+    "queues",
+    "state",
+    "user-limit-factor",
+    "user-settings",
+];
+
+pub(super) fn read(reader: &Reader<'_>, mut config: CapacityConfig) -> CapacityConfig {
+    let declared = declared_paths(config.root());
+    for (path, keys) in keys_by_path(reader, &declared) {
+        let (properties, prefix) = (reader.properties, global(&format!("{path}.")));
+        let mut above = path.rmatch_indices('.').map(|(dot, _)| &path[..dot]);
+        let parent = above.find(|above| declared.contains(*above)).unwrap_or("root");
+        let creates =
+            properties.contains(&global(&format!("{parent}.auto-queue-creation-v2.enabled")));
+        let queue = CapacityQueue::template();
+        let queue = if path.ends_with(".*") {
+            queue.with_flexible_creation(reader.flexible(&prefix, true))
+        } else if creates {
+            let queue = reader.user_weights(reader.created(queue, &prefix, Role::Either), &prefix);
+            let has_own =
+                !properties.keys_under(&format!("{prefix}auto-queue-creation-v2.")).is_empty();
+            queue.set(
+                has_own.then(|| reader.flexible(&prefix, true)),
+                CapacityQueue::with_flexible_creation,
+            )
+        } else {
+            let list = global(&format!("{parent}.queues"));
+            for key in keys {
+                properties.mark_read(&key);
+                properties
+                    .warn(&key, format!("{key} has no effect: {list} does not lead to {path}"));
+            }
+            leftovers(reader, &prefix)
+        };
+        config = config.with_undeclared_queue(&path, queue);
+    }
+    config
+}
+
+/// What Hadoop heeds even of a queue that is not there: a refresh may drop a queue that it stops,
+/// and the root's children must share out every label that has a setting anywhere.
+fn leftovers(reader: &Reader<'_>, prefix: &str) -> CapacityQueue {
+    let is_stopped =
+        reader.properties.get(&format!("{prefix}state")).is_some_and(|state| state == "STOPPED");
+    let queue =
+        CapacityQueue::template().set(is_stopped.then_some(false), CapacityQueue::with_running);
+    let labels = labels_under(reader.properties, prefix);
+    labels.iter().fold(queue, |queue, label| queue.with_capacity_on(label, Capacity::Percent(0.0)))
+}
+
+fn declared_paths(root: &CapacityQueue) -> BTreeSet<String> {
+    let (mut paths, mut unvisited) = (BTreeSet::new(), vec![("root".to_owned(), root)]);
+    while let Some((path, queue)) = unvisited.pop() {
+        unvisited.extend(
+            queue.children().iter().map(|child| (format!("{path}.{}", child.name()), child)),
+        );
+        paths.insert(path);
+    }
+    paths
+}
+
+fn keys_by_path(reader: &Reader<'_>, declared: &BTreeSet<String>) -> BTreeMap<String, Vec<String>> {
+    let (prefix, mut by_path) = (global(""), BTreeMap::<String, Vec<String>>::new());
+    for key in reader.properties.unread() {
+        let Some(rest) = key.strip_prefix(&prefix).filter(|rest| rest.starts_with("root.")) else {
+            continue;
+        };
+        let parts = Vec::from_iter(rest.split('.'));
+        let path =
+            parts.iter().position(|part| SETTINGS.contains(part)).map(|end| parts[..end].join("."));
+        if let Some(path) = path.filter(|path| !declared.contains(path)) {
+            by_path.entry(path).or_default().push(key.to_owned());
+        }
+    }
+    by_path
+}
