@@ -38,6 +38,7 @@ mod ordering;
 mod partitions;
 mod report;
 mod scheduler;
+mod snapshot;
 mod tree;
 mod user_limit;
 mod users;

@@ -97,11 +97,6 @@ impl<Id: Clone + Eq + Hash> Engine<Id> {
         millis(self.config.interval)
     }
 
-    /// Whether the scheduler, rather than the round, makes the kills.
-    pub fn is_lazy(&self) -> bool {
-        self.config.lazy
-    }
-
     /// When to look for starved applications.
     pub fn watch(&self) -> Watch {
         Watch {

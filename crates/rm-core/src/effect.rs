@@ -123,7 +123,8 @@ pub struct MasterReply {
     pub granted: Vec<Container>,
     /// Its containers that have ended, in that order.
     pub ended: Vec<ContainerStatus>,
-    /// Its containers that are marked for preemption.
+    /// Its containers that are marked for preemption. As in Hadoop, Fair repeats a mark in every
+    /// reply, and Capacity gives it once.
     pub marked: Vec<ContainerId>,
     /// How much more it could expect to get.
     pub headroom: Resource,

@@ -77,6 +77,17 @@ impl AnyPolicy {
         })
     }
 
+    /// Whether a master is told of a mark in one reply, rather than in each until the kill.
+    #[inline]
+    pub(crate) fn warns_once(&self) -> bool {
+        match *self {
+            #[cfg(feature = "fair")]
+            Self::Fair(_) => false,
+            #[cfg(feature = "capacity")]
+            Self::Capacity(_) => true,
+        }
+    }
+
     pub(crate) fn reload(
         &mut self,
         config: &PolicyConfig,

@@ -67,7 +67,10 @@ pub trait Tenants {
     fn serving(&self, leaf: QueueKey, apps: &mut Vec<AppKey>);
 
     /// All of a leaf's applications in its order, also those that its master limit holds back.
-    fn admitted(&self, cluster: &Cluster, leaf: QueueKey) -> Vec<AppKey>;
+    fn admitted(&self, leaf: QueueKey) -> Vec<AppKey>;
+
+    /// What an application counts against its leaf's limit on masters.
+    fn master(&self, cluster: &Cluster, app: AppKey, partition: PartitionKey) -> Amounts;
 
     /// What a user holds in a leaf, reservations included.
     fn user_used(&self, leaf: QueueKey, user: UserKey, partition: PartitionKey) -> Amounts;

@@ -21,7 +21,7 @@ pub(crate) struct Quiet {
     /// The cluster's version when it was last looked at.
     version: u64,
     /// Moves with every change that could bring a grant.
-    pub(super) changes: u64,
+    pub(crate) changes: u64,
     changed_at: Millis,
     /// Moves with those, and when a leaf publishes a new limit.
     era: u64,

@@ -189,8 +189,14 @@ impl Tenants for Queues<'_> {
         apps.extend(self.members.get(leaf).into_iter().flatten());
     }
 
-    fn admitted(&self, _: &Cluster, leaf: QueueKey) -> Vec<AppKey> {
+    fn admitted(&self, leaf: QueueKey) -> Vec<AppKey> {
         self.members.get(leaf).cloned().unwrap_or_default()
+    }
+
+    fn master(&self, cluster: &Cluster, app: AppKey, partition: PartitionKey) -> Amounts {
+        let held = cluster[app].containers.iter().map(|&key| &cluster[key]);
+        let masters = held.filter(|each| each.master && cluster[each.node].partition == partition);
+        masters.map(|master| &master.size).sum()
     }
 
     fn user_used(&self, leaf: QueueKey, user: UserKey, partition: PartitionKey) -> Amounts {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use niddy_cluster::preemption::Among;
-use niddy_cluster::{Amounts, App, AppKey, Master, PartitionKey, Table, UserKey};
+use niddy_cluster::{Amounts, AppKey, Master, Table, UserKey};
 
 use super::demand::{pending_on, total_on};
 use super::{Round, Slot};
@@ -69,7 +69,7 @@ impl Round<'_> {
         if !queue.leaf || portion.utilization < self.config.within_queue_threshold {
             return None;
         }
-        let apps = self.tenants.admitted(self.cluster, self.tree.key(slot.queue));
+        let apps = self.tenants.admitted(self.tree.key(slot.queue));
         if apps.len() < 2 {
             return None;
         }
@@ -132,7 +132,11 @@ impl Round<'_> {
                     1 => app.used.clone(),
                     _ => total_on(cluster, &app.containers, partition),
                 },
-                master: if awaited { Amounts::ZERO } else { self.master_charge(app, partition) },
+                master: if awaited {
+                    Amounts::ZERO
+                } else {
+                    self.tenants.master(cluster, key, partition)
+                },
                 chosen: Amounts::ZERO,
                 ideal: Amounts::ZERO,
                 spare: Amounts::ZERO,
@@ -143,23 +147,11 @@ impl Round<'_> {
         }
         let mut serving = Vec::new();
         self.tenants.serving(leaf, &mut serving);
-        for app in serving.iter().map(|&key| &cluster[key]) {
-            division.users[positions[app.user]].masters += &self.master_charge(app, partition);
+        for key in serving {
+            let user = &mut division.users[positions[cluster[key].user]];
+            user.masters += &self.tenants.master(cluster, key, partition);
         }
         division
-    }
-
-    /// What an application counts against its queue's master limit.
-    fn master_charge(&self, app: &App, partition: PartitionKey) -> Amounts {
-        match app.master {
-            Master::Unmanaged if partition == PartitionKey::DEFAULT => {
-                self.cluster.minimum().clone()
-            }
-            Master::Awaited | Master::Granted if partition == app.master_partition => {
-                app.master_size.clone()
-            }
-            _ => Amounts::ZERO,
-        }
     }
 
     /// The user who holds least comes first. Each user's applications keep the queue's order, and

@@ -4,7 +4,7 @@
 //! asks, and take only what lets one of them be granted. The amounts to take are the same.
 
 use niddy_cluster::preemption::{Explanation, Rule};
-use niddy_cluster::{Amounts, AppKey, ContainerKey, NodeKey, QueueKey, Table, UserKey};
+use niddy_cluster::{Amounts, AppKey, Ask, ContainerKey, NodeKey, QueueKey, Table, UserKey};
 
 use super::division::Division;
 use super::stage::{Stage, Terms};
@@ -255,7 +255,9 @@ impl Round<'_> {
         partition: usize,
     ) {
         let partition = self.partitions[partition].0;
-        for ask in self.cluster[app].asks.iter().filter(|ask| ask.partition == partition) {
+        let (calculator, asks) = (self.calculator, self.cluster[app].asks.iter());
+        let needs_room = |ask: &&Ask| calculator.any_positive(&ask.any.size);
+        for ask in asks.filter(|ask| ask.partition == partition).filter(needs_room) {
             if !terms.is_open(self, stage) || !self.serve(stage, terms, app, ask) {
                 return;
             }

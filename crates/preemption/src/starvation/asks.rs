@@ -124,7 +124,7 @@ impl<'a> Hunt<'a> {
     pub(super) fn wanted_anywhere(&self, starved: &Starved) -> Vec<(&'a Ask, u32)> {
         let (mut lacking, mut wanted) = (lacking(starved), Vec::new());
         let calculator = self.tree[self.queue_of(starved.app)].calculator;
-        for ask in self.cluster[starved.app].asks.iter() {
+        for ask in self.cluster[starved.app].asks.iter().filter(|ask| !ask.any.size.is_zero()) {
             let fitting = match starved.queue_share.is_zero() {
                 true => by_memory(&lacking, &ask.any.size),
                 false => calculator.containers_in(&lacking, &ask.any.size) as u32,

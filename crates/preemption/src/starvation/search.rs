@@ -143,7 +143,10 @@ impl Hunt<'_> {
         if let Some(reservation) = self.cluster[node].reservation {
             claimed += &self.cluster[reservation].size;
         }
-        saturating_less(self.cluster[node].free.clone(), &claimed)
+        let room = saturating_less(self.cluster[node].free.clone(), &claimed);
+        // In Hadoop a GPU that is still being freed counts against the next search, which then
+        // takes one more.
+        if self.config.protect == Protect::Queue { room.non_negative() } else { room }
     }
 
     /// The turn of the first container that has ended unmarked, and whose application has not.

@@ -1,7 +1,8 @@
 //! Short ways to write a snapshot and to read a plan.
 
 use niddy_preemption::{
-    Container, Plan, PreemptionConfig, Preemptor, Resource, ResourceCalculator, Snapshot,
+    App, Container, Node, Plan, PreemptionConfig, Preemptor, Queue, Resource, ResourceCalculator,
+    Snapshot,
 };
 
 /// A container is known by its application and its number there, from 1.
@@ -52,4 +53,35 @@ pub(crate) fn victims(plan: &Plan<Id>, app: &str) -> Vec<u32> {
 /// The memory that each of these queues is due.
 pub(crate) fn ideals<const N: usize>(plan: &Plan<Id>, queues: [&str; N]) -> [i64; N] {
     queues.map(|queue| plan.queue(queue).unwrap().ideal.memory_mb())
+}
+
+pub(crate) fn starvation(config: PreemptionConfig, snapshot: &Snapshot<Id>) -> Plan<Id> {
+    Preemptor::starvation(config).unwrap().plan(0, snapshot).unwrap()
+}
+
+/// All victims, in order of choosing.
+pub(crate) fn all(plan: &Plan<Id>) -> Vec<Id> {
+    plan.victims().copied().collect()
+}
+
+/// The explanation of the first victim.
+pub(crate) fn why(plan: &Plan<Id>) -> String {
+    plan.groups()[0].explanation().to_string()
+}
+
+/// A full node of 100 units. `rich` runs all of it in containers of 1, and `poor` asks for 50.
+pub(crate) fn rich_and_poor(rich: Queue, poor: Queue) -> Snapshot<Id> {
+    let mut snapshot = by_memory();
+    snapshot.add_node(Node::new("node", memory(100)));
+    snapshot.add_queue(rich);
+    snapshot.add_queue(poor);
+    snapshot.add_app(App::new("rich", "rich"));
+    snapshot.add_app(App::new("poor", "poor").with_ask(memory(1), 50).with_starved(true));
+    run(&mut snapshot, "rich", "node", 1..=100, &memory(1));
+    snapshot
+}
+
+/// A queue that is due half of 100 units.
+pub(crate) fn half(name: &str) -> Queue {
+    Queue::new(name, memory(50))
 }

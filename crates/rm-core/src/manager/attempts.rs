@@ -1,6 +1,6 @@
 //! An attempt's life: asking for its master, the master's calls, failure and retry.
 
-use niddy_cluster::{AppKey, Master, PartitionKey, PlaceKey};
+use niddy_cluster::{AppKey, ContainerKey, Master, PartitionKey, PlaceKey};
 use niddy_records::{
     ApplicationState, AttemptId, ContainerId, ContainerState, ContainerStatus, ExitStatus,
     FinalStatus,
@@ -18,7 +18,7 @@ pub(super) struct Attempt {
     pub(super) registered: bool,
     /// Ends that the master has not been told of.
     pub(super) news: Vec<ContainerStatus>,
-    /// Containers that were marked. Some may have ended or been spared since.
+    /// Containers that were marked. Some may have ended, or been spared or marked again, since.
     pub(super) marked: Vec<ContainerId>,
     /// Containers from before a restart that were released before their node reported them.
     pub(super) released_early: Vec<ContainerId>,
@@ -158,12 +158,16 @@ impl ResourceManager {
         let mut granted = Vec::with_capacity(self.cluster[key].unfetched.len());
         self.cluster.fetch(key, |cluster, new| granted.push(cluster.record(&cluster[new])));
         let (cluster, attempt) = (&self.cluster, &mut self.attempts[key]);
-        attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(|c| cluster[c].marked));
+        let once = self.policy.warns_once();
+        let is_told = |key: ContainerKey| once || cluster[key].marked;
+        attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(is_told));
+        attempt.marked.sort_unstable();
+        attempt.marked.dedup();
         MasterReply {
             attempt: cluster[key].attempt,
             granted,
             ended: std::mem::take(&mut attempt.news),
-            marked: attempt.marked.clone(),
+            marked: if once { std::mem::take(&mut attempt.marked) } else { attempt.marked.clone() },
             headroom: cluster.types().named(&self.policy.headroom(cluster, key)),
         }
     }

@@ -46,12 +46,8 @@ impl ResourceManager {
     /// Warns a container's master that it will be preempted.
     pub(crate) fn mark_container(&mut self, key: ContainerKey, explanation: Explanation) {
         let container = &self.cluster[key];
-        if container.marked {
-            return;
-        }
-        let marked = &mut self.attempts[container.app].marked;
-        if self.cluster[container.app].master != Master::None && !marked.contains(&container.id) {
-            marked.push(container.id);
+        if self.cluster[container.app].master != Master::None {
+            self.attempts[container.app].marked.push(container.id);
         }
         let (container, explanation) = (self.cluster.record(container), Box::new(explanation));
         self.effects.push_back(Effect::Marked { container, explanation });

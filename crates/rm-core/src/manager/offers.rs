@@ -94,9 +94,4 @@ impl ResourceManager {
         tracing::trace!(container = %container.id, node = ?container.node.host(), "Container granted");
         self.effects.push_back(Effect::Granted { container, position });
     }
-
-    fn kill_condemned(&mut self, key: ContainerKey) {
-        let explanation = crate::Explanation::overcommit(&self.cluster[self.cluster[key].node].id);
-        self.kill_container(key, explanation);
-    }
 }

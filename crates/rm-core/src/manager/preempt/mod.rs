@@ -1,19 +1,26 @@
 //! Runs the preemption engine over the policy's queues, and carries out what it decides.
 
+#[cfg(feature = "capacity")]
+mod capacity;
 #[cfg(feature = "fair")]
 mod fair;
 
-use niddy_cluster::ConfigError;
+use niddy_cluster::{ConfigError, ContainerKey};
 use niddy_preemption::internal::{Engine, Step};
 use niddy_records::{ContainerId, Millis};
+use rustc_hash::FxHashMap;
 
 use super::ResourceManager;
-use crate::Config;
+use crate::{Config, Explanation};
 
 #[derive(Debug, Default)]
 pub(super) struct Preemption {
     /// `None` while preemption is off.
     engine: Option<Engine<ContainerId>>,
+    #[cfg(feature = "capacity")]
+    rounds: capacity::Rounds,
+    /// Why each container was condemned by lazy preemption. Some may have ended since.
+    condemned: FxHashMap<ContainerId, Explanation>,
 }
 
 impl ResourceManager {
@@ -40,6 +47,8 @@ impl ResourceManager {
     pub(super) fn preempt_before_policy(&mut self) {
         #[cfg(feature = "fair")]
         self.kill_for_the_starved();
+        #[cfg(feature = "capacity")]
+        self.run_round();
     }
 
     /// The part of a tick that comes after it.
@@ -52,12 +61,27 @@ impl ResourceManager {
     /// When preemption could next change anything, beside what the policy's ticks set off.
     #[inline]
     pub(super) fn next_preemption(&self) -> Option<Millis> {
-        self.preemption.engine.as_ref()?.next_kill()
+        let engine = self.preemption.engine.as_ref()?;
+        #[cfg(feature = "capacity")]
+        if let Some(round) = self.next_round() {
+            return Some(round);
+        }
+        engine.next_kill()
     }
 
     /// Whether preemption will free nothing until some other event comes.
     pub(super) fn is_preemption_stalled(&self) -> bool {
+        #[cfg(feature = "capacity")]
+        if self.next_round().is_some() {
+            return self.are_rounds_futile();
+        }
         self.preemption.engine.as_ref().is_none_or(|engine| engine.next_kill().is_none())
+    }
+
+    /// Kills a container that lazy preemption has condemned, because its space is now needed.
+    pub(super) fn kill_condemned(&mut self, key: ContainerKey) {
+        let explanation = self.preemption.condemned.remove(&self.cluster[key].id);
+        self.kill_container(key, explanation.expect("a killable container was condemned"));
     }
 
     fn carry_out(&mut self, steps: Vec<Step>) {
@@ -65,7 +89,13 @@ impl ResourceManager {
             match step {
                 Step::Mark(key, explanation) => self.mark_container(key, explanation),
                 Step::Spare(key) => self.cluster.set_marked(key, false),
-                Step::Kill(key, explanation) | Step::Condemn(key, explanation) => {
+                Step::Condemn(key, explanation) => {
+                    self.preemption.condemned.insert(self.cluster[key].id, explanation);
+                    self.cluster.set_killable(key, true);
+                    #[cfg(feature = "capacity")]
+                    self.note_condemned(key);
+                }
+                Step::Kill(key, explanation) => {
                     tracing::debug!(container = %self.cluster[key].id, %explanation, "Preempted");
                     self.kill_container(key, explanation);
                 }

@@ -1,6 +1,6 @@
 //! What stands in for preemption in a build without it.
 
-use niddy_cluster::ConfigError;
+use niddy_cluster::{ConfigError, ContainerKey};
 use niddy_records::Millis;
 
 use super::ResourceManager;
@@ -18,6 +18,9 @@ impl ResourceManager {
     pub(super) fn next_preemption(&self) -> Option<Millis> {
         None
     }
+
+    /// Nothing is ever condemned, so the books refuse any proposal to kill.
+    pub(super) fn kill_condemned(&mut self, _: ContainerKey) {}
 
     pub(super) fn is_preemption_stalled(&self) -> bool {
         true

@@ -1,0 +1,121 @@
+//! The queues, applications and users, as preemption sees them.
+
+use niddy_cluster::preemption::{Among, GuaranteedQueue, Guarantees, Portion, Tenants, Tree};
+use niddy_cluster::{Amounts, AppKey, Cluster, NodeKey, PartitionKey, QueueKey, UserKey};
+
+use crate::scheduler::CapacityScheduler;
+use crate::tree::Queue;
+use crate::users::Sharing;
+use crate::{AppOrder, QueueOrder};
+
+impl CapacityScheduler {
+    /// Every queue's figures on every partition. As Hadoop's round does, this also brings the order
+    /// of each preemptable leaf up to date.
+    pub fn snapshot(&mut self, cluster: &Cluster) -> Guarantees {
+        let (keys, mut tree) = (self.tree.subtree(self.tree.root), Tree::default());
+        for &key in &keys {
+            if self.tree[key].rules.preemption {
+                self.sort_leaf(cluster, key);
+            }
+            let queue = &self.tree[key];
+            tree.push(key, queue.path.as_str().into(), queue.parent, self.describe(queue));
+        }
+        let declared = cluster.partitions().filter(|(_, each)| each.declared || each.nodes > 0);
+        let portions = |partition| {
+            keys.iter().map(|&key| portion(cluster, &self.tree[key], partition)).collect()
+        };
+        let mut partitions = Vec::from_iter(declared.map(|(key, _)| (key, portions(key))));
+        partitions.sort_by_key(|&(key, _)| &cluster[key].name);
+        Guarantees { calculator: self.tree.by, tree, partitions }
+    }
+
+    fn describe(&self, queue: &Queue) -> GuaranteedQueue {
+        let (rules, own) = (&queue.rules, &queue.entitlements[PartitionKey::DEFAULT]);
+        let by_priority = |parent| self.tree[parent].rules.queue_order == QueueOrder::Priority;
+        GuaranteedQueue {
+            leaf: queue.is_leaf(),
+            priority: if queue.parent.is_some_and(by_priority) { rules.priority } else { 0 },
+            preemptable: rules.preemption,
+            preemptable_within: rules.preemption && rules.intra_queue_preemption,
+            fair_order: rules.app_order == AppOrder::Fair,
+            master_floor: own.guarantee.scale(own.master_share.into()),
+        }
+    }
+
+    /// A number that moves with any change of a snapshot that the cluster's version does not show,
+    /// such as capacity passing between the queues that are created on demand.
+    #[inline]
+    pub fn revision(&self) -> u64 {
+        self.quiet.changes
+    }
+
+    /// Takes note that a reservation has moved between these nodes.
+    pub fn reservation_moved(&mut self, cluster: &Cluster, from: NodeKey, to: NodeKey) {
+        self.passes.open(cluster, from);
+        self.passes.open(cluster, to);
+    }
+}
+
+fn portion(cluster: &Cluster, queue: &Queue, key: PartitionKey) -> Portion {
+    let (own, usage, partition) = (&queue.entitlements[key], &queue.usage[key], &cluster[key]);
+    let or_fraction = |amounts: &Amounts, fraction: f32| match amounts.is_zero() {
+        true => partition.total.scale(fraction.into()),
+        false => amounts.clone(),
+    };
+    // Any queue may borrow a partition that is not exclusive, even one that has no maximum there.
+    let most = if partition.exclusive { own.fractions.maximum_of_partition } else { 1.0 };
+    Portion {
+        guaranteed: or_fraction(&own.guarantee, own.fractions.of_partition),
+        maximum: or_fraction(&own.maximum, most),
+        fraction: own.fractions.of_partition,
+        used: usage.used.clone(),
+        reserved: usage.reserved.clone(),
+        killable: usage.killable.clone(),
+        utilization: usage.of_guarantee,
+    }
+}
+
+impl Tenants for CapacityScheduler {
+    #[inline]
+    fn serving(&self, leaf: QueueKey, apps: &mut Vec<AppKey>) {
+        apps.extend(self.tree[leaf].leaf.active.iter());
+    }
+
+    fn admitted(&self, leaf: QueueKey) -> Vec<AppKey> {
+        let Queue { leaf, rules, .. } = &self.tree[leaf];
+        let mut apps = Vec::from_iter(leaf.active.iter().chain(leaf.pending.iter()));
+        if leaf.pending.len() > 0 {
+            let rank = |&app: &AppKey| {
+                self.apps[app].credentials.rank(rules.app_order, rules.size_based_weight)
+            };
+            apps.sort_by_cached_key(rank);
+        }
+        apps
+    }
+
+    fn master(&self, _: &Cluster, app: AppKey, partition: PartitionKey) -> Amounts {
+        let app = &self.apps[app];
+        if app.master_partition == partition { app.master.clone() } else { Amounts::ZERO }
+    }
+
+    fn user_used(&self, leaf: QueueKey, user: UserKey, partition: PartitionKey) -> Amounts {
+        self.tree[leaf].leaf.users.used(user, partition).clone()
+    }
+
+    fn user_limit(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueKey,
+        user: UserKey,
+        partition: PartitionKey,
+        among: Among,
+    ) -> Amounts {
+        let sharing = match among {
+            Among::ActiveUsers => Sharing::Competing,
+            Among::AllUsers => Sharing::Everyone,
+        };
+        let (by, queue) = (self.tree.by, &mut self.tree[leaf]);
+        queue.refresh_user_limit(by, cluster, partition, sharing);
+        queue.user_limit(by, cluster, user, partition, sharing)
+    }
+}
