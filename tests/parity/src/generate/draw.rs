@@ -1,0 +1,98 @@
+//! The random choices of one scenario.
+
+use std::collections::BTreeSet;
+use std::fmt::{Display, Write};
+use std::ops::RangeInclusive;
+
+use crate::features::{CLASHES, NEEDS, Suite};
+
+/// A seeded source of choices, and the features that the scenario has.
+pub(super) struct Draw {
+    pub(super) suite: Suite,
+    random: fastrand::Rng,
+    features: BTreeSet<&'static str>,
+}
+
+impl Draw {
+    pub(super) fn new(
+        suite: Suite,
+        seed: u64,
+        only: Option<&[String]>,
+        without: &[String],
+    ) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(4).wrapping_add(suite as u64));
+        let named = |list: &[String], name: &str| list.iter().any(|each| each == name);
+        let mut features = BTreeSet::new();
+        for feature in suite.features() {
+            let drawn = random.u32(0..100) < feature.percent;
+            if only.map_or(drawn, |only| named(only, feature.name)) {
+                features.insert(feature.name);
+            }
+        }
+        for (feature, needed) in NEEDS {
+            if features.contains(feature) && suite.features().any(|known| known.name == *needed) {
+                features.insert(needed);
+            }
+        }
+        features.retain(|name| !named(without, name));
+        for (feature, needed) in NEEDS.iter().rev() {
+            if !features.contains(needed) && suite.features().any(|known| known.name == *needed) {
+                features.remove(feature);
+            }
+        }
+        for (winner, loser) in CLASHES {
+            if features.contains(winner) {
+                features.remove(loser);
+            }
+        }
+        Self { suite, random, features }
+    }
+
+    pub(super) fn features(&self) -> BTreeSet<&'static str> {
+        self.features.clone()
+    }
+
+    pub(super) fn has(&self, feature: &str) -> bool {
+        self.features.contains(feature)
+    }
+
+    pub(super) fn percent(&mut self, percent: u32) -> bool {
+        self.random.u32(0..100) < percent
+    }
+
+    /// Whether to use a feature here: never if the scenario lacks it.
+    pub(super) fn uses(&mut self, feature: &str, percent: u32) -> bool {
+        self.has(feature) && self.percent(percent)
+    }
+
+    pub(super) fn number(&mut self, range: RangeInclusive<u64>) -> u64 {
+        self.random.u64(range)
+    }
+
+    pub(super) fn count(&mut self, range: RangeInclusive<u32>) -> u32 {
+        self.random.u32(range)
+    }
+
+    /// A time away from both ends of the scenario.
+    pub(super) fn time(&mut self, end: u64) -> u64 {
+        self.number(end / 8..=end * 7 / 8)
+    }
+
+    pub(super) fn one<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.count(0..=choices.len() as u32 - 1) as usize].clone()
+    }
+}
+
+/// A Hadoop properties file, one property to a line.
+#[derive(Default)]
+pub(super) struct Properties(String);
+
+impl Properties {
+    pub(super) fn set(&mut self, key: impl Display, value: impl Display) {
+        let _ = writeln!(self.0, "<property><name>{key}</name><value>{value}</value></property>");
+    }
+
+    pub(super) fn text(&self) -> String {
+        format!("<configuration>\n{}</configuration>\n", self.0)
+    }
+}
