@@ -22,6 +22,8 @@ pub struct Story {
     core: ResourceManager,
     config: Config,
     now: Millis,
+    /// How far into each second the nodes report.
+    node_delay: Millis,
     epoch: u16,
     agents: Vec<Agent>,
     masters: BTreeMap<ApplicationId, Master>,
@@ -39,6 +41,7 @@ impl Story {
             core: ResourceManager::new(config.clone()).expect("the story's configuration is valid"),
             config,
             now: 0,
+            node_delay: 0,
             epoch: 0,
             agents: Vec::new(),
             masters: BTreeMap::new(),
@@ -52,6 +55,14 @@ impl Story {
     #[must_use]
     pub fn detailed(mut self) -> Self {
         self.narrator.detailed = true;
+        self
+    }
+
+    /// Has the nodes report half a second after the masters. Fair has then noticed what was just
+    /// asked for, as Capacity does at once, so one story can read the same under both.
+    #[must_use]
+    pub fn with_late_nodes(mut self) -> Self {
+        self.node_delay = 500;
         self
     }
 

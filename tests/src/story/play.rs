@@ -1,7 +1,7 @@
 //! How the cast acts each second, and reacts to the core.
 
 use niddy_rm_core::records::{
-    ApplicationId, ApplicationState, Container, ExitStatus, FinalStatus, NodeId, Resource,
+    ApplicationId, ApplicationState, Container, ExitStatus, FinalStatus, Millis, NodeId, Resource,
 };
 use niddy_rm_core::{Effect, Error, Event, Explanation, MasterHeartbeat, MasterReply};
 
@@ -15,11 +15,20 @@ impl Story {
         for id in Vec::from_iter(self.masters.keys().copied()) {
             self.play_master(id);
         }
+        if self.node_delay > 0 {
+            self.tick_until(self.now + self.node_delay);
+            self.send("core", Event::Tick);
+        }
         for index in 0..self.agents.len() {
             let heartbeat = self.agents[index].heartbeat(self.now);
             self.send(heartbeat.node.clone().host(), heartbeat);
         }
         self.tell_new_reasons();
+        self.tick_until(next);
+    }
+
+    /// Sends the ticks that fall due before `next`, and sets the clock to it.
+    fn tick_until(&mut self, next: Millis) {
         while let Some(due) = self.core.next_deadline().filter(|&due| due < next) {
             assert!(due > self.now, "a deadline outlived its tick");
             self.now = due;
