@@ -10,9 +10,11 @@ use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
 use crate::xml::Element;
 use crate::{capacity, fair, preemption, site};
 
+const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
+
 /// The configuration, unless anything is wrong with it.
 pub(crate) fn assemble(
-    properties: &mut Properties,
+    properties: &Properties,
     scheduler: Scheduler,
     allocations: Option<&Element>,
 ) -> Option<Config> {
@@ -23,10 +25,7 @@ pub(crate) fn assemble(
             properties.mark_read(ALLOCATION_FILE);
             Config::new(fair::read(properties, allocations, &settings))
         }
-        Scheduler::Capacity => {
-            supply_default_queue(properties);
-            Config::new(capacity::read(properties, &settings))
-        }
+        Scheduler::Capacity => Config::new(capacity::read(properties, &settings)),
     };
     let config = config.with_settings(settings);
     let config =
@@ -37,20 +36,23 @@ pub(crate) fn assemble(
     (!properties.has_errors()).then_some(config)
 }
 
-/// Hadoop ships a `capacity-scheduler.xml` with one queue, which stands in where none was given.
-fn supply_default_queue(properties: &mut Properties) {
-    let root = format!("{CAPACITY_PREFIX}root.");
-    let keys = properties.keys_under(&root);
-    if keys.iter().any(|key| properties.place(key).file.is_some()) {
+/// Stands in for a `capacity-scheduler.xml` that was not given, with the one that Hadoop ships.
+pub(crate) fn supply_default_queue(properties: &mut Properties) {
+    let key = |setting: &str| format!("{CAPACITY_PREFIX}{setting}");
+    if properties.contains(&key("root.queues")) {
         return;
     }
-    if !properties.contains(&format!("{root}queues")) {
-        let message = "no queues were given, so there is only root.default, as Hadoop ships it";
-        properties.warn_at(&Place::default(), message);
-        properties.set(&format!("{root}queues"), "default".to_owned(), Place::default());
-        let capacity = format!("{root}default.capacity");
-        if !properties.contains(&capacity) {
-            properties.set(&capacity, "100".to_owned(), Place::default());
+    let mut defaults = vec![("root.queues", "default"), ("root.default.capacity", "100")];
+    let mut message = "no queues were given, so there is only root.default, as Hadoop ships it";
+    if site::declares_resource_types(properties) {
+        defaults.push(("resource-calculator", DOMINANT_CALCULATOR));
+        message = "no queues were given, so there is only root.default, under the dominant \
+                   resource calculator that further resource types need";
+    }
+    properties.warn_at(&Place::default(), message);
+    for (setting, value) in defaults {
+        if !properties.contains(&key(setting)) {
+            properties.set(&key(setting), value.to_owned(), Place::default());
         }
     }
 }

@@ -98,10 +98,12 @@ pub(crate) fn misplaced(root: &Element) -> Option<Diagnostic> {
                        shares one application among its jobs; YARN's has <queue> elements";
         return Some(Diagnostic::error(&element.place, message));
     }
-    let is_placeholder = |element: &Element| {
-        element.text.contains("{%") || (element.name == "name" && element.text.contains("{{"))
-    };
-    root.find(&is_placeholder).map(|element| Diagnostic::error(&element.place, TEMPLATE))
+    // A description or a value may quote anything, so only names and the text around count.
+    let is_placeholder = |element: &Element| element.name == "name" && element.text.contains("{{");
+    let has_statement =
+        |element: &Element| !element.children.is_empty() && element.text.contains("{%");
+    let element = root.find(&is_placeholder).or_else(|| root.find(&has_statement))?;
+    Some(Diagnostic::error(&element.place, TEMPLATE))
 }
 
 fn lower_first(sentence: &str) -> String {

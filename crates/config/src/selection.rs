@@ -62,6 +62,7 @@ pub(crate) struct Selection {
     pub(crate) scheduler: Scheduler,
     pub(crate) documents: Vec<Document>,
     pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) has_capacity_file: bool,
 }
 
 pub(crate) fn select(given: Vec<Given>, overrides: &[(String, String)]) -> Selection {
@@ -70,7 +71,9 @@ pub(crate) fn select(given: Vec<Given>, overrides: &[(String, String)]) -> Selec
     let mut diagnostics = Vec::new();
     let scheduler = named_scheduler(&site, &mut diagnostics)
         .unwrap_or_else(|| implied_scheduler(&given, &name, &mut diagnostics));
-    let mut selection = Selection { scheduler, documents: Vec::new(), diagnostics };
+    let has_capacity_file = given.iter().any(Given::has_capacity_file);
+    let mut selection =
+        Selection { scheduler, documents: Vec::new(), diagnostics, has_capacity_file };
 
     let is_fair = scheduler == Scheduler::Fair;
     let overridden = name.overridden().filter(|_| is_fair);

@@ -63,7 +63,7 @@ impl Sources {
             Source::Path(path) => Given::File(Document::read(path)),
             Source::Text { name, text } => Given::File(Document::parse(name, text.as_bytes())),
         });
-        let Selection { scheduler, documents, diagnostics } =
+        let Selection { scheduler, documents, diagnostics, has_capacity_file } =
             selection::select(given.collect(), &self.overrides);
 
         let mut properties = Properties::default();
@@ -96,7 +96,10 @@ impl Sources {
         // With a file missing, most of what the rest would report follows from that alone.
         let mut config = None;
         if !properties.has_errors() {
-            config = assemble::assemble(&mut properties, scheduler, allocation_file.as_ref());
+            if scheduler == Scheduler::Capacity && !has_capacity_file {
+                assemble::supply_default_queue(&mut properties);
+            }
+            config = assemble::assemble(&properties, scheduler, allocation_file.as_ref());
             unread::warn(&properties, scheduler);
         }
         let (settings, diagnostics) = properties.finish();

@@ -1,11 +1,13 @@
 //! Warnings for the scheduling keys that nothing acted on.
 
+use std::collections::BTreeSet;
+
 use crate::document::CAPACITY_PREFIX;
 use crate::loaded::Scheduler;
 use crate::properties::Properties;
 
-const FAIR_PREFIX: &str = "yarn.scheduler.fair.";
-const MONITOR_PREFIX: &str = "yarn.resourcemanager.monitor.capacity.";
+const FAIR_ONLY: [&str; 2] = ["yarn.scheduler.fair.", "yarn.scheduler.increment-allocation-"];
+const CAPACITY_ONLY: [&str; 2] = [CAPACITY_PREFIX, "yarn.resourcemanager.monitor.capacity."];
 
 /// A site's files also configure its nodes, clients and file system. These keys are ours.
 const SCHEDULING_PREFIXES: [&str; 9] = [
@@ -27,23 +29,53 @@ const NOT_SCHEDULING_PREFIXES: [&str; 3] = [
     "yarn.scheduler.configuration.",
 ];
 
+/// The most slips of the finger that a misspelt key may have.
+const MAX_TYPOS: usize = 2;
+/// No real key is longer.
+const MAX_COMPARED_BYTES: usize = 200;
+/// The comparisons that the search for misspellings may make, which only a huge file uses up.
+const MAX_COMPARISONS: usize = 1_000_000;
+
 pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
-    for key in properties.unread() {
+    let missed = properties.missed();
+    let searches = MAX_COMPARISONS / missed.len().max(1);
+    for (index, key) in properties.unread().enumerate() {
         let under = |prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
-        let is_override = properties.place(key).file.is_none();
-        if !is_override && (!under(&SCHEDULING_PREFIXES) || under(&NOT_SCHEDULING_PREFIXES)) {
-            continue;
-        }
-        let why = match scheduler {
-            Scheduler::Fair if under(&[CAPACITY_PREFIX, MONITOR_PREFIX]) => {
-                "the scheduler is Fair".to_owned()
-            }
-            Scheduler::Capacity if under(&[FAIR_PREFIX]) => "the scheduler is Capacity".to_owned(),
-            Scheduler::Capacity if under(&["root."]) => {
+        let is_ours = properties.place(key).file.is_none()
+            || (under(&SCHEDULING_PREFIXES) && !under(&NOT_SCHEDULING_PREFIXES));
+        let meant = (index < searches).then(|| likely_meaning(key, &missed)).flatten();
+        let why = match (scheduler, meant) {
+            (Scheduler::Fair, _) if under(&CAPACITY_ONLY) => "the scheduler is Fair".to_owned(),
+            (Scheduler::Capacity, _) if under(&FAIR_ONLY) => "the scheduler is Capacity".to_owned(),
+            (_, Some(meant)) => format!("did you mean {meant}?"),
+            (_, None) if !is_ours => continue,
+            (Scheduler::Capacity, _) if under(&["root."]) => {
                 format!("the Capacity Scheduler's keys start with {CAPACITY_PREFIX}")
             }
             _ => "niddy has no such setting, or it does not apply here".to_owned(),
         };
         properties.warn(key, format!("{key} has no effect: {why}"));
+    }
+}
+
+/// The key that is not set and that `key` is most nearly a spelling of.
+fn likely_meaning<'a>(key: &str, missed: &'a BTreeSet<String>) -> Option<&'a String> {
+    let close = missed.iter().filter(|other| other.len().abs_diff(key.len()) <= MAX_TYPOS);
+    let scored = close.map(|other| (typos(key, other), other));
+    scored.filter(|(typos, _)| *typos <= MAX_TYPOS).min().map(|(_, other)| other)
+}
+
+/// The edits between two keys. Taking `_` for `-` is one habit, however often it shows.
+fn typos(left: &str, right: &str) -> usize {
+    let same = |(left, right): &(char, char)| {
+        left.eq_ignore_ascii_case(right) || matches!((left, right), ('-', '_') | ('_', '-'))
+    };
+    // Keys share long beginnings, and the distance takes quadratic time.
+    let bytes = |(character, _): (char, char)| character.len_utf8();
+    let start: usize = left.chars().zip(right.chars()).take_while(same).map(bytes).sum();
+    let plain = |key: &str| key[start..].to_ascii_lowercase().replace('_', "-");
+    match left.len() - start > MAX_COMPARED_BYTES {
+        true => usize::MAX,
+        false => strsim::osa_distance(&plain(left), &plain(right)),
     }
 }

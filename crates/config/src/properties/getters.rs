@@ -9,7 +9,7 @@ use crate::java;
 impl Properties {
     /// The value with its variables expanded. It is not trimmed: in an ACL a space has a meaning.
     pub(crate) fn get(&self, key: &str) -> Option<String> {
-        let entry = self.entries.get(key)?;
+        let entry = self.entry(key)?;
         entry.read.set(true);
         self.expand(&entry.value).map_err(|why| self.error(key, format!("{key} {why}"))).ok()
     }

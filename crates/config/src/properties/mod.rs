@@ -7,7 +7,7 @@ mod file;
 mod getters;
 mod variables;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
@@ -37,6 +37,8 @@ struct Entry {
 pub(crate) struct Properties {
     entries: BTreeMap<String, Entry>,
     finals: BTreeSet<String>,
+    /// The keys that were asked for but are not set: what a misspelt key may have meant.
+    missed: RefCell<BTreeSet<String>>,
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
@@ -76,7 +78,20 @@ impl Properties {
 
     /// Whether a key is set. Asking does not count as reading it.
     pub(crate) fn contains(&self, key: &str) -> bool {
-        self.entries.contains_key(key)
+        self.entry(key).is_some()
+    }
+
+    fn entry(&self, key: &str) -> Option<&Entry> {
+        let entry = self.entries.get(key);
+        if entry.is_none() {
+            self.missed.borrow_mut().insert(key.to_owned());
+        }
+        entry
+    }
+
+    /// The keys that would have had an effect, had they been set.
+    pub(crate) fn missed(&self) -> Ref<'_, BTreeSet<String>> {
+        self.missed.borrow()
     }
 
     /// The keys that start with `prefix`, in full and in order. None counts as read.

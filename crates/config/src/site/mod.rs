@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use niddy_rm_core::{Acl, Settings};
 
-pub(crate) use resources::{is_lost_in_capacity_file, key_to_blame};
+pub(crate) use resources::{declares_resource_types, is_lost_in_capacity_file, key_to_blame};
 
 use crate::loaded::Scheduler;
 use crate::properties::Properties;

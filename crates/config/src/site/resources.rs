@@ -101,9 +101,16 @@ fn allocation(properties: &Properties, bound: &str, name: &str) -> Option<i64> {
     typed.or(site)
 }
 
-/// The key whose line to show for a builder's error about `key`. A minimum allocation that is above
-/// the maximum may have been set under its other name, or not at all while the maximum was lowered.
+pub(crate) fn declares_resource_types(properties: &Properties) -> bool {
+    properties.list(TYPES).is_some_and(|names| !names.is_empty())
+}
+
+/// The key whose line to show for a builder's error about `key`, which may be at its default and
+/// at odds with one that is not.
 pub(crate) fn key_to_blame(key: &str, properties: &Properties) -> String {
+    if key.ends_with(".resource-calculator") && !properties.contains(key) {
+        return TYPES.to_owned();
+    }
     let is_its_minimum = |name: &&str| key == Settings::allocation_key("minimum", name);
     let Some(name) = BASIC_TYPES.into_iter().find(is_its_minimum) else { return key.to_owned() };
     let suspects = ["minimum", "maximum"].into_iter().flat_map(|bound| {

@@ -1,0 +1,74 @@
+//! Files that cannot be read say what they are, or what is wrong with them.
+
+use insta::assert_snapshot;
+
+use super::*;
+
+fn refusal(text: &str) -> String {
+    let loaded = Sources::new().with_text("f", text).load();
+    assert!(loaded.config().is_none());
+    said(&loaded)
+}
+
+#[test]
+fn other_formats_are_named() {
+    assert_snapshot!(refusal(" \n"), @"f: error: the file is empty");
+    assert_snapshot!(refusal(r#"{"job.id": "a"}"#), @"f: error: this is JSON, not one of Hadoop's XML configuration files");
+    assert_snapshot!(refusal("# queues\nyarn.scheduler.capacity.root.queues=a,b"), @"f: error: this is a list of key=value lines, as Ambari shows them, not Hadoop's XML; give the XML file that it is deployed as");
+    assert_snapshot!(refusal("<project/>"), @"f:1: error: this is not one of YARN's files: its outermost element is <project>, not <configuration> or <allocations>");
+    assert_snapshot!(refusal("<allocations>\n<pool name='a'><minShare>2</minShare></pool></allocations>"), @"f:2: error: this is Spark's own fair scheduler file (<pool> with <minShare>), which shares one application among its jobs; YARN's has <queue> elements");
+}
+
+#[test]
+fn templates_are_named_whether_or_not_they_are_xml() {
+    assert_snapshot!(refusal("\n{% set a = 1 %}\n<configuration/>"), @"f:2: error: this is a template, not a finished file; give the file that it renders");
+    assert_snapshot!(refusal("<configuration>{% if a %}<property/>{% endif %}</configuration>"), @"f:1: error: this is a template, not a finished file; give the file that it renders");
+    assert_snapshot!(said(&load_site(&[(MINIMUM, "{{ mb }}")])), @r#"yarn-site.xml:2: error: yarn.scheduler.minimum-allocation-mb is "{{ mb }}": this is a template's placeholder; give the file that it renders"#);
+}
+
+#[test]
+fn a_value_that_only_quotes_a_template_is_no_mistake() {
+    assert_eq!(said(&load_site(&[("log.pattern", "%d{%H} {{a}}")])), "");
+}
+
+#[test]
+fn slips_of_typing_are_explained() {
+    assert_snapshot!(refusal("<allocations>\n<queue name=“a”/></allocations>"), @r#"f:2: error: the XML is not well formed: it has curly quotes; retype them as straight ones (")"#);
+    assert_snapshot!(refusal("<?xml version=\"1.0\">\n<allocations/>"), @"f:1: error: the XML is not well formed: the XML declaration must end with ?>");
+    assert_snapshot!(refusal("\n<?xml version=\"1.0\"?>\n<allocations/>"), @"f:2: error: the XML is not well formed: nothing may come before the XML declaration, not even a blank line");
+    assert_snapshot!(refusal("<allocations><!-- a\n<!-- b --></allocations>"), @r#"f:2: error: the XML is not well formed: a comment cannot hold "--" or another comment; is an earlier one left open?"#);
+    assert_snapshot!(refusal("<allocations>\n<queue name='a'>\n</allocations>"), @"f:3: error: the XML is not well formed: the <queue> of line 2 is never closed");
+    assert_snapshot!(refusal("<configuration>\n<property/>"), @"f:2: error: the XML is not well formed: the <configuration> of line 1 is never closed");
+    assert_snapshot!(refusal("<property/>\n<property/>"), @"f:2: error: the XML is not well formed: this <property> is outside <configuration>, which must enclose them all");
+    assert!(refusal("<allocations>R&D </allocations>").ends_with("a literal & is written &amp;"));
+}
+
+#[test]
+fn bytes_in_another_encoding_are_refused_at_their_line() {
+    let folder = folder(&[]);
+    fs::write(
+        folder.path().join("yarn-site.xml"),
+        b"<configuration>\n\n<!-- Zo\xeb -->\n</configuration>",
+    )
+    .unwrap();
+    assert_snapshot!(said_in(&folder, &Sources::new().with_path(folder.path()).load()), @"yarn-site.xml:3: error: the file is not in the encoding that it declares (UTF-8 if it declares none); save it as UTF-8");
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    assert_snapshot!(refusal(&"<a>".repeat(100_000)), @"f:1: error: elements nest deeper than the limit of 100");
+    assert_snapshot!(refusal(&" ".repeat(65 << 20)), @"f: error: the file is over the limit of 64 MB");
+    let entities =
+        (1..10).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10)));
+    let doctype = format!("<!DOCTYPE a [<!ENTITY e0 'ha'>{}]>", entities.collect::<String>());
+    assert!(refusal(&format!("{doctype}<allocations>&e9;</allocations>")).contains("entit"));
+}
+
+#[test]
+fn every_broken_file_is_reported_at_once() {
+    let loaded = Sources::new().with_text("a", "<a>").with_text("b", "").load();
+    assert_snapshot!(said(&loaded), @r"
+    a:1: error: the XML is not well formed: the <a> of line 1 is never closed
+    b: error: the file is empty
+    ");
+}
