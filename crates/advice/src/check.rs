@@ -1,7 +1,10 @@
 //! Whether a configuration is valid, and what it gives each queue.
 
+use std::collections::BTreeSet;
+
 use niddy_config::{Diagnostic, Loaded, Scheduler, Severity};
 use niddy_records::Resource;
+use niddy_rm_core::Config;
 use niddy_workload::Nodes;
 use serde::{Serialize, Serializer};
 
@@ -53,8 +56,8 @@ pub fn check(loaded: &Loaded, nodes: Option<&Nodes>) -> Check {
         queues: None,
     };
     let (Some(config), Some(nodes)) = (loaded.config(), nodes) else { return check };
-    let guesses = nodes.assumptions.iter().map(|guess| Diagnostic::new(Severity::Warning, guess));
-    let check = guesses.fold(check, Check::with);
+    let warnings = nodes.assumptions.iter().cloned().chain(undeclared_types(config, nodes));
+    let check = warnings.map(|it| Diagnostic::new(Severity::Warning, it)).fold(check, Check::with);
     match niddy_simulator::start(config.clone(), nodes) {
         Ok(core) => {
             let queues = core.queues().into_iter().map(|queue| Queue {
@@ -66,6 +69,19 @@ pub fn check(loaded: &Loaded, nodes: Option<&Nodes>) -> Check {
         }
         Err(error) => check.with(Diagnostic::new(Severity::Error, error.to_string())),
     }
+}
+
+fn undeclared_types(config: &Config, nodes: &Nodes) -> Vec<String> {
+    let declared = config.settings().resource_types();
+    let offered = nodes.list.iter().flat_map(|node| node.size.further());
+    let mut names = BTreeSet::new();
+    names.extend(offered.filter(|(_, amount)| *amount != 0).map(|(name, _)| name));
+    (names.into_iter())
+        .filter(|name| declared.iter().all(|kind| kind.name() != *name))
+        .map(|name| {
+            format!("the nodes' {name} is ignored: yarn.resource-types does not declare it")
+        })
+        .collect()
 }
 
 fn as_text<S: Serializer>(scheduler: &Scheduler, serializer: S) -> Result<S::Ok, S::Error> {

@@ -29,9 +29,7 @@ pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
 }
 
 fn write(out: &mut dyn Write, check: &Check, nodes: Option<&Nodes>) -> io::Result<()> {
-    if !check.files.is_empty() {
-        text::write_heading(out, check.scheduler, nodes, &check.files)?;
-    }
+    text::write_heading(out, check, nodes)?;
     if let Some(queues) = &check.queues {
         writeln!(out, "{}", queue_table(queues))?;
         if nodes.is_some_and(|nodes| nodes.list.iter().any(|node| node.label.is_some())) {

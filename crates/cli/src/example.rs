@@ -3,11 +3,11 @@
 use niddy_config::Sources;
 use niddy_workload::{Error, Workload};
 
-pub(crate) const NODES: &str = "10x32g:8";
+pub(crate) const NODES: &str = "10x32g:16";
 
 /// Printed after the example's result.
 pub(crate) const NEXT_STEPS: &str = "\
-This was the built-in example. See what one setting changes:
+This was the built-in example: adhoc and reports wait while the cluster has room. Try a remedy:
   niddy simulate --set yarn.scheduler.capacity.root.adhoc.maximum-am-resource-percent=0.5
   niddy simulate --set yarn.scheduler.capacity.root.reports.user-limit-factor=3
 Then replay your own cluster:

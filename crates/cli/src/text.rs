@@ -2,26 +2,25 @@
 
 use std::io::{self, Write};
 
-use niddy_config::Scheduler;
+use niddy_advice::Check;
 use niddy_records::{Millis, Resource};
 use niddy_workload::Nodes;
 
-/// The lines that open a result: the scheduler, the cluster and the files that were read.
+/// The lines that open a result: the files that were read, the scheduler and the cluster.
 pub(crate) fn write_heading(
     out: &mut dyn Write,
-    scheduler: Scheduler,
+    check: &Check,
     nodes: Option<&Nodes>,
-    files: &[String],
 ) -> io::Result<()> {
-    write!(out, "Scheduler: {scheduler}")?;
-    if let Some(nodes) = nodes {
-        write!(out, ", on {}", count(nodes.list.len() as u64, "node"))?;
-    }
-    writeln!(out)?;
-    for (index, file) in files.iter().enumerate() {
+    for (index, file) in check.files.iter().enumerate() {
         writeln!(out, "{:<11}{}", if index == 0 { "Read:" } else { "" }, printable(file))?;
     }
-    writeln!(out)
+    // The scheduler of files that could not be read is only a default.
+    if check.valid {
+        let cluster = nodes.map(|it| format!(", on {}", count(it.list.len() as u64, "node")));
+        writeln!(out, "Scheduler: {}{}\n", check.scheduler, cluster.unwrap_or_default())?;
+    }
+    Ok(())
 }
 
 /// Text that cannot move the cursor, start a line or reorder what is around it.

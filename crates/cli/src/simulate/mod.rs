@@ -40,7 +40,7 @@ pub(crate) fn run(arguments: &Simulate) -> io::Result<Outcome> {
         return Ok(Outcome::Done);
     }
     terminal::print(|out| {
-        text::write_heading(out, check.scheduler, Some(&nodes), &check.files)?;
+        text::write_heading(out, &check, Some(&nodes))?;
         plain::write(out, &report)?;
         if is_example && arguments.common.set.is_empty() {
             writeln!(out, "\n{}", example::NEXT_STEPS)?;

@@ -1,5 +1,6 @@
 //! A replay's report, for a person.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
@@ -10,8 +11,8 @@ use crate::table::Column::{Figure, Text};
 use crate::table::Table;
 use crate::text::{count, duration, number, printable, resource};
 
-/// How many jobs are listed that did not finish for one same reason.
-const JOBS_PER_REASON: usize = 5;
+/// How many messages are listed for one reason, and how many jobs for one message.
+const MOST_LISTED: usize = 5;
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "{}", summary(report))?;
@@ -143,14 +144,31 @@ fn write_unfinished(out: &mut dyn Write, jobs: &[ApplicationReport]) -> io::Resu
     for ((state, reason), jobs) in groups {
         let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
         writeln!(out, "\n{state}{reason}: {}", count(jobs.len() as u64, "job"))?;
-        for job in jobs.iter().take(JOBS_PER_REASON) {
-            let message = job.message.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
-            let line = format!("{} ({}, {}){message}", job.id, job.user, job.queue);
-            writeln!(out, "  {}", printable(&line))?;
-        }
-        if let Some(more @ 1..) = jobs.len().checked_sub(JOBS_PER_REASON) {
-            writeln!(out, "  and {} more, which --json lists", number(more as u64))?;
-        }
+        write_by_message(out, &jobs)?;
     }
     Ok(())
+}
+
+/// Jobs that one limit holds have one message, which is printed once, under their ids.
+fn write_by_message(out: &mut dyn Write, jobs: &[&ApplicationReport]) -> io::Result<()> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for job in jobs {
+        groups.entry((&job.queue, &job.message)).or_default().push(job.id.as_str());
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, ids)| Reverse(ids.len()));
+    let (shown, others) = groups.split_at(groups.len().min(MOST_LISTED));
+    for ((queue, message), ids) in shown {
+        let (listed, others) = ids.split_at(ids.len().min(MOST_LISTED));
+        let more = match others.len() {
+            0 => String::new(),
+            more => format!(" and {} more", number(more as u64)),
+        };
+        writeln!(out, "  {}: {}{more}", printable(queue), printable(&listed.join(", ")))?;
+        message.iter().try_for_each(|message| writeln!(out, "    {}", printable(message)))?;
+    }
+    match others.iter().map(|(_, ids)| ids.len() as u64).sum::<u64>() {
+        0 => Ok(()),
+        more => writeln!(out, "  and {} more, which --json lists", number(more)),
+    }
 }
