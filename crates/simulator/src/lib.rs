@@ -47,7 +47,8 @@ pub struct Options {
     /// The last millisecond to simulate.
     pub until_ms: Option<Millis>,
     /// Skips nothing: every node and master beats, and the core gets a tick each millisecond. The
-    /// decisions are the same, which is what this is there to show.
+    /// decisions are the same, which is what this is there to show. It cannot tell that a job is
+    /// stuck, so give it a time limit.
     pub every_heartbeat: bool,
 }
 

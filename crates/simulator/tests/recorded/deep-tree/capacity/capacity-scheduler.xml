@@ -1,0 +1,19 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.schedule-asynchronously.enable</name><value>false</value></property>
+  <property><name>yarn.scheduler.capacity.reservations-continue-look-all-nodes</name><value>false</value></property>
+  <property><name>yarn.scheduler.capacity.maximum-am-resource-percent</name><value>0.5</value></property>
+  <property><name>yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments</name><value>3</value></property>
+  <property><name>yarn.scheduler.capacity.user-limit-factor</name><value>5</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>p,q</value></property>
+  <property><name>yarn.scheduler.capacity.root.p.capacity</name><value>55</value></property>
+  <property><name>yarn.scheduler.capacity.root.p.maximum-capacity</name><value>70</value></property>
+  <property><name>yarn.scheduler.capacity.root.p.queues</name><value>x,y</value></property>
+  <property><name>yarn.scheduler.capacity.root.p.x.capacity</name><value>30</value></property>
+  <property><name>yarn.scheduler.capacity.root.p.y.capacity</name><value>70</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.capacity</name><value>45</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.queues</name><value>r,w</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.r.capacity</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.w.capacity</name><value>50</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.r.queues</name><value>z</value></property>
+  <property><name>yarn.scheduler.capacity.root.q.r.z.capacity</name><value>100</value></property>
+</configuration>

@@ -1,0 +1,11 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.schedule-asynchronously.enable</name><value>false</value></property>
+  <property><name>yarn.scheduler.capacity.reservations-continue-look-all-nodes</name><value>false</value></property>
+  <property><name>yarn.scheduler.capacity.maximum-am-resource-percent</name><value>0.2</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>a,b</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.capacity</name><value>70</value></property>
+  <property><name>yarn.scheduler.capacity.root.a.minimum-user-limit-percent</name><value>30</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.capacity</name><value>30</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.maximum-capacity</name><value>45</value></property>
+  <property><name>yarn.scheduler.capacity.root.b.max-parallel-apps</name><value>2</value></property>
+</configuration>

@@ -1,0 +1,3 @@
+<configuration>
+  <property><name>yarn.scheduler.fair.reservable-nodes</name><value>0.5</value></property>
+</configuration>

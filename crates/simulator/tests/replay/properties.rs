@@ -1,0 +1,99 @@
+//! What holds of every run, tried on seeded scenarios. `NIDDY_SEEDS=500` tries more of them.
+
+use std::collections::BTreeSet;
+
+use niddy_records::Millis;
+use niddy_simulator::{Ending, EventKind, Options, Report};
+
+use crate::generate::{Feature, scenario};
+use crate::harness::{POLICIES, Policy, Recorder, Scenario};
+
+/// Long enough for most scenarios to finish, and short enough to play each millisecond.
+const UNTIL_MS: Millis = 150_000;
+
+fn scenarios(policy: Policy, seeds: u64) -> impl Iterator<Item = Scenario> {
+    let seeds = std::env::var("NIDDY_SEEDS").map_or(seeds, |seeds| seeds.parse().unwrap());
+    (0..seeds).flat_map(move |seed| Feature::ALL.map(|feature| scenario(policy, feature, seed)))
+}
+
+#[track_caller]
+fn assert_same(scenario: &Scenario, left: &(Report, Recorder), right: &(Report, Recorder)) {
+    let [left_lines, right_lines] = [left, right].map(|(_, recorder)| recorder.lines.iter());
+    for (left_line, right_line) in left_lines.zip(right_lines) {
+        assert_eq!(left_line, right_line, "{}", scenario.name);
+    }
+    assert_eq!(left.1.lines.len(), right.1.lines.len(), "{}", scenario.name);
+    assert!(left.1.file == right.1.file, "the event files differ: {}", scenario.name);
+    // Only a run that skips can tell that it is stuck before its time is up.
+    assert_eq!(left.0, Report { ending: left.0.ending, ..right.0.clone() }, "{}", scenario.name);
+}
+
+fn skipping_changes_no_decision(policy: Policy) {
+    let (mut played, mut possible) = (0, 0);
+    let mut seen = BTreeSet::new();
+    for scenario in scenarios(policy, 4) {
+        let options = Options { until_ms: Some(UNTIL_MS), every_heartbeat: true };
+        let (skipping, full) =
+            (scenario.run_until(UNTIL_MS), scenario.run_with(&options, Recorder::default()));
+        assert_same(&scenario, &skipping, &full);
+        played += skipping.1.node_heartbeats;
+        possible += full.1.node_heartbeats;
+        seen.extend(full.1.lines.iter().map(|(kind, _)| format!("{kind:?}")));
+    }
+    assert!(played < possible, "none of {possible} heartbeats was skipped");
+    assert_eq!(
+        Vec::from_iter(seen),
+        ["Allocate", "Finish", "Mark", "Preempt", "Reserve", "Unreserve"]
+    );
+}
+
+#[test]
+fn skipping_changes_no_decision_under_fair() {
+    skipping_changes_no_decision(Policy::Fair);
+}
+
+#[test]
+fn skipping_changes_no_decision_under_capacity() {
+    skipping_changes_no_decision(Policy::Capacity);
+}
+
+#[test]
+fn two_runs_write_identical_events() {
+    for policy in POLICIES {
+        for (first, second) in scenarios(policy, 2).zip(scenarios(policy, 2)) {
+            assert_same(&first, &first.run_until(UNTIL_MS), &second.run_until(UNTIL_MS));
+        }
+    }
+}
+
+#[test]
+fn asking_for_every_reason_after_every_event_changes_no_decision() {
+    for policy in POLICIES {
+        let mut reasons_given = 0;
+        for scenario in scenarios(policy, 3) {
+            let options = Options { until_ms: Some(UNTIL_MS), ..Options::default() };
+            let asked = scenario.run_with(&options, Recorder::curious());
+            assert_same(&scenario, &scenario.run_until(UNTIL_MS), &asked);
+            reasons_given += asked.1.reasons_given;
+        }
+        assert!(reasons_given > 1000, "{policy:?} gave only {reasons_given} reasons");
+    }
+}
+
+#[test]
+fn every_run_ends_and_a_complete_one_ends_each_container_once() {
+    for scenario in POLICIES.into_iter().flat_map(|policy| scenarios(policy, 6)) {
+        let (report, recorder) = scenario.run();
+        assert_ne!(report.ending, Ending::TimeLimit, "{}", scenario.name);
+        if report.ending == Ending::Complete {
+            let [granted, finished, preempted] =
+                [EventKind::Allocate, EventKind::Finish, EventKind::Preempt]
+                    .map(|kind| recorder.lines_of(kind).len() as u64);
+            assert_eq!(granted, finished + preempted, "{}", scenario.name);
+            assert_eq!(
+                (granted, preempted),
+                (report.containers_allocated, report.containers_preempted)
+            );
+        }
+    }
+}
