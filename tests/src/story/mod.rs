@@ -26,6 +26,8 @@ pub struct Story {
     node_delay: Millis,
     epoch: u16,
     agents: Vec<Agent>,
+    /// How many nodes have ever joined.
+    joined: usize,
     masters: BTreeMap<ApplicationId, Master>,
     reasons: BTreeMap<ApplicationId, Reason>,
     /// The saved records, as JSON.
@@ -44,6 +46,7 @@ impl Story {
             node_delay: 0,
             epoch: 0,
             agents: Vec::new(),
+            joined: 0,
             masters: BTreeMap::new(),
             reasons: BTreeMap::new(),
             store: BTreeMap::new(),
@@ -70,7 +73,7 @@ impl Story {
     /// gigabyte.
     pub fn nodes(&mut self, count: usize, size: Resource) -> &mut Self {
         for _ in 0..count {
-            let name = format!("n{}", self.agents.len());
+            let name = format!("n{}", self.joined);
             self.node(NodeRegistration::new(&*name, size.clone()).with_rack("/rack0"));
         }
         self
@@ -86,6 +89,7 @@ impl Story {
         if self.now > 0 {
             self.tell(node.id.host(), "joins");
         }
+        self.joined += 1;
         self.agents.push(Agent::new(node.clone()));
         self.send(node.id.clone().host(), node)
     }
@@ -153,9 +157,12 @@ impl Story {
         self
     }
 
-    /// A master's process dies. Its node says so in its next heartbeat.
+    /// A master's process dies, if it has one in the cluster. Its node says so in its next heartbeat.
     pub fn crash_master(&mut self, name: &str) -> &mut Self {
-        self.exit_master(self.id(name), ExitStatus::new(1));
+        let id = self.id(name);
+        if self.masters[&id].container.is_some() {
+            self.exit_master(id, ExitStatus::new(1));
+        }
         self
     }
 

@@ -2,6 +2,7 @@
 #![cfg(any(feature = "fair", feature = "capacity"))]
 
 mod asks;
+mod faults;
 #[cfg(feature = "handle")]
 mod handle;
 mod masters;
