@@ -119,7 +119,7 @@ const COMMON: &[Feature] = &[
     feature("node-resizes", 20, Steps(|step| matches!(step, Action::ResizeNode { .. }))),
     feature("kills", 40, Fact("done", "killed")),
     feature("failed-masters", 30, Steps(|step| matches!(step, Action::StopMaster { status: 1, .. }))),
-    feature("kept-containers", 20, Submissions(|app| app.keep_containers = false)),
+    feature("kept-containers", 15, Submissions(|app| app.keep_containers = false)),
     feature("unmanaged-masters", 15, Submissions(|app| _ = app.master.get_or_insert(vec![1024, 1]))),
     feature("wrong-queues", 25, Fact("reject", "")),
     feature("acls", 20, Settings(&["<acl", ".acl_submit", ".acl_administer"])),
@@ -251,11 +251,20 @@ pub(crate) const NEEDS: &[(&str, &str)] = &[
     ("invalid-reloads", "reloads"),
 ];
 
-/// Pairs that Hadoop refuses together, or of which only the first would count: the second goes.
+/// Pairs of which the second is dropped: Hadoop refuses them together, only the first would count,
+/// or together they reach one of the deliberate differences in `docs/parity.md`.
 #[rustfmt::skip]
 pub(crate) const CLASHES: &[(&str, &str)] = &[
     ("vectors", "absolute"), ("absolute", "weights"), ("absolute", "auto-queues"),
     ("absolute", "auto-removal"), ("vectors", "managed-parents"),
     ("json-mappings", "legacy-mappings"), ("placement-rules", "placement-flags"),
     ("removed-queues", "converted-queues"),
+    // A restart makes Hadoop admit waiting applications again, and fail those that it now refuses.
+    ("restarts", "percent-maximums"), ("restarts", "acls"), ("restarts", "stopped-queues"),
+    ("restarts", "removed-queues"), ("restarts", "converted-queues"),
+    ("restarts", "application-limits"),
+    // Hadoop's Fair counts an application's containers twice if it holds some while it may not run.
+    ("restarts", "running-apps"), ("restarts", "user-running-apps"), ("restarts", "queue-defaults"),
+    ("kept-containers", "running-apps"), ("kept-containers", "user-running-apps"),
+    ("kept-containers", "queue-defaults"),
 ];

@@ -139,7 +139,7 @@ impl Life<'_> {
                     continue;
                 }
                 if self.draw.uses("resized-asks", 8) {
-                    want.size = self.size();
+                    want.size = self.resized(&want.size);
                 }
                 let cancels = self.draw.uses("cancelled-asks", 15);
                 want.count = if cancels { 0 } else { self.draw.count(1..=appetite) };
@@ -193,6 +193,15 @@ impl Life<'_> {
         size
     }
 
+    /// Under Capacity an ask only grows: Hadoop overfills a node whose reservation's ask has shrunk.
+    fn resized(&mut self, old: &Size) -> Size {
+        let new = self.size();
+        match self.draw.suite.policy() {
+            Policy::Fair => new,
+            Policy::Capacity => new.iter().zip(old).map(|(new, old)| *new.max(old)).collect(),
+        }
+    }
+
     /// The host and rack rows that go with an ask for `*`, as a MapReduce master sends them.
     fn nearby(&mut self, anywhere: &mut Ask) -> Vec<Ask> {
         anywhere.strict = self.draw.uses("strict-locality", 30);
@@ -230,8 +239,7 @@ impl Life<'_> {
             if self.draw.uses("failed-masters", 18) {
                 self.step(at, Action::StopMaster { app, status: 1 });
             } else if self.draw.uses("moves", 20) {
-                let mut leaves = tree::at(eras, at).leaves();
-                leaves.retain(|leaf| leaf.name != "old");
+                let leaves = tree::at(eras, at).lasting_leaves();
                 let queue =
                     if self.draw.percent(8) { "root" } else { &self.draw.one(&leaves).path };
                 self.step(at, Action::Move { app, queue: queue.into() });

@@ -68,7 +68,7 @@ impl File<'_> {
             rules.extend(["bob", "cy", "dee"].map(|user| format!("u:{user}:managed.%user")));
         }
         if self.draw.has("legacy-mappings") {
-            let leaves = root.leaves();
+            let leaves = root.lasting_leaves();
             let choices = [
                 format!("u:ann:{}", self.draw.one(&leaves).path),
                 format!("g:labs:{}", self.draw.one(&leaves).path),
@@ -90,7 +90,7 @@ impl File<'_> {
     }
 
     fn json_mappings(&mut self, root: &Queue) {
-        let leaves = root.leaves();
+        let leaves = root.lasting_leaves();
         let leaf = &self.draw.one(&leaves).path;
         let user = |policy: &str| json!({"type": "user", "matches": "*", "policy": policy});
         let mut choices: Vec<(u32, Value)> = vec![

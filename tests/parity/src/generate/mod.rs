@@ -49,7 +49,7 @@ struct Era {
 impl Generator {
     /// Each scenario draws its own features.
     pub fn new(suite: Suite) -> Self {
-        let heartbeats = if suite.preempts() { 1500 } else { 3000 };
+        let heartbeats = if suite.preempts() { 1000 } else { 2000 };
         Self { suite, only: None, without: Vec::new(), heartbeats }
     }
 

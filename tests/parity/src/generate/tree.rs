@@ -59,6 +59,11 @@ impl Queue {
     pub(super) fn leaves(&self) -> Vec<&Queue> {
         self.all().into_iter().filter(|queue| queue.is_leaf()).collect()
     }
+
+    /// The leaves that no reload removes, which rules and moves may send applications to.
+    pub(super) fn lasting_leaves(&self) -> Vec<&Queue> {
+        self.leaves().into_iter().filter(|leaf| leaf.name != "old").collect()
+    }
 }
 
 /// The first tree, and the one after each reload. `root.old` is stopped by one reload, and removed
