@@ -1,6 +1,6 @@
 //! Calls each part's reader, and puts the core's configuration together from what they give.
 
-use niddy_rm_core::Config;
+use niddy_rm_core::{Config, ConfigError};
 
 use crate::diagnostic::Place;
 use crate::document::CAPACITY_PREFIX;
@@ -31,9 +31,23 @@ pub(crate) fn assemble(
     let config =
         preemption::read(properties, scheduler).into_iter().fold(config, Config::with_preemption);
     for problem in config.problems() {
-        properties.error(&site::key_to_blame(problem.key(), properties), problem.to_string());
+        report(&problem, properties);
     }
     (!properties.has_errors()).then_some(config)
+}
+
+/// Looks a builder's error up to its file and line.
+fn report(problem: &ConfigError, properties: &Properties) {
+    let key = problem.key();
+    let mut place = properties.place(&site::key_to_blame(key, properties));
+    if properties.contains(key) || !key.starts_with(CAPACITY_PREFIX) || !problem.value().is_empty() {
+        return properties.error_at(&place, problem.to_string());
+    }
+    if place.file.is_none() {
+        let neighbours = properties.keys_under(CAPACITY_PREFIX);
+        place.file = neighbours.iter().find_map(|key| properties.place(key).file);
+    }
+    properties.error_at(&place, format!("{key} is not set: {}", problem.problem()));
 }
 
 /// Stands in for a `capacity-scheduler.xml` that was not given, with the one that Hadoop ships.

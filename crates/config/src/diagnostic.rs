@@ -86,6 +86,14 @@ impl Diagnostic {
         Self { severity: Severity::Warning, place: place.clone(), message: message.into() }
     }
 
+    /// Adds the likeliest cause, where the message quotes a character that cannot be seen.
+    pub(crate) fn with_invisible_cause(mut self) -> Self {
+        if let Some(character) = crate::mistakes::invisible_character(&self.message) {
+            self.message += &format!(" (the text has {character}; retype it)");
+        }
+        self
+    }
+
     /// Whether this is an error or a warning.
     pub fn severity(&self) -> Severity {
         self.severity

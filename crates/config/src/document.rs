@@ -14,6 +14,8 @@ pub(crate) const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
 pub(crate) struct Document {
     pub(crate) path: PathBuf,
     pub(crate) contents: Contents,
+    /// Whether there were bytes to look at, good or bad.
+    pub(crate) was_opened: bool,
 }
 
 #[derive(Debug)]
@@ -34,12 +36,12 @@ impl Document {
 
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Self {
         let contents = xml::parse(path, bytes).and_then(recognise);
-        Self { path: path.to_owned(), contents: contents.unwrap_or_else(Contents::Unreadable) }
+        Self { path: path.to_owned(), contents: contents.unwrap_or_else(Contents::Unreadable), was_opened: true }
     }
 
     pub(crate) fn unreadable(path: &Path, message: impl Into<String>) -> Self {
         let diagnostic = Diagnostic::error(&Place::in_file(path), message);
-        Self { path: path.to_owned(), contents: Contents::Unreadable(diagnostic) }
+        Self { path: path.to_owned(), contents: Contents::Unreadable(diagnostic), was_opened: false }
     }
 
     /// Reads a file whose name says that it holds properties.
@@ -48,7 +50,7 @@ impl Document {
         if document.is_allocations() {
             let message = "this is an allocation file, but a file of this name must be a \
                            <configuration>";
-            return Self::unreadable(path, message);
+            return Self { was_opened: true, ..Self::unreadable(path, message) };
         }
         document
     }
@@ -59,7 +61,7 @@ impl Document {
         if let Contents::Properties(_) = document.contents {
             let message = "the allocation file's outermost element must be <allocations>; \
                            properties belong in yarn-site.xml";
-            return Self::unreadable(path, message);
+            return Self { was_opened: true, ..Self::unreadable(path, message) };
         }
         document
     }

@@ -3,7 +3,6 @@
 use crate::diagnostic::{Diagnostic, Place};
 use crate::xml::Element;
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const TEMPLATE: &str = "this is a template, not a finished file; give the file that it renders";
 
 /// Explains XML that failed to parse at `place`, inside the element `open` if any. The parser's
@@ -14,10 +13,6 @@ pub(crate) fn malformed(
     cause: &str,
     open: Option<&Element>,
 ) -> Diagnostic {
-    if bytes.starts_with(GZIP_MAGIC) {
-        let message = "this is a gzip archive, not one of Hadoop's XML configuration files";
-        return Diagnostic::error(&Place { line: None, ..place.clone() }, message);
-    }
     let text = String::from_utf8_lossy(bytes);
     let text = text.trim_start_matches('\u{feff}');
     if let Some(message) = other_format(text) {
@@ -75,7 +70,9 @@ fn other_format(text: &str) -> Option<&'static str> {
         return Some("the file is empty");
     };
     let is_assignment = |line: &str| line.trim_start().starts_with("yarn.") && line.contains('=');
-    if first.starts_with('<') || first.starts_with("{%") || first.starts_with("{{") {
+    if first.starts_with(char::is_control) {
+        Some("this is a binary file, not one of Hadoop's XML configuration files")
+    } else if first.starts_with('<') || first.starts_with("{%") || first.starts_with("{{") {
         None
     } else if text.lines().any(is_assignment) {
         Some(
@@ -104,6 +101,18 @@ pub(crate) fn misplaced(root: &Element) -> Option<Diagnostic> {
         |element: &Element| !element.children.is_empty() && element.text.contains("{%");
     let element = root.find(&is_placeholder).or_else(|| root.find(&has_statement))?;
     Some(Diagnostic::error(&element.place, TEMPLATE))
+}
+
+/// Names a character in a message that the user cannot see in the file, raw or as `{:?}` shows it.
+pub(crate) fn invisible_character(message: &str) -> Option<&'static str> {
+    let suspects = [
+        ('\u{a0}', "a no-break space"),
+        ('\u{202f}', "a no-break space"),
+        ('\u{200b}', "a zero-width space"),
+        ('\u{feff}', "a zero-width space"),
+    ];
+    let shows = |it: char| message.contains(it) || message.contains(&it.escape_debug().to_string());
+    suspects.into_iter().find(|(character, _)| shows(*character)).map(|(_, name)| name)
 }
 
 fn lower_first(sentence: &str) -> String {

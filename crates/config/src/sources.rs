@@ -70,8 +70,8 @@ impl Sources {
         diagnostics.into_iter().for_each(|diagnostic| properties.report(diagnostic));
         let mut files = Vec::new();
         let mut allocation_file = None;
-        for Document { path, contents } in documents {
-            files.extend(path.is_file().then(|| path.clone()).or_else(|| self.text_named(path)));
+        for Document { path, contents, was_opened } in documents {
+            files.extend(was_opened.then_some(path));
             match contents {
                 Contents::Properties(file) => {
                     files.extend(file.included);
@@ -105,11 +105,6 @@ impl Sources {
         let (settings, diagnostics) = properties.finish();
         let diagnostics = in_reading_order(diagnostics, &files);
         Loaded { config, scheduler, files, diagnostics, settings }
-    }
-
-    fn text_named(&self, path: PathBuf) -> Option<PathBuf> {
-        let is_it = |source: &Source| matches!(source, Source::Text { name, .. } if *name == path);
-        self.sources.iter().any(is_it).then_some(path)
     }
 }
 

@@ -29,6 +29,15 @@ const NOT_SCHEDULING_PREFIXES: [&str; 3] = [
     "yarn.scheduler.configuration.",
 ];
 
+/// The Capacity settings that people put on a parent, expecting its children to inherit them.
+const LEAF_SETTINGS: [&str; 5] = [
+    "default-application-priority",
+    "maximum-am-resource-percent",
+    "maximum-applications",
+    "minimum-user-limit-percent",
+    "user-limit-factor",
+];
+
 /// The most slips of the finger that a misspelt key may have.
 const MAX_TYPOS: usize = 2;
 /// No real key is longer.
@@ -47,6 +56,7 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
         let why = match (scheduler, meant) {
             (Scheduler::Fair, _) if under(&CAPACITY_ONLY) => "the scheduler is Fair".to_owned(),
             (Scheduler::Capacity, _) if under(&FAIR_ONLY) => "the scheduler is Capacity".to_owned(),
+            _ if is_on_parent(key, properties) => "only a queue without children takes it".to_owned(),
             (_, Some(meant)) => format!("did you mean {meant}?"),
             (_, None) if !is_ours => continue,
             (Scheduler::Capacity, _) if under(&["root."]) => {
@@ -58,8 +68,19 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
     }
 }
 
+/// Whether `key` gives a parent queue a setting that only leaves are asked for.
+fn is_on_parent(key: &str, properties: &Properties) -> bool {
+    key.rsplit_once('.').is_some_and(|(queue, setting)| {
+        LEAF_SETTINGS.contains(&setting) && !properties.keys_under(&format!("{queue}.queues")).is_empty()
+    })
+}
+
 /// The key that is not set and that `key` is most nearly a spelling of.
 fn likely_meaning<'a>(key: &str, missed: &'a BTreeSet<String>) -> Option<&'a String> {
+    let under_root = key.replacen(CAPACITY_PREFIX, &format!("{CAPACITY_PREFIX}root."), 1);
+    if let Some(meant) = missed.get(&under_root) {
+        return Some(meant);
+    }
     let close = missed.iter().filter(|other| other.len().abs_diff(key.len()) <= MAX_TYPOS);
     let scored = close.map(|other| (typos(key, other), other));
     scored.filter(|(typos, _)| *typos <= MAX_TYPOS).min().map(|(_, other)| other)

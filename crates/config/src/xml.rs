@@ -12,6 +12,8 @@ use crate::mistakes;
 
 /// The largest file. Ten thousand queues with ten settings each take about 15 MB.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
+/// The most elements, which take far more memory than their text. Those queues have 300,000.
+const MAX_ELEMENTS: usize = 2_000_000;
 /// The deepest nesting, which also bounds every recursion over the tree.
 pub(crate) const MAX_DEPTH: usize = 100;
 
@@ -69,7 +71,7 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
         .create_reader(bytes);
     let mut open: Vec<Element> = Vec::new();
     let mut root = Element::default();
-    let mut text_bytes = 0;
+    let mut elements = 0;
     loop {
         let event = reader.next();
         let place = file.at_line(reader.position().row + 1);
@@ -79,18 +81,21 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
                     let message = format!("elements nest deeper than the limit of {MAX_DEPTH}");
                     return Err(Diagnostic::error(&place, message));
                 }
-                text_bytes += attributes.iter().map(|pair| pair.value.len()).sum::<usize>();
+                elements += 1;
+                if elements > MAX_ELEMENTS {
+                    let message = format!("the file has over the limit of {MAX_ELEMENTS} elements");
+                    return Err(Diagnostic::error(&file, message));
+                }
                 open.push(Element {
                     name: name.borrow().to_repr(),
                     attributes: (attributes.into_iter())
                         .map(|pair| (pair.name.borrow().to_repr(), pair.value))
                         .collect(),
-                    place: place.clone(),
+                    place,
                     ..Element::default()
                 });
             }
             Ok(XmlEvent::Characters(text)) => {
-                text_bytes += text.len();
                 if let Some(element) = open.last_mut() {
                     element.text.push_str(&text);
                 }
@@ -99,6 +104,12 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
                 (Some(element), Some(parent)) => parent.children.push(element),
                 (element, _) => root = element.unwrap_or_default(),
             },
+            // The parser would take an external entity as empty, and repeat an internal one
+            // without bound.
+            Ok(XmlEvent::Doctype { syntax }) if syntax.contains("<!ENTITY") => {
+                let message = "XML entities are not expanded; use ${variables} or <xi:include>";
+                return Err(Diagnostic::error(&place, message));
+            }
             Ok(XmlEvent::EndDocument) => return Ok(root),
             Ok(_) => {}
             Err(error) => {
@@ -110,10 +121,6 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
                     _ => mistakes::undecodable(bytes, &file),
                 });
             }
-        }
-        // The parser bounds each entity, but not how often a file uses it.
-        if text_bytes > 2 * MAX_BYTES {
-            return Err(Diagnostic::error(&place, "the file's entities expand without bound"));
         }
     }
 }

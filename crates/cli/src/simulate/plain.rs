@@ -39,7 +39,7 @@ fn summary(report: &Report) -> String {
     let end = duration(report.end_ms);
     match report.ending {
         Ending::Complete => format!("{outcome}, in {end}."),
-        Ending::TimeLimit => format!("{outcome}, when the run was stopped at {end}."),
+        Ending::TimeLimit => format!("Stopped at {end}. So far {outcome}."),
         Ending::Stuck => format!("{outcome}. After {end} nothing more can happen."),
         Ending::PreemptionLoop => format!("{outcome}. At {end} preemption was found to loop."),
     }

@@ -67,7 +67,7 @@ fn jobs_that_did_not_finish_are_listed_with_the_reason() {
     Read:      queues.xml
     Scheduler: capacity, on 1 node
 
-    1 of 10 jobs finished, with 4 containers, when the run was stopped at 1m00s.
+    Stopped at 1m00s. So far 1 of 10 jobs finished, with 4 containers.
 
     queue             guaranteed          mean use        peak use
     root          8 GB, 8 vcores  2.3 GB, 2 vcores  4 GB, 4 vcores

@@ -155,7 +155,7 @@ impl Properties {
     }
 
     pub(crate) fn report(&self, diagnostic: Diagnostic) {
-        self.diagnostics.borrow_mut().push(diagnostic);
+        self.diagnostics.borrow_mut().push(diagnostic.with_invisible_cause());
     }
 
     pub(crate) fn has_errors(&self) -> bool {

@@ -25,6 +25,9 @@ pub(super) fn read(properties: &Properties, scheduler: Scheduler) -> Settings {
         properties.error(TYPES, format!("{TYPES} lists more types than the limit of {MAX_TYPES}"));
         names.clear();
     }
+    for name in names.extract_if(.., |name| name == "memory" || BASIC_TYPES.contains(&&**name)) {
+        properties.error(TYPES, format!("{TYPES} must not list {name}, which every cluster has"));
+    }
     for name in &names {
         settings = settings.with_resource_type(resource_type(properties, name));
     }

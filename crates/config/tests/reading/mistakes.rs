@@ -15,6 +15,7 @@ fn other_formats_are_named() {
     assert_snapshot!(refusal(" \n"), @"f: error: the file is empty");
     assert_snapshot!(refusal(r#"{"job.id": "a"}"#), @"f: error: this is JSON, not one of Hadoop's XML configuration files");
     assert_snapshot!(refusal("# queues\nyarn.scheduler.capacity.root.queues=a,b"), @"f: error: this is a list of key=value lines, as Ambari shows them, not Hadoop's XML; give the XML file that it is deployed as");
+    assert_snapshot!(refusal("\u{1f}\u{8}{%"), @"f: error: this is a binary file, not one of Hadoop's XML configuration files");
     assert_snapshot!(refusal("<project/>"), @"f:1: error: this is not one of YARN's files: its outermost element is <project>, not <configuration> or <allocations>");
     assert_snapshot!(refusal("<allocations>\n<pool name='a'><minShare>2</minShare></pool></allocations>"), @"f:2: error: this is Spark's own fair scheduler file (<pool> with <minShare>), which shares one application among its jobs; YARN's has <queue> elements");
 }
@@ -58,10 +59,24 @@ fn bytes_in_another_encoding_are_refused_at_their_line() {
 fn input_past_a_limit_is_refused() {
     assert_snapshot!(refusal(&"<a>".repeat(100_000)), @"f:1: error: elements nest deeper than the limit of 100");
     assert_snapshot!(refusal(&" ".repeat(65 << 20)), @"f: error: the file is over the limit of 64 MB");
-    let entities =
-        (1..10).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10)));
-    let doctype = format!("<!DOCTYPE a [<!ENTITY e0 'ha'>{}]>", entities.collect::<String>());
-    assert!(refusal(&format!("{doctype}<allocations>&e9;</allocations>")).contains("entit"));
+}
+
+#[test]
+fn entities_are_refused_rather_than_multiplied_or_dropped() {
+    for entity in ["'ha'", "SYSTEM 'more.xml'"] {
+        let text = format!("<!DOCTYPE a [<!ENTITY e {entity}>]><configuration>&e;</configuration>");
+        assert_eq!(refusal(&text), "f:1: error: XML entities are not expanded; use ${variables} or <xi:include>");
+    }
+    let plain = Sources::new().with_text("f", "<!DOCTYPE configuration><configuration/>").load();
+    assert!(plain.config().is_some());
+}
+
+#[test]
+fn a_space_that_cannot_be_seen_is_named() {
+    assert_snapshot!(said(&load_site(&[(MINIMUM, "512\u{a0}")])), @r#"yarn-site.xml:2: error: yarn.scheduler.minimum-allocation-mb is "512\u{a0}": expected a whole number, with no unit or separator (the text has a no-break space; retype it)"#);
+    assert!(said(&load_site(&[("\u{a0}yarn.acl.enable", "true")])).contains("no-break space"));
+    let minimum = "<allocations><queue name='a'><minResources>1\u{a0}mb, 1 vcores</minResources></queue></allocations>";
+    assert!(refusal(minimum).contains("no-break space"));
 }
 
 #[test]

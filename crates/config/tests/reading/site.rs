@@ -142,6 +142,30 @@ fn a_scheduling_key_without_effect_is_named_and_no_other() {
 }
 
 #[test]
+fn a_queue_setting_in_the_wrong_place_says_where_it_belongs() {
+    let loaded = load_site(&[
+        ("yarn.scheduler.capacity.etl.user-limit-factor", "2"),
+        ("yarn.scheduler.capacity.root.user-limit-factor", "2"),
+    ]);
+    assert_snapshot!(said(&loaded), @r"
+    yarn-site.xml:2: warning: yarn.scheduler.capacity.etl.user-limit-factor has no effect: did you mean yarn.scheduler.capacity.root.etl.user-limit-factor?
+    yarn-site.xml:3: warning: yarn.scheduler.capacity.root.user-limit-factor has no effect: only a queue without children takes it
+    ");
+}
+
+#[test]
+fn an_error_about_a_missing_key_names_the_file_that_lacks_it() {
+    let text = configuration(&[("yarn.scheduler.capacity.maximum-applications", "9")]);
+    let said = said(&Sources::new().with_text("queues.xml", text).load());
+    assert!(said.starts_with("queues.xml: error: yarn.scheduler.capacity.root.queues is not set: "), "{said}");
+}
+
+#[test]
+fn the_basic_types_cannot_be_declared() {
+    assert_snapshot!(said(&load_site(&[(TYPES, "vcores")])), @"yarn-site.xml:2: error: yarn.resource-types must not list vcores, which every cluster has");
+}
+
+#[test]
 fn the_capacity_file_of_a_folder_can_only_lower_a_maximum_allocation() {
     let sizes = configuration(&[
         (MINIMUM, "512"),
