@@ -40,7 +40,8 @@ pub(crate) fn assemble(
 fn report(problem: &ConfigError, properties: &Properties) {
     let key = problem.key();
     let mut place = properties.place(&site::key_to_blame(key, properties));
-    if properties.contains(key) || !key.starts_with(CAPACITY_PREFIX) || !problem.value().is_empty() {
+    if properties.contains(key) || !key.starts_with(CAPACITY_PREFIX) || !problem.value().is_empty()
+    {
         return properties.error_at(&place, problem.to_string());
     }
     if place.file.is_none() {

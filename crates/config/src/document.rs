@@ -36,12 +36,20 @@ impl Document {
 
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Self {
         let contents = xml::parse(path, bytes).and_then(recognise);
-        Self { path: path.to_owned(), contents: contents.unwrap_or_else(Contents::Unreadable), was_opened: true }
+        Self {
+            path: path.to_owned(),
+            contents: contents.unwrap_or_else(Contents::Unreadable),
+            was_opened: true,
+        }
     }
 
     pub(crate) fn unreadable(path: &Path, message: impl Into<String>) -> Self {
         let diagnostic = Diagnostic::error(&Place::in_file(path), message);
-        Self { path: path.to_owned(), contents: Contents::Unreadable(diagnostic), was_opened: false }
+        Self {
+            path: path.to_owned(),
+            contents: Contents::Unreadable(diagnostic),
+            was_opened: false,
+        }
     }
 
     /// Reads a file whose name says that it holds properties.

@@ -56,7 +56,9 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
         let why = match (scheduler, meant) {
             (Scheduler::Fair, _) if under(&CAPACITY_ONLY) => "the scheduler is Fair".to_owned(),
             (Scheduler::Capacity, _) if under(&FAIR_ONLY) => "the scheduler is Capacity".to_owned(),
-            _ if is_on_parent(key, properties) => "only a queue without children takes it".to_owned(),
+            _ if is_on_parent(key, properties) => {
+                "only a queue without children takes it".to_owned()
+            }
             (_, Some(meant)) => format!("did you mean {meant}?"),
             (_, None) if !is_ours => continue,
             (Scheduler::Capacity, _) if under(&["root."]) => {
@@ -71,7 +73,8 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
 /// Whether `key` gives a parent queue a setting that only leaves are asked for.
 fn is_on_parent(key: &str, properties: &Properties) -> bool {
     key.rsplit_once('.').is_some_and(|(queue, setting)| {
-        LEAF_SETTINGS.contains(&setting) && !properties.keys_under(&format!("{queue}.queues")).is_empty()
+        LEAF_SETTINGS.contains(&setting)
+            && !properties.keys_under(&format!("{queue}.queues")).is_empty()
     })
 }
 

@@ -65,7 +65,10 @@ fn input_past_a_limit_is_refused() {
 fn entities_are_refused_rather_than_multiplied_or_dropped() {
     for entity in ["'ha'", "SYSTEM 'more.xml'"] {
         let text = format!("<!DOCTYPE a [<!ENTITY e {entity}>]><configuration>&e;</configuration>");
-        assert_eq!(refusal(&text), "f:1: error: XML entities are not expanded; use ${variables} or <xi:include>");
+        assert_eq!(
+            refusal(&text),
+            "f:1: error: XML entities are not expanded; use ${variables} or <xi:include>"
+        );
     }
     let plain = Sources::new().with_text("f", "<!DOCTYPE configuration><configuration/>").load();
     assert!(plain.config().is_some());

@@ -157,7 +157,10 @@ fn a_queue_setting_in_the_wrong_place_says_where_it_belongs() {
 fn an_error_about_a_missing_key_names_the_file_that_lacks_it() {
     let text = configuration(&[("yarn.scheduler.capacity.maximum-applications", "9")]);
     let said = said(&Sources::new().with_text("queues.xml", text).load());
-    assert!(said.starts_with("queues.xml: error: yarn.scheduler.capacity.root.queues is not set: "), "{said}");
+    assert!(
+        said.starts_with("queues.xml: error: yarn.scheduler.capacity.root.queues is not set: "),
+        "{said}"
+    );
 }
 
 #[test]
