@@ -48,10 +48,14 @@ const MAX_COMPARISONS: usize = 1_000_000;
 pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
     let missed = properties.missed();
     let searches = MAX_COMPARISONS / missed.len().max(1);
-    for (index, key) in properties.unread().enumerate() {
-        let under = |prefixes: &[&str]| prefixes.iter().any(|prefix| key.starts_with(prefix));
-        let is_ours = properties.place(key).file.is_none()
-            || (under(&SCHEDULING_PREFIXES) && !under(&NOT_SCHEDULING_PREFIXES));
+    let is_ours = |key: &&str| {
+        properties.place(key).file.is_none()
+            || (is_under(key, &SCHEDULING_PREFIXES) && !is_under(key, &NOT_SCHEDULING_PREFIXES))
+    };
+    // The others are searched last, and only in case the slip is in the prefix itself.
+    let (ours, others): (Vec<_>, Vec<_>) = properties.unread().partition(is_ours);
+    for (index, &key) in ours.iter().chain(&others).enumerate() {
+        let under = |prefixes: &[&str]| is_under(key, prefixes);
         let meant = (index < searches).then(|| likely_meaning(key, &missed)).flatten();
         let why = match (scheduler, meant) {
             (Scheduler::Fair, _) if under(&CAPACITY_ONLY) => "the scheduler is Fair".to_owned(),
@@ -60,7 +64,7 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
                 "only a queue without children takes it".to_owned()
             }
             (_, Some(meant)) => format!("did you mean {meant}?"),
-            (_, None) if !is_ours => continue,
+            (_, None) if index >= ours.len() => continue,
             (Scheduler::Capacity, _) if under(&["root."]) => {
                 format!("the Capacity Scheduler's keys start with {CAPACITY_PREFIX}")
             }
@@ -68,6 +72,10 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
         };
         properties.warn(key, format!("{key} has no effect: {why}"));
     }
+}
+
+fn is_under(key: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| key.starts_with(prefix))
 }
 
 /// Whether `key` gives a parent queue a setting that only leaves are asked for.

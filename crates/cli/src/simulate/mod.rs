@@ -42,7 +42,8 @@ pub(crate) fn run(arguments: &Simulate) -> io::Result<Outcome> {
     terminal::print(|out| {
         text::write_heading(out, &check, Some(&nodes))?;
         plain::write(out, &report)?;
-        if is_example && arguments.common.set.is_empty() {
+        // What it says of the example holds only as the example is.
+        if is_example && arguments.common.set.is_empty() && arguments.common.nodes.is_empty() {
             writeln!(out, "\n{}", example::NEXT_STEPS)?;
         }
         Ok(())
@@ -67,7 +68,7 @@ fn replay(arguments: &Simulate, loaded: &Loaded) -> Result<(Report, Nodes), Vec<
         return Err(vec![error.with_place(events, None)]);
     }
     let options = Options { until_ms: arguments.until, ..Options::default() };
-    let mut watcher = Watcher::new(events);
+    let mut watcher = Watcher::new(events, workload.jobs.len());
     let result =
         niddy_simulator::simulate(config.clone(), &workload, &nodes, &options, &mut watcher);
     match result.and_then(|report| Ok(watcher.finish().map(|()| report)?)) {

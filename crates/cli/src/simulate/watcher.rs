@@ -12,7 +12,7 @@ use crate::text;
 
 /// A run shorter than this shows no bar.
 const QUIET_START: Duration = Duration::from_millis(300);
-const BAR: &str = "{wide_bar} {human_pos}/{human_len} jobs, {msg} simulated, {eta} left";
+const BAR: &str = "{wide_bar} {human_pos}/{human_len} jobs, {msg} simulated";
 
 pub(super) struct Watcher<'a> {
     /// Where events go, until their reader leaves.
@@ -24,10 +24,11 @@ pub(super) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(events: Option<&'a Path>) -> Self {
+    pub(super) fn new(events: Option<&'a Path>, jobs: usize) -> Self {
         let style =
             ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar =
+            ProgressBar::new(jobs as u64).with_style(style).with_finish(ProgressFinish::AndClear);
         Self { path: events, file: None, bar }
     }
 
@@ -64,7 +65,6 @@ impl Observer for Watcher<'_> {
 
     fn progress(&mut self, progress: Progress) {
         if !self.bar.is_hidden() && self.bar.elapsed() >= QUIET_START {
-            self.bar.set_length(progress.jobs as u64);
             self.bar.set_message(text::duration(progress.now_ms));
             self.bar.set_position(progress.jobs_done as u64);
         }

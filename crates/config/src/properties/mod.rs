@@ -64,6 +64,9 @@ impl Properties {
                 self.warn_at(&place, message);
             }
             self.set(key, value, place);
+        } else if let Some(earlier) = self.entries.get(key) {
+            let message = format!("{key} is empty, which leaves the value of {}", earlier.place);
+            self.warn_at(&place, message);
         }
         if is_final {
             self.finals.insert(key.to_owned());

@@ -47,7 +47,9 @@ fn the_last_of_two_in_one_file_wins_with_a_warning() {
 
 #[test]
 fn an_empty_value_clears_nothing() {
-    assert_eq!(value(&load_site(&[(MINIMUM, "256"), (MINIMUM, "")]), MINIMUM), Some("256"));
+    let loaded = load_site(&[(MINIMUM, "256"), (MINIMUM, "")]);
+    assert_eq!(value(&loaded, MINIMUM), Some("256"));
+    assert_snapshot!(said(&loaded), @"yarn-site.xml:3: warning: yarn.scheduler.minimum-allocation-mb is empty, which leaves the value of yarn-site.xml:2");
 }
 
 #[test]
