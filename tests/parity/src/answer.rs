@@ -72,6 +72,8 @@ impl Recorder {
             (Some("reserve" | "unreserve"), Some(node)) => {
                 self.changes.insert(node.to_owned(), fact);
             }
+            // Hadoop's scheduler goes on reporting the priority that it admitted the application with.
+            (Some("priority"), Some(app)) => self.open.facts.push(format!("priority {app}")),
             _ => self.open.facts.push(fact),
         }
     }

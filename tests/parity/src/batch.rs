@@ -22,6 +22,8 @@ pub struct Batch {
     pub shrink_runs: usize,
     /// Whether to show that each feature mattered, which takes further runs of our side.
     pub tally: bool,
+    /// Whether to leave out the seeds whose answers would have to come from Java.
+    pub cached_only: bool,
 }
 
 impl Batch {
@@ -32,8 +34,13 @@ impl Batch {
         let mut tally = Tally::new(self.generator.suite());
         let mut differing = Vec::new();
         let mut earliest: Option<(u64, Finding)> = None;
+        let mut count = 0;
         for seed in self.seeds.clone() {
             let mut generated = self.generator.generate(seed);
+            if self.cached_only && !hadoop.has_answer(&generated.scenario) {
+                continue;
+            }
+            count += 1;
             let answer = hadoop
                 .answer(&generated.scenario)
                 .with_context(|| format!("{name} seed {seed}"))?;
@@ -45,6 +52,7 @@ impl Batch {
                 differing.push(seed);
                 if differing.len() <= LISTED {
                     writeln!(out, "{name} seed {seed} differs: {}", finding.summary())?;
+                    save(&finding, &folder.join(format!("{name}-{seed}.jsonl")))?;
                 }
                 if earliest
                     .as_ref()
@@ -58,12 +66,18 @@ impl Batch {
             let file = folder.join(format!("{name}-{seed}.jsonl"));
             explain(hadoop, finding, self.shrink_runs, &file, out)?;
         }
-        self.summarise(&tally, &differing, out)?;
+        self.summarise(&tally, count, &differing, out)?;
         Ok(differing.is_empty())
     }
 
-    fn summarise(&self, tally: &Tally, differing: &[u64], out: &mut impl Write) -> Result<()> {
-        let (name, count) = (self.generator.suite().name(), self.seeds.clone().count());
+    fn summarise(
+        &self,
+        tally: &Tally,
+        count: usize,
+        differing: &[u64],
+        out: &mut impl Write,
+    ) -> Result<()> {
+        let name = self.generator.suite().name();
         let (agreed, grants, short) =
             (count - differing.len(), tally.count("grant"), tally.cut_short());
         writeln!(
@@ -99,13 +113,17 @@ pub fn explain(
         let ((answer, _), ours) = (hadoop.play(&scenario)?, play(&scenario));
         Ok(Finding::new(scenario, answer, &ours))
     })?;
-    let saved = file.parent().map_or(Ok(()), std::fs::create_dir_all);
-    saved
-        .and_then(|()| std::fs::write(file, finding.scenario.to_string()))
-        .with_context(|| format!("cannot write {}", file.display()))?;
+    save(&finding, file)?;
     if runs > 0 {
         write!(out, "\n{finding}")?;
     }
     writeln!(out, "to see it again: cargo xtask parity play {}\n", file.display())?;
     Ok(())
+}
+
+fn save(finding: &Finding, file: &Path) -> Result<()> {
+    let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder
+        .and_then(|()| std::fs::write(file, finding.scenario.to_string()))
+        .with_context(|| format!("cannot write {}", file.display()))
 }

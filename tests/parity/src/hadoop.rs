@@ -50,13 +50,22 @@ impl Hadoop {
 
     /// Hadoop's answer, from the cache if it was asked before.
     pub fn answer(&mut self, scenario: &Scenario) -> Result<Answer> {
-        let file = self.home.join("answers").join(digest(&scenario.to_string()) + ".gz");
+        let file = self.answer_file(scenario);
         if let Ok(text) = read_gzip(&file) {
             return Answer::parse(&text);
         }
         let (answer, _) = self.play(scenario)?;
         write_gzip(&file, &answer.to_string(), Compression::fast())?;
         Ok(answer)
+    }
+
+    /// Whether [`answer`](Self::answer) needs no Java.
+    pub fn has_answer(&self, scenario: &Scenario) -> bool {
+        self.answer_file(scenario).exists()
+    }
+
+    fn answer_file(&self, scenario: &Scenario) -> PathBuf {
+        self.home.join("answers").join(digest(&scenario.to_string()) + ".gz")
     }
 
     /// Plays a scenario now. The time is that of its steps, without reading or loading files.

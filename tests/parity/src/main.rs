@@ -25,6 +25,9 @@ struct Arguments {
     /// Show that each feature changed a decision, which takes further runs of our side
     #[arg(long)]
     tally: bool,
+    /// Compare only the scenarios whose answers from Hadoop are in the cache
+    #[arg(long)]
+    cached: bool,
     /// How many runs of Hadoop to spend on shrinking a difference
     #[arg(long, global = true, value_name = "RUNS", default_value_t = 200)]
     shrink: usize,
@@ -123,14 +126,19 @@ fn main() -> ExitCode {
 
 /// Returns whether the two sides agreed.
 fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
-    let Arguments { command, scenarios, tally, shrink } = arguments;
+    let Arguments { command, scenarios, tally, cached, shrink } = arguments;
     let mut agreed = true;
     match command {
         None => {
             let mut hadoop = Hadoop::new(scenarios.seeds.end - scenarios.seeds.start > 200)?;
             for generator in scenarios.generators()? {
-                let batch =
-                    Batch { generator, seeds: scenarios.seeds.clone(), shrink_runs: shrink, tally };
+                let batch = Batch {
+                    generator,
+                    seeds: scenarios.seeds.clone(),
+                    shrink_runs: shrink,
+                    tally,
+                    cached_only: cached,
+                };
                 agreed &= batch.run(&mut hadoop, Path::new(FINDINGS), out)?;
             }
         }
