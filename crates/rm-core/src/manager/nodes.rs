@@ -36,6 +36,7 @@ impl ResourceManager {
         tracing::trace!(node = ?node.id.host(), size = %node.size, "Node joined");
         running.into_iter().for_each(|(container, size)| self.recover(key, container, size));
         node.ended.iter().for_each(|status| self.recover_end(key, status));
+        self.repeat_label(key);
         Ok(())
     }
 
@@ -142,6 +143,15 @@ impl ResourceManager {
         self.policy.node_relabelled(&self.cluster, key, before);
     }
 
+    /// Hadoop announces a node's label again after it joins or changes size. Like any relabelling,
+    /// that costs the node its reservation and has the queues worked out afresh.
+    fn repeat_label(&mut self, key: NodeKey) {
+        if self.policy.has_partitions() {
+            self.drop_reservation(key);
+            self.policy.node_relabelled(&self.cluster, key, self.cluster[key].partition);
+        }
+    }
+
     pub(super) fn node_resized(
         &mut self,
         id: &NodeId,
@@ -155,6 +165,7 @@ impl ResourceManager {
             let ends = grace.map(|grace| self.cluster.now().saturating_add(millis(grace)));
             self.grace_ends.extend(ends.map(|at| (key, at)));
             self.relieve(key, grace == Some(Duration::ZERO));
+            self.repeat_label(key);
         }
         Ok(())
     }
