@@ -148,6 +148,7 @@ impl CapacityScheduler {
 
     pub(crate) fn book_ask(&mut self, cluster: &Cluster, app: AppKey, change: &AskChange) {
         let AskChange { before, after, .. } = change;
+        self.apps[app].forgets_unlabelled &= change.partition_after != PartitionKey::DEFAULT;
         let leaf = self.apps[app].queue;
         self.charge_pending(
             leaf,

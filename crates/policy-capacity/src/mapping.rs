@@ -28,7 +28,11 @@ pub(crate) fn place(tree: &Tree, applicant: &Applicant<'_>) -> Result<Option<Str
             continue;
         }
         let reject = |why: String| {
-            let note = format!("mapping rule {number} rejects the application{why}");
+            let mut note = format!("mapping rule {number} rejects the application{why}");
+            if applicant.groups.is_empty() && describe(rule).contains("_group") {
+                note +=
+                    "; the user is in no group (see hadoop.user.group.static.mapping.overrides)";
+            }
             Wait::new(Reason::UnknownQueue).with_note(note).with_setting(&rule.key, describe(rule))
         };
         let pattern = match &rule.action {

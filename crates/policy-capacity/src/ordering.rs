@@ -137,3 +137,95 @@ impl Roster {
         self.0.iter().map(|(AppRank(.., id), _)| *id).min()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Ordering;
+
+    use niddy_cluster::{Cluster, NewNode, Policy, Settings};
+    use niddy_records::{NodeId, Resource};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::internal::CapacityScheduler;
+    use crate::{Capacity, CapacityConfig, CapacityQueue};
+
+    /// Any two differ, and the order between any three is consistent.
+    fn assert_total<T: Ord + std::fmt::Debug>(ranks: &[T]) {
+        for (i, left) in ranks.iter().enumerate() {
+            for (j, right) in ranks.iter().enumerate() {
+                assert_eq!(left.cmp(right) == Ordering::Equal, i == j, "{left:?} and {right:?}");
+                assert_eq!(left.cmp(right), right.cmp(left).reverse());
+                assert!(ranks.iter().all(|third| !(left < right && right < third) || left < third));
+            }
+        }
+    }
+
+    fn capacity() -> impl Strategy<Value = Capacity> {
+        prop_oneof![
+            (0..3_i64).prop_map(|gb| Resource::new(gb * 1024, gb).into()),
+            (0..3_u8).prop_map(|tens| Capacity::Percent(f32::from(tens) * 10.0)),
+            (0..3_u8).prop_map(|weight| Capacity::Weight(weight.into())),
+        ]
+    }
+
+    /// The ranks of siblings with these capacities, priorities and gigabytes in use.
+    fn sibling_ranks(siblings: &[(Capacity, i32, i64)], order: QueueOrder) -> Vec<QueueRank> {
+        let queues = siblings.iter().enumerate().map(|(index, (capacity, priority, _))| {
+            CapacityQueue::new(&index.to_string())
+                .with_capacity(capacity.clone())
+                .with_priority(*priority)
+        });
+        let config = queues
+            .fold(CapacityConfig::new().with_mixed_capacities(true), CapacityConfig::with_queue);
+        let mut cluster = Cluster::new(&Settings::default(), 0).unwrap();
+        let mut scheduler = CapacityScheduler::new(&config, &mut cluster).unwrap();
+        let (partition, total) =
+            (PartitionKey::DEFAULT, niddy_cluster::Amounts::new(20 * 1024, 20));
+        let node =
+            cluster.add_node(NewNode { id: NodeId::new("n", 0), rack: "", partition, total });
+        scheduler.node_added(&cluster, node);
+        let tree = &mut scheduler.tree;
+        let children = tree[tree.root].children.clone();
+        let rank = |(child, (.., used)): (QueueKey, &(_, _, i64))| {
+            let (by, queue) = (tree.by, &mut tree[child]);
+            queue.usage[partition].used.memory = used * 1024;
+            queue.measure(by, &cluster, partition);
+            QueueRank::of(queue, partition, order)
+        };
+        children.into_iter().zip(siblings).map(rank).collect()
+    }
+
+    proptest! {
+        /// YARN-11745: equal use, with amounts, percentages and zeros among the siblings.
+        #[test]
+        fn siblings_are_totally_ordered(
+            siblings in prop::collection::vec((capacity(), 0..2, 0..4_i64), 2..8),
+            order in prop::sample::select(vec![QueueOrder::Utilization, QueueOrder::Priority]),
+        ) {
+            assert_total(&sibling_ranks(&siblings, order));
+        }
+
+        #[test]
+        fn applications_are_totally_ordered(
+            apps in prop::collection::vec(
+                (prop::sample::select(vec![i32::MIN, -1, 0, 1, i32::MAX]), 0..3_u64, any::<bool>(), 0..3_i64, 0..3_i64),
+                2..8,
+            ),
+            size_based_weight: bool,
+        ) {
+            let credentials = apps.iter().zip(1..).map(|(&(priority, started_at, recovered, used, wanted), number)| {
+                let id = ApplicationId::new(0, number);
+                Credentials { id, priority, started_at, recovered, used, demand: used + wanted }
+            });
+            for order in [AppOrder::Fifo, AppOrder::Fair, AppOrder::FifoByLabel, AppOrder::RecoveredFirst] {
+                let ranks = Vec::from_iter(credentials.clone().map(|app| app.rank(order, size_based_weight)));
+                assert_total(&ranks);
+                let first = ranks.iter().zip(&apps).min().map(|(_, app)| app.0);
+                if order == AppOrder::Fifo {
+                    prop_assert_eq!(first, apps.iter().map(|app| app.0).max());
+                }
+            }
+        }
+    }
+}

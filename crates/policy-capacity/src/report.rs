@@ -105,8 +105,9 @@ impl CapacityScheduler {
             [] => &[PartitionKey::DEFAULT],
             asked => asked,
         };
+        let forgets = state.forgets_unlabelled && partitions.len() > 1;
         let mut headroom = Amounts::ZERO;
-        for &partition in partitions {
+        for &partition in partitions.iter().filter(|&&at| !forgets || at != PartitionKey::DEFAULT) {
             let by = self.tree.by;
             self.tree[leaf].refresh_user_limit(by, cluster, partition, Sharing::Competing);
             headroom += &self.headroom_on(cluster, app, leaf, partition);
@@ -134,7 +135,10 @@ impl CapacityScheduler {
             true => &queue.leaf.published_limit,
             false => &queue.entitlements[partition].maximum,
         };
-        let for_user = left(&user_limit, queue.leaf.users.used(user, partition));
+        let for_user = match &self.apps[app].former_holdings {
+            Some(holdings) => left(&user_limit, &holdings[partition].used),
+            None => left(&user_limit, queue.leaf.users.used(user, partition)),
+        };
         let allowed = for_user.min(&left(queue_limit, &queue.usage[partition].used));
         let total = &cluster[partition].total;
         let free = total - &self.tree[self.tree.root].usage[partition].used;

@@ -78,7 +78,7 @@ impl CapacityScheduler {
             let queue = &mut self.tree[key];
             if queue.leaf.active.len() > 0 {
                 queue.refresh_user_limit(by, cluster, PartitionKey::DEFAULT, Sharing::Competing);
-                queue.leaf.active.iter().for_each(|app| self.apps[app].considered_by = Some(key));
+                queue.leaf.active.iter().for_each(|app| self.apps[app].consider(key));
             }
         }
         self.quiet.stir(cluster);
@@ -162,6 +162,8 @@ impl Policy for CapacityScheduler {
         self.passes.forget(key);
         self.condemned.forget_node(key);
         self.node_order.forget(key, node.partition);
+        // Hadoop does this again on hearing that the label has gone, which can start more masters.
+        self.resolve(cluster, self.tree.root);
         self.resolve(cluster, self.tree.root);
     }
 
@@ -171,6 +173,10 @@ impl Policy for CapacityScheduler {
     }
 
     fn node_relabelled(&mut self, cluster: &Cluster, node: NodeKey, before: PartitionKey) {
+        // Nodes join by the thousand before any application, and each has its label repeated.
+        if before == cluster[node].partition && self.tree[self.tree.root].admitted == 0 {
+            return;
+        }
         self.book_relabelling(cluster, node, before);
         self.recount_killable(cluster);
         if before != cluster[node].partition {

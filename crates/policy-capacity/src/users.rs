@@ -123,14 +123,18 @@ impl Users {
         self.find(key).ok().map(|index| &mut self.users[index].holdings[partition])
     }
 
-    /// Drops a user who has no application left. That alone does not outdate the limit.
-    pub(crate) fn forget_if_gone(&mut self, cluster: &Cluster, key: UserKey) {
-        let Some(index) = self.find(key).ok().filter(|&index| self.users[index].apps() == 0) else {
-            return;
-        };
+    /// Drops a user who has no application left, and returns what they held. That alone does not
+    /// outdate the limit.
+    pub(crate) fn forget_if_gone(
+        &mut self,
+        cluster: &Cluster,
+        key: UserKey,
+    ) -> Option<PerPartition<Holding>> {
+        let index = self.find(key).ok().filter(|&index| self.users[index].apps() == 0)?;
         let user = self.users.remove(index);
         self.has_forgotten_use |= user.holdings.iter().any(|(_, holding)| !holding.used.is_zero());
         self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        Some(user.holdings)
     }
 
     /// One of a user's applications has stopped counting as asking.

@@ -4,6 +4,7 @@ use niddy_cluster::{Amounts, AppKey, Ask, Cluster, PartitionKey, QueueKey, Reaso
 
 use crate::apps::{Crowded, MasterLimit, Phase};
 use crate::keys;
+use crate::ordering::QueueRank;
 use crate::scheduler::CapacityScheduler;
 use crate::tree::Queue;
 use crate::users::Sharing;
@@ -13,8 +14,12 @@ use crate::users::Sharing;
 enum Limit {
     Parallel(Crowded),
     Masters(MasterLimit),
+    /// Its leaf keeps the label for applications that were submitted with it, or them to it.
+    Lane,
     User,
     Maximum(QueueKey),
+    /// This sibling's headroom is kept for an ask that is too large for it.
+    Withheld(QueueKey),
 }
 
 impl CapacityScheduler {
@@ -26,8 +31,9 @@ impl CapacityScheduler {
             }
             Some(Limit::Parallel(_)) => Reason::MaxRunningApps,
             Some(Limit::Masters(_)) => Reason::MasterLimit,
+            Some(Limit::Lane) => Reason::NoLabelAccess,
             Some(Limit::User) => Reason::UserLimit,
-            Some(Limit::Maximum(_)) => Reason::QueueMaximum,
+            Some(Limit::Maximum(_) | Limit::Withheld(_)) => Reason::QueueMaximum,
         })
     }
 
@@ -39,6 +45,13 @@ impl CapacityScheduler {
             }
             Some(Limit::Parallel(crowded)) => self.parallel_wait(cluster, app, crowded),
             Some(Limit::Masters(limit)) => self.master_wait(cluster, app, limit),
+            Some(Limit::Lane) => lane_wait(&self.tree[self.apps[app].queue]),
+            Some(Limit::Withheld(sibling)) => {
+                let wanted = self.blocking_ask(cluster, sibling, ask.partition).unwrap_or(ask);
+                maximum_wait(cluster, &self.tree[sibling], wanted).with_note(
+                    "the free space is kept for a container that is too large for this queue",
+                )
+            }
             Some(Limit::User) => self.user_wait(cluster, app, ask),
             Some(Limit::Maximum(queue)) => maximum_wait(cluster, &self.tree[queue], ask),
         })
@@ -49,6 +62,9 @@ impl CapacityScheduler {
         let leaf = &self.tree[state.queue];
         if cluster[ask.partition].nodes == 0 {
             return None;
+        }
+        if leaf.lane(cluster[app].label) != leaf.lane(Some(ask.partition)) {
+            return Some(Limit::Lane);
         }
         match state.phase {
             Phase::Idle | Phase::Active => {}
@@ -72,7 +88,7 @@ impl CapacityScheduler {
         let at_maximum = || self.queue_at_maximum(cluster, state.queue, ask).map(Limit::Maximum);
         let excess = self.excess_over_user_limit(cluster, app, ask.partition, Sharing::Competing);
         if excess.is_some_and(|excess| excess.is_zero()) {
-            return at_maximum();
+            return at_maximum().or_else(|| self.withholder(cluster, state.queue, ask));
         }
         let terms = leaf.user_limit_terms(by, cluster, ask.partition, Sharing::Competing);
         terms.reaches_maximum().then(at_maximum).flatten().or(Some(Limit::User))
@@ -93,6 +109,43 @@ impl CapacityScheduler {
             is_own && (is_full || !by.fits_in(&(used + size), maximum))
         };
         self.tree.lineage(leaf).find(|(_, queue)| binds(queue)).map(|(key, _)| key)
+    }
+
+    /// An earlier sibling of `leaf`, or of a queue above it, that keeps so much of their parent's
+    /// spare room that `ask` does not fit in the rest.
+    fn withholder(&self, cluster: &Cluster, leaf: QueueKey, ask: &Ask) -> Option<Limit> {
+        let (by, partition) = (self.tree.by, ask.partition);
+        self.tree.lineage(leaf).find_map(|(_, own)| {
+            let parent = &self.tree[own.parent?];
+            let mut spare = parent.spare(by, cluster, partition, &cluster[partition].total);
+            let rank = |queue| QueueRank::of(queue, partition, parent.rules.queue_order);
+            let is_earlier = |&&key: &&QueueKey| rank(&self.tree[key]) < rank(own);
+            let would_fit = by.fits_in(&ask.any.size, &spare);
+            let mut earlier = parent.children.iter().filter(|_| would_fit).filter(is_earlier);
+            let withholder = earlier.find(|&&key| {
+                if self.blocking_ask(cluster, key, partition).is_some() {
+                    spare -= &self.tree[key].room_to_grow(partition);
+                }
+                !by.fits_in(&ask.any.size, &spare)
+            });
+            withholder.copied().map(Limit::Withheld)
+        })
+    }
+
+    /// The ask at the head of a leaf, if it is larger than the room that the leaf's maximum leaves.
+    fn blocking_ask<'a>(
+        &self,
+        cluster: &'a Cluster,
+        leaf: QueueKey,
+        partition: PartitionKey,
+    ) -> Option<&'a Ask> {
+        let (by, queue) = (self.tree.by, &self.tree[leaf]);
+        let first = queue.leaf.candidates.iter().find_map(|app| cluster[app].asks.iter().next())?;
+        let room = queue.room_to_grow(partition);
+        (first.partition == partition
+            && by.any_positive(&room)
+            && !by.fits_in(&first.any.size, &room))
+        .then_some(first)
     }
 
     fn parallel_wait(&self, cluster: &Cluster, app: AppKey, crowded: Crowded) -> Wait {
@@ -195,6 +248,20 @@ fn with_amounts(
     wait.with_number("ask", named(ask))
         .with_number("used", named(used))
         .with_number("limit", named(limit))
+}
+
+impl Queue {
+    fn room_to_grow(&self, partition: PartitionKey) -> Amounts {
+        &self.entitlements[partition].maximum - &self.usage[partition].used
+    }
+}
+
+fn lane_wait(leaf: &Queue) -> Wait {
+    let labels = leaf.options.reserved_labels.as_deref().unwrap_or_default().join(",");
+    Wait::new(Reason::NoLabelAccess)
+        .in_queue(&leaf.path)
+        .with_note("a reserved label and the applications submitted with it are kept to each other")
+        .with_setting(leaf.prefix.key("ordering-policy.exclusive-enforced-partitions"), labels)
 }
 
 fn maximum_wait(cluster: &Cluster, queue: &Queue, ask: &Ask) -> Wait {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use niddy_rm_core::capacity::{CapacityQueue, FlexibleCreation, ManagedCreation};
+use niddy_rm_core::capacity::{Capacity, CapacityQueue, FlexibleCreation, ManagedCreation};
 use niddy_rm_core::{Acl, Settings};
 
 use super::offers::Sorter;
@@ -59,7 +59,7 @@ impl Reader<'_> {
                 .with_flexible_creation(self.flexible(&prefix, true).with_enabled(is_flexible));
             self.check_flexible_is_on(&prefix, is_flexible);
         }
-        self.check_reservable(&prefix, role);
+        queue = self.reservable(queue, &prefix, role);
         let mut seen = BTreeSet::new();
         for child in children {
             // The builder refuses these. Reading below them could take for ever.
@@ -93,17 +93,37 @@ impl Reader<'_> {
         }
     }
 
-    fn check_reservable(&self, prefix: &str, role: Role) {
-        let key = format!("{prefix}reservable");
-        match self.properties.boolean(&key) {
-            Some(true) if role == Role::Leaf => {
-                self.properties.unsupported(&key, "advance reservations")
-            }
-            Some(true) => {
-                self.properties.error(&key, format!("{key} is true: only a leaf can be reservable"))
-            }
-            _ => {}
+    /// Hadoop runs the applications that have booked nothing in a child of the reservable queue.
+    /// With no advance reservations, that child has all of it.
+    fn reservable(&self, queue: CapacityQueue, prefix: &str, role: Role) -> CapacityQueue {
+        let (properties, key) = (self.properties, format!("{prefix}reservable"));
+        if properties.boolean(&key) != Some(true) {
+            return queue;
+        } else if role != Role::Leaf {
+            properties.error(&key, format!("{key} is true: only a leaf can be reservable"));
+            return queue;
         }
+        let name = format!("{}-default", queue.name());
+        let message = format!(
+            "{key} is true, but niddy does not support advance reservations: every application goes to {name}"
+        );
+        properties.warn(&key, message);
+        let child = CapacityQueue::new(&name).with_capacity(Capacity::Percent(100.0));
+        queue.with_default_child(&name).with_queue(self.user_limits(child, prefix))
+    }
+
+    fn user_limits(&self, queue: CapacityQueue, prefix: &str) -> CapacityQueue {
+        let (properties, key) = (self.properties, |setting: &str| format!("{prefix}{setting}"));
+        queue
+            .set(
+                properties.float(&key("minimum-user-limit-percent")),
+                CapacityQueue::with_user_minimum_percent,
+            )
+            .set(properties.float(&key("user-limit-factor")), CapacityQueue::with_user_limit_factor)
+            .set(
+                unless_negative(properties, &key("maximum-applications")),
+                CapacityQueue::with_max_apps,
+            )
     }
 
     fn managed(&self, prefix: &str) -> ManagedCreation {
@@ -201,19 +221,20 @@ impl Reader<'_> {
 
     fn leaf_settings(&self, queue: CapacityQueue, prefix: &str) -> CapacityQueue {
         let (properties, key) = (self.properties, |setting: &str| format!("{prefix}{setting}"));
-        let float = |setting| properties.float(&key(setting));
+        let queue = self.user_limits(queue, prefix);
         let acls = properties.parsed(&key("acl_application_max_priority"), values::priority_acls);
+        if prefix.ends_with("template.") && acls.as_ref().is_some_and(|acls| !acls.is_empty()) {
+            let key = key("acl_application_max_priority");
+            properties.warn(&key, format!("{key} binds a new queue only from the next refresh on"));
+        }
         acls.into_iter()
             .flatten()
             .fold(queue, |queue, (acl, highest, default)| {
                 queue.with_priority_acl(acl, highest, default)
             })
-            .set(float("maximum-am-resource-percent"), CapacityQueue::with_master_share)
-            .set(float("minimum-user-limit-percent"), CapacityQueue::with_user_minimum_percent)
-            .set(float("user-limit-factor"), CapacityQueue::with_user_limit_factor)
             .set(
-                unless_negative(properties, &key("maximum-applications")),
-                CapacityQueue::with_max_apps,
+                properties.float(&key("maximum-am-resource-percent")),
+                CapacityQueue::with_master_share,
             )
             .set(
                 properties.int(&key("default-application-priority")),

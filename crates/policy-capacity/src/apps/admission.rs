@@ -23,7 +23,7 @@ impl CapacityScheduler {
         let by_rule = mapped.is_some() || applicant.recovering;
         let name = mapped.as_deref().or(applicant.queue).unwrap_or(mapping::DEFAULT_QUEUE);
         let checks_acls = cluster.settings().acls_enabled() && !applicant.recovering;
-        let Some(key) = self.tree.find(name) else {
+        let Some(key) = self.tree.find_for_app(name) else {
             let plan = self.tree.plan(name)?;
             if checks_acls {
                 self.check_acls(plan.parent, &self.tree.planned_options(&plan), applicant)?;

@@ -11,7 +11,7 @@ impl CapacityScheduler {
     pub(crate) fn start_attempt(&mut self, cluster: &Cluster, app: AppKey, recovered: bool) {
         self.delist(app);
         let (entry, before) = (&cluster[app], &self.apps[app]);
-        let mut state = AppState::new(cluster, app, before.queue, before.credentials.priority);
+        let mut state = AppState::new(cluster, app, before.queue, before.first_priority);
         state.counts_as_asking = before.counts_as_asking;
         state.credentials.recovered = recovered;
         state.sorts_nodes = self.tree[state.queue].rules.sorts_nodes;
@@ -58,7 +58,10 @@ impl CapacityScheduler {
             -i32::from(phase == Phase::Pending),
             -i32::from(phase == Phase::Active),
         );
-        users.forget_if_gone(cluster, user);
+        let (holdings, state) = (users.forget_if_gone(cluster, user), &mut self.apps[app]);
+        if state.considered_by == Some(leaf) && state.former_holdings.is_none() {
+            state.former_holdings = holdings;
+        }
         self.activate_pending(cluster, leaf);
         self.monitors.wake();
         phase
@@ -122,8 +125,10 @@ impl CapacityScheduler {
     fn check_move(&mut self, cluster: &Cluster, app: AppKey, name: &str) -> Result<QueueKey, Wait> {
         let unknown =
             || Wait::new(Reason::UnknownQueue).with_note(format!("there is no queue {name:?}"));
-        let target = self.tree.find(name).ok_or_else(unknown)?;
-        let (queue, entry) = (self.leaf(target)?, &cluster[app]);
+        let target = self.tree.find_for_app(name).ok_or_else(unknown)?;
+        self.leaf(target)?;
+        self.apps[app].forgets_unlabelled |= cluster.settings().labels_enabled();
+        let (queue, entry) = (&self.tree[target], &cluster[app]);
         if let Some(&barred) = entry.partitions.iter().find(|&&partition| !queue.may_use(partition))
         {
             let labels = queue.options.labels.as_deref().unwrap_or_default().join(",");
@@ -145,7 +150,8 @@ impl CapacityScheduler {
         let (user, groups) = (cluster.user_name(state.user), cluster.groups(state.user));
         let priority =
             allowed_priority(cluster, &self.tree[state.queue], user, groups, Some(wanted))?;
-        if priority != state.credentials.priority {
+        // Hadoop takes a return to the first priority for no change.
+        if priority != state.first_priority {
             self.delist(app);
             self.apps[app].credentials.priority = priority;
             self.enlist(app);

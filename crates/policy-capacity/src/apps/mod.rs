@@ -19,7 +19,7 @@ use crate::ordering::{AppRank, Credentials, Roster};
 use crate::partitions::PerPartition;
 use crate::scheduler::CapacityScheduler;
 use crate::tree::Rules;
-use crate::users::Users;
+use crate::users::{Holding, Users};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -75,9 +75,16 @@ pub(crate) struct AppState {
     pub(crate) reserved: PerPartition<Amounts>,
     /// The leaf that last considered it, whose headroom it is told even after a move.
     pub(crate) considered_by: Option<QueueKey>,
+    /// What its user held there if that leaf has since forgotten them, which its headroom goes by.
+    pub(crate) former_holdings: Option<PerPartition<Holding>>,
     /// Whether it counts towards its user's competing for the leaf.
     pub(crate) counts_as_asking: bool,
     pub(crate) sorts_nodes: bool,
+    /// Hadoop's check of a move strikes the default partition off those that it has asked for, and
+    /// so off its headroom, until it asks there again.
+    pub(crate) forgets_unlabelled: bool,
+    /// The priority that it was admitted with. Hadoop gives a change to the attempt alone.
+    first_priority: i32,
     is_unsorted: bool,
     /// In order of key. They outlive their asks.
     tallies: SmallVec<[(AskKey, Tally); 3]>,
@@ -112,11 +119,19 @@ impl AppState {
             master_partition: entry.master_partition,
             reserved: PerPartition::default(),
             considered_by: None,
+            former_holdings: None,
             counts_as_asking: false,
             sorts_nodes: false,
+            forgets_unlabelled: false,
+            first_priority: priority,
             is_unsorted: false,
             tallies: SmallVec::new(),
         }
+    }
+
+    #[inline]
+    pub(crate) fn consider(&mut self, leaf: QueueKey) {
+        (self.considered_by, self.former_holdings) = (Some(leaf), None);
     }
 
     #[inline]

@@ -176,6 +176,7 @@ options! {
     order: Order,
     labels: Vec<String>,
     default_label: String,
+    default_child: String,
     reserved_labels: Vec<String>,
     priority_acls: Vec<PriorityAcl>,
     flexible: Box<FlexibleCreation>,
@@ -217,6 +218,13 @@ impl CapacityQueue {
     #[must_use]
     pub fn with_queue(mut self, child: CapacityQueue) -> Self {
         self.children.push(child);
+        self
+    }
+
+    /// Sends the submissions that name this parent to its child `name`, rather than reject them.
+    #[must_use]
+    pub fn with_default_child(mut self, name: &str) -> Self {
+        self.options.default_child = Some(name.to_owned());
         self
     }
 

@@ -27,7 +27,7 @@ impl Queue {
 
     /// The leaf's applications that were submitted with a reserved label form a lane of their own.
     #[inline]
-    fn lane(&self, partition: Option<PartitionKey>) -> Option<PartitionKey> {
+    pub(crate) fn lane(&self, partition: Option<PartitionKey>) -> Option<PartitionKey> {
         partition.filter(|partition| self.rules.reserved_partitions.contains(partition))
     }
 }
@@ -187,7 +187,7 @@ impl CapacityScheduler {
             } else if !may_go_on(self, app) {
                 return Visit::Nothing;
             }
-            self.apps[app].considered_by = Some(key);
+            self.apps[app].consider(key);
             if cluster[app].asks.is_empty() {
                 self.tree[key].leaf.candidates.remove(self.apps[app].rank);
                 index -= usize::from(!is_full);

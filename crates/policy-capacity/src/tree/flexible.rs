@@ -98,6 +98,8 @@ impl Tree {
         self.start_state(key, &mut problems);
         self.configure(cluster, key, &mut problems);
         self.finish_created(key);
+        // Hadoop enters a queue's priority ACLs only as it loads a config.
+        self[key].rules.priority_acls.clear();
         if origin == Origin::Flexible && !self.config.mixed {
             problems.extend(self.mode(cluster, parent, &self[parent].children).err());
         }

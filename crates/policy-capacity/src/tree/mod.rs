@@ -41,6 +41,15 @@ impl Tree {
         })
     }
 
+    /// Like [`find`](Self::find), but a parent that has a default child stands for that child.
+    pub(crate) fn find_for_app(&self, name: &str) -> Option<QueueKey> {
+        let key = self.find(name)?;
+        let Queue { options, children, .. } = &self[key];
+        let is_default =
+            |child: &&QueueKey| Some(&self[**child].name) == options.default_child.as_ref();
+        Some(*children.iter().find(is_default).unwrap_or(&key))
+    }
+
     /// Whether several queues have this short name.
     pub(crate) fn is_ambiguous(&self, name: &str) -> bool {
         self.names.get(name).is_some_and(|queues| queues.len() > 1)
