@@ -19,6 +19,8 @@ pub struct Container {
     pub state: ContainerState,
     /// What its grant took from the ask table.
     pub asked: Asked,
+    /// The partition that its node was in when it was granted.
+    pub granted_on: PartitionKey,
     /// When it was granted, or first reserved.
     pub created_at: Millis,
     /// Whether it runs the master.

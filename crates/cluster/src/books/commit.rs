@@ -128,6 +128,7 @@ impl Cluster {
             size,
             state,
             asked,
+            granted_on: self.nodes[node].partition,
             created_at: self.now,
             master: false,
             marked: false,

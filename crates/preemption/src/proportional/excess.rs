@@ -94,7 +94,7 @@ impl Round<'_> {
         victims
     }
 
-    /// Unlabelled containers on the labelled nodes of `target`, by partition and newest first.
+    /// Unlabelled containers that were granted on a labelled partition of `target`, newest first.
     fn borrowers(&self, apps: &[AppKey], target: &Target) -> Vec<ContainerKey> {
         let (cluster, mut borrowers) = (self.cluster, Vec::new());
         let partitions = target.by_partition.iter().map(|&(index, _)| self.partitions[index].0);
@@ -104,7 +104,7 @@ impl Round<'_> {
                 apps.iter().flat_map(|&app| [&cluster[app].containers, &cluster[app].reservations]);
             borrowers.extend(held.flatten().filter(|&&key| {
                 cluster[key].asked.partition == PartitionKey::DEFAULT
-                    && cluster[cluster[key].node].partition == partition
+                    && cluster[key].granted_on == partition
             }));
             borrowers[first..].sort_unstable_by_key(|&key: &ContainerKey| Reverse(cluster[key].id));
         }

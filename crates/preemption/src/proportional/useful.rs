@@ -64,10 +64,11 @@ impl Terms for AcrossQueues<'_> {
         let held = &stage.held[queue] - &total(cluster, chosen, |(_, of)| of == queue);
         let ideal = &round.figures(Slot { queue, ..claimant }).ideal;
         let stays_whole = round.compare(&(&held - &cluster[key].size), ideal).is_ge();
-        // A queue falls below its ideal only for one that stays within its own. So the victim can
-        // never claim the space back, and the killing stops.
+        // A queue falls below its ideal only for one that stays within its own, or within its
+        // guarantee. So the victim can never claim the space back, and the killing stops.
         let gained = &stage.held[claimant.queue] + size;
-        let stays_within = round.compare(&gained, &round.figures(claimant).ideal).is_le();
+        let bounds = [&round.figures(claimant).ideal, &round.portion(claimant).guaranteed];
+        let stays_within = bounds.iter().any(|bound| round.compare(&gained, bound).is_le());
         stays_whole || (stays_within && round.compare(&held, ideal).is_gt())
     }
 

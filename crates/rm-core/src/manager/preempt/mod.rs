@@ -101,5 +101,7 @@ impl ResourceManager {
                 }
             }
         }
+        // The attempt that replaces a preempted master asks before the policy's periodic work.
+        self.settle();
     }
 }
