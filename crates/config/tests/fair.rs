@@ -16,7 +16,7 @@ fn load(allocations: &str, site: &[&str]) -> Loaded {
     let sources = Sources::new().with_text("fair-scheduler.xml", file);
     let set = |sources: Sources, pair: &&str| {
         let (key, value) = pair.split_once('=').unwrap();
-        sources.with_override(&key.replace("F.", "yarn.scheduler.fair."), value)
+        sources.with_override(key.replace("F.", "yarn.scheduler.fair."), value)
     };
     site.iter().fold(sources, set).load()
 }

@@ -221,3 +221,31 @@ fn a_restart_recovers_use_and_what_masters_hold() {
     16s q    uses 3G: guarantee 8G, maximum 8G, share 8G
     ");
 }
+
+/// Hadoop adds the second's containers to its queue again when it lets it run, and would report 2G.
+#[test]
+fn a_recovered_application_that_has_to_wait_is_counted_once() {
+    let mut story = Story::new(queues([queue("q")]));
+    story.nodes(1, gb(8)).submit(app("first", "q")).submit(app("second", "q")).run(2);
+    story.restart_with(queues([queue("q").with_max_running_apps(1)])).run(1).kill("first");
+    assert_snapshot!(story.run(1).show_queues(), @"");
+}
+
+/// Hadoop wraps this many seconds, in milliseconds, around to a negative timeout.
+#[cfg(feature = "preemption")]
+#[test]
+fn the_longest_timeout_never_runs_out() {
+    use std::time::Duration;
+
+    use niddy_rm_core::Config;
+    use niddy_rm_core::preemption::PreemptionConfig;
+
+    let is_served = |seconds| {
+        let fair = queues([queue("a"), queue("b")]);
+        let fair = fair.with_default_fair_share_timeout(Duration::from_secs(seconds));
+        let mut story = Story::new(Config::new(fair).with_preemption(PreemptionConfig::new()));
+        story.nodes(1, gb(4)).submit(wanting("hog", "a", 4)).run(2).submit(wanting("late", "b", 2));
+        story.run(30).to_string().contains("late starts")
+    };
+    assert_eq!((is_served(1), is_served(i64::MAX as u64)), (true, false));
+}

@@ -1,8 +1,8 @@
 //! Placement rules, dynamic queues, ACLs and moves.
 
 use insta::assert_snapshot;
-use niddy_rm_core::Acl;
 use niddy_rm_core::fair::{PlacementRule as Rule, SchedulingPolicy};
+use niddy_rm_core::{Acl, Config, Settings};
 use niddy_tests::{App, Story, app, gb};
 
 use crate::{memory, queue, queues, wanting};
@@ -60,7 +60,7 @@ fn groups_can_choose_the_queue() {
     assert_snapshot!(story.submit(of("cy", &[], "")), @r#"
     0s ann joins root.ops
     0s bo  joins root.staff
-    0s cy  is refused: "cy" is in no group
+    0s cy  is refused: "cy" is in no group, which the rule primaryGroup needs (hadoop.user.group.static.mapping.overrides = cy=)
     "#);
 }
 
@@ -127,6 +127,18 @@ fn a_list_on_any_queue_above_admits_a_user() {
     0s boss joins root.eng.ci
     0s eve  is refused: in root.eng.ci, "eve" may not submit (root.eng.ci.aclSubmitApps = ann )
     "#);
+}
+
+#[test]
+fn a_refused_user_leaves_a_dynamic_queue_behind_only_while_acls_are_off() {
+    let queues_after_refusal = |enabled| {
+        let root = queue("root").with_submit_acl(Acl::nobody()).with_administer_acl(Acl::nobody());
+        let settings = Settings::default().with_acls_enabled(enabled);
+        let mut story = Story::new(Config::new(queues([]).with_root(root)).with_settings(settings));
+        assert!(story.submit(app("job", "new")).to_string().contains("may not submit"));
+        story.core().queues().len()
+    };
+    assert_eq!((queues_after_refusal(false), queues_after_refusal(true)), (2, 1));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use niddy_cluster::{Acl, Applicant, Placed, Reason, Wait};
+use niddy_cluster::{Acl, Applicant, Cluster, Placed, Reason, Wait};
 
 use super::FairScheduler;
 use super::tree::paths_up_from;
@@ -61,11 +61,20 @@ impl Acls {
 }
 
 impl FairScheduler {
-    pub(super) fn choose_queue(&self, applicant: &Applicant<'_>) -> Result<Placed, Wait> {
+    pub(super) fn choose_queue(
+        &self,
+        cluster: &Cluster,
+        applicant: &Applicant<'_>,
+    ) -> Result<Placed, Wait> {
         let path = match applicant.queue.filter(|_| applicant.recovering) {
             Some(path) => full_path(path),
             None => self.apply_rules(applicant)?,
         };
+        // Admission checks the lists in any case, but only after it has created the queue.
+        if cluster.settings().acls_enabled() && !applicant.recovering {
+            let nearest = &self.queues[self.queues.nearest(&path)].path;
+            self.acls.check_submit(nearest, applicant.user, applicant.groups)?;
+        }
         let existing = self.queues.find(&path).map(|key| &self.queues[key].terms.ask_rules);
         let rules = existing.cloned().unwrap_or_default();
         Ok(Placed { queue: self.through_default_child(path), by_rule: true, priority: 0, rules })
@@ -112,7 +121,16 @@ impl FairScheduler {
             },
             Target::User => self.named_after(rule, applicant, applicant.user)?.and_then(if_allowed),
             Target::PrimaryGroup => {
-                let no_group = || refuse(format!("{:?} is in no group", applicant.user));
+                let no_group = || {
+                    let note = format!(
+                        "{:?} is in no group, which the rule primaryGroup needs",
+                        applicant.user
+                    );
+                    refuse(note).with_setting(
+                        "hadoop.user.group.static.mapping.overrides",
+                        format!("{}=", applicant.user),
+                    )
+                };
                 let group = applicant.groups.first().ok_or_else(no_group)?;
                 self.named_after(rule, applicant, group)?.and_then(if_allowed)
             }

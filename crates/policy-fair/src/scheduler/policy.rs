@@ -35,8 +35,8 @@ impl Policy for FairScheduler {
         self.check_size(cluster, self.homes[app], size)
     }
 
-    fn place(&mut self, _: &Cluster, applicant: &Applicant<'_>) -> Result<Placed, Wait> {
-        self.choose_queue(applicant)
+    fn place(&mut self, cluster: &Cluster, applicant: &Applicant<'_>) -> Result<Placed, Wait> {
+        self.choose_queue(cluster, applicant)
     }
 
     fn admit(
