@@ -228,7 +228,16 @@ fn a_recovered_application_that_has_to_wait_is_counted_once() {
     let mut story = Story::new(queues([queue("q")]));
     story.nodes(1, gb(8)).submit(app("first", "q")).submit(app("second", "q")).run(2);
     story.restart_with(queues([queue("q").with_max_running_apps(1)])).run(1).kill("first");
-    assert_snapshot!(story.run(1).show_queues(), @"");
+    assert_snapshot!(story.run(1).show_queues(), @"
+    0s first  joins root.q
+    0s second joins root.q
+    0s first  starts its master on n0
+    0s second starts its master on n0
+    2s core   restarts
+    3s first  drops its master on n0
+    3s first  is killed
+    4s q      uses 1G: guarantee 8G, maximum 8G, share 8G
+    ");
 }
 
 /// Hadoop wraps this many seconds, in milliseconds, around to a negative timeout.
@@ -243,7 +252,7 @@ fn the_longest_timeout_never_runs_out() {
     let is_served = |seconds| {
         let fair = queues([queue("a"), queue("b")]);
         let fair = fair.with_default_fair_share_timeout(Duration::from_secs(seconds));
-        let mut story = Story::new(Config::new(fair).with_preemption(PreemptionConfig::new()));
+        let mut story = Story::new(Config::new(fair).with_preemption(PreemptionConfig::default()));
         story.nodes(1, gb(4)).submit(wanting("hog", "a", 4)).run(2).submit(wanting("late", "b", 2));
         story.run(30).to_string().contains("late starts")
     };
