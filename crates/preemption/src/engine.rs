@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::config::millis;
 use crate::proportional::{self, Outcome};
-use crate::starvation::{self, Hunger};
+use crate::starvation::{self, Hunger, Pledge};
 use crate::{PreemptionConfig, Protect};
 
 /// Gives containers names that outlast their keys.
@@ -72,6 +72,8 @@ pub struct Engine<Id> {
 #[derive(Debug)]
 struct Sentence<Id> {
     victim: Id,
+    /// The number of its application's attempt when it was marked.
+    attempt: u32,
     due: Millis,
     explanation: Explanation,
 }
@@ -203,7 +205,9 @@ impl<Id: Clone + Eq + Hash> Engine<Id> {
     ) -> Plan {
         let mut claimants = Claimants::new(tree);
         let pledges = self.countdown.iter().filter_map(|sentence| {
-            Some((naming.key(&sentence.victim)?, claimants.of(&sentence.explanation)))
+            let victim = naming.key(&sentence.victim)?;
+            let inherited = cluster[cluster[victim].app].attempt.number() != sentence.attempt;
+            Some(Pledge { victim, claimant: claimants.of(&sentence.explanation), inherited })
         });
         starvation::plan(&self.config, cluster, tree, sharers, starved, pledges)
     }
@@ -211,17 +215,19 @@ impl<Id: Clone + Eq + Hash> Engine<Id> {
     /// Marks the victims of a starvation plan, who will die after the wait.
     pub fn apply_starvation(
         &mut self,
-        now: Millis,
+        cluster: &Cluster,
         naming: &impl Naming<Id>,
         plan: &Plan,
     ) -> Vec<Step> {
-        let (due, mut steps) = (now.saturating_add(millis(self.config.kill_wait)), Vec::new());
+        let (due, mut steps) =
+            (cluster.now().saturating_add(millis(self.config.kill_wait)), Vec::new());
         for group in &plan.groups {
             for &key in &group.victims {
                 let (victim, explanation) = (naming.id(key), group.explanation.clone());
                 steps.push(Step::Mark(key, explanation.clone()));
                 let place = self.countdown.partition_point(|sentence| sentence.due <= due);
-                self.countdown.insert(place, Sentence { victim, due, explanation });
+                let attempt = cluster[cluster[key].app].attempt.number();
+                self.countdown.insert(place, Sentence { victim, attempt, due, explanation });
             }
         }
         steps

@@ -129,7 +129,7 @@ impl<Id: Clone + Eq + Hash> Preemptor<Id> {
         let (plan, apps) = self.plan_starvation(books, snapshot);
         let mut steps =
             self.engine.due_kills(cluster, books, || books.queues.shares(cluster), &books.queues);
-        steps.extend(self.engine.apply_starvation(now, books, &plan));
+        steps.extend(self.engine.apply_starvation(cluster, books, &plan));
         if let Kind::Starvation(cooling) = &mut self.kind {
             let until = now.saturating_add(self.engine.watch().cool_down);
             cooling.retain(|_, until| *until > now);

@@ -14,8 +14,14 @@ use crate::rehearsal::{Candidate, total};
 use crate::{PreemptionConfig, Protect};
 pub(crate) use useful::Hunger;
 
-/// A container that an earlier round marked, with the queue that it was for.
-pub(crate) type Pledge = (ContainerKey, Option<QueueKey>);
+/// A container that an earlier round marked.
+pub(crate) struct Pledge {
+    pub(crate) victim: ContainerKey,
+    /// The queue that it was marked for.
+    pub(crate) claimant: Option<QueueKey>,
+    /// Whether it has since passed to a new attempt of its application.
+    pub(crate) inherited: bool,
+}
 
 /// Plans the kills for `starved`, serving first those that lack least.
 pub(crate) fn plan(
@@ -40,9 +46,13 @@ pub(crate) fn plan(
         memory: search::Memory::default(),
         plan: Plan::default(),
     };
-    for (victim, queue) in pledges {
+    for Pledge { victim, claimant, inherited } in pledges {
         hunt.doom(victim);
-        if let Some(queue) = queue.and_then(|queue| tree.find(queue)) {
+        // Hadoop's new attempt knows nothing of the marks, and so can end up below its share.
+        if inherited && !config.useful_kills_only {
+            hunt.leaving[cluster[victim].app] -= &cluster[victim].size;
+        }
+        if let Some(queue) = claimant.and_then(|queue| tree.find(queue)) {
             hunt.expect(queue, &cluster[victim].size);
         }
     }

@@ -69,6 +69,7 @@ impl ResourceManager {
         recovering: bool,
     ) {
         let attempt = &mut self.attempts[key];
+        attempt.marked.clear();
         attempt.registered = master == Master::None;
         if !inherit {
             attempt.news.clear();

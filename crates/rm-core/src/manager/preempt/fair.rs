@@ -48,7 +48,7 @@ impl ResourceManager {
                 fair.earmark(cluster[victim].node, app, &freed);
             }
         }
-        let steps = engine.apply_starvation(cluster.now(), cluster, &plan);
+        let steps = engine.apply_starvation(cluster, cluster, &plan);
         self.carry_out(steps);
     }
 
