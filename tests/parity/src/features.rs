@@ -267,4 +267,6 @@ pub(crate) const CLASHES: &[(&str, &str)] = &[
     ("restarts", "running-apps"), ("restarts", "user-running-apps"), ("restarts", "queue-defaults"),
     ("kept-containers", "running-apps"), ("kept-containers", "user-running-apps"),
     ("kept-containers", "queue-defaults"),
+    // In Hadoop's Capacity, a change of priority lets an application past its parallel-app limit.
+    ("parallel-apps", "priority-changes"),
 ];

@@ -29,8 +29,8 @@ pub struct Hadoop {
 }
 
 impl Hadoop {
-    /// A long run is worth Java's optimising compiler; a short one ends sooner without it.
-    pub fn new(long_run: bool) -> Result<Self> {
+    /// Finds the referee's source and the cache.
+    pub fn new() -> Result<Self> {
         let project = Path::new(PROJECT);
         let mut names = vec![PathBuf::from("pom.xml")];
         for entry in fs::read_dir(project.join(SOURCES)).context("cannot read tests/hadoop")? {
@@ -45,7 +45,15 @@ impl Hadoop {
         let home = cache.join("niddy/parity").join(digest(&sources));
         fs::create_dir_all(home.join("answers"))
             .with_context(|| format!("cannot create {}", home.display()))?;
-        Ok(Self { home, sources, machines: BTreeMap::new(), long_run })
+        Ok(Self { home, sources, machines: BTreeMap::new(), long_run: false })
+    }
+
+    /// Turns on Java's optimising compiler. It pays for itself in a scenario of many minutes, or
+    /// one that is timed, but not over the varied code that a batch of short ones runs.
+    #[must_use]
+    pub fn with_long_runs(mut self) -> Self {
+        self.long_run = true;
+        self
     }
 
     /// Hadoop's answer, from the cache if it was asked before.

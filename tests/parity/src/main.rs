@@ -87,6 +87,8 @@ enum Command {
     },
     /// Write generated scenarios to standard output
     Generate(Scenarios),
+    /// Only fill the cache with Hadoop's answers
+    Ask(Scenarios),
     /// Check that a fresh JVM gives the answers that one reused JVM gave
     Fresh(Scenarios),
     /// Replace the recorded answers that `cargo test` checks
@@ -130,7 +132,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
     let mut agreed = true;
     match command {
         None => {
-            let mut hadoop = Hadoop::new(scenarios.seeds.end - scenarios.seeds.start > 200)?;
+            let mut hadoop = Hadoop::new()?;
             for generator in scenarios.generators()? {
                 let batch = Batch {
                     generator,
@@ -162,9 +164,17 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
                     .try_for_each(|seed| write!(out, "{}", generator.generate(seed).scenario))?;
             }
         }
+        Some(Command::Ask(scenarios)) => {
+            let (mut hadoop, generators) = (Hadoop::new()?, scenarios.generators()?);
+            for seed in scenarios.seeds {
+                for generator in &generators {
+                    hadoop.answer(&generator.generate(seed).scenario)?;
+                }
+            }
+        }
         Some(Command::Fresh(scenarios)) => agreed = fresh(&scenarios, out)?,
         Some(Command::Record) => {
-            let mut hadoop = Hadoop::new(false)?;
+            let mut hadoop = Hadoop::new()?;
             Suite::ALL
                 .into_iter()
                 .try_for_each(|suite| niddy_parity::record(&mut hadoop, suite))?;
@@ -176,7 +186,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
 fn play_file(file: &Path, print_answer: bool, shrink: usize, out: &mut impl Write) -> Result<bool> {
     let read = || Scenario::parse(&std::fs::read_to_string(file)?);
     let scenario = read().with_context(|| format!("cannot read {}", file.display()))?;
-    let mut hadoop = Hadoop::new(false)?;
+    let mut hadoop = Hadoop::new()?;
     let answer = hadoop.answer(&scenario)?;
     if print_answer {
         write!(out, "{answer}")?;
@@ -199,7 +209,7 @@ fn play_file(file: &Path, print_answer: bool, shrink: usize, out: &mut impl Writ
 
 fn check(configs: &[PathBuf], nodes: &[String], out: &mut impl Write) -> Result<bool> {
     let nodes = Nodes::from_arguments(nodes)?;
-    let mut hadoop = Hadoop::new(false)?;
+    let mut hadoop = Hadoop::new()?;
     let (mut agreed, mut loaded) = (0, 0);
     for config in configs {
         let scenario = niddy_parity::check(config, &nodes)?;
@@ -228,7 +238,7 @@ fn replay(
     out: &mut impl Write,
 ) -> Result<bool> {
     let replay = niddy_parity::replay(config, workload, nodes, until)?;
-    let answer = Hadoop::new(true)?.answer(&replay.scenario)?;
+    let answer = Hadoop::new()?.with_long_runs().answer(&replay.scenario)?;
     if let Some((step, cause)) = answer.stop() {
         writeln!(out, "Hadoop stopped at step {step}: {cause}")?;
         return Ok(false);
@@ -237,13 +247,7 @@ fn replay(
     let ours = play(&replay.scenario);
     if let Some(finding) = Finding::new(replay.scenario, answer, &ours) {
         writeln!(out, "the replay differs at {}", finding.summary())?;
-        explain(
-            &mut Hadoop::new(false)?,
-            finding,
-            0,
-            &Path::new(FINDINGS).join("replay.jsonl"),
-            out,
-        )?;
+        explain(&mut Hadoop::new()?, finding, 0, &Path::new(FINDINGS).join("replay.jsonl"), out)?;
         return Ok(false);
     }
     match &grants {
@@ -259,7 +263,7 @@ fn replay(
 }
 
 fn fresh(scenarios: &Scenarios, out: &mut impl Write) -> Result<bool> {
-    let mut hadoop = Hadoop::new(false)?;
+    let mut hadoop = Hadoop::new()?;
     let mut reused = Vec::new();
     for generator in scenarios.generators()? {
         for seed in scenarios.seeds.clone() {

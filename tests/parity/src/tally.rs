@@ -8,7 +8,7 @@ use crate::features::{Evidence, Suite};
 use crate::generate::Generated;
 
 /// Showing that a feature mattered takes another run, so it stops at this many showings.
-const ENOUGH: u32 = 10;
+const ENOUGH: u32 = 3;
 
 /// The facts that are decisions, as against figures.
 const DECISIONS: [&str; 9] =

@@ -1,5 +1,6 @@
 //! `capacity-scheduler.xml`: limits, orders and pace. Capacities and placement have their own files.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::USERS;
@@ -8,7 +9,8 @@ use super::nodes::Cluster;
 use super::tree::Queue;
 
 pub(super) fn file(draw: &mut Draw, cluster: &Cluster, root: &Queue, broken: bool) -> String {
-    let mut file = File { draw, cluster, properties: Properties::default() };
+    let mut file =
+        File { draw, cluster, properties: Properties::default(), weighted: BTreeMap::new() };
     file.set("schedule-asynchronously.enable", false);
     file.cluster_limits();
     file.pace();
@@ -33,6 +35,8 @@ pub(super) struct File<'a> {
     pub(super) draw: &'a mut Draw,
     pub(super) cluster: &'a Cluster,
     pub(super) properties: Properties,
+    /// Whether each queue's capacity is a weight, which must hold in all of its partitions.
+    pub(super) weighted: BTreeMap<String, bool>,
 }
 
 impl File<'_> {

@@ -64,6 +64,7 @@ impl File<'_> {
         tenths[0] += 1000 - tenths.iter().sum::<u64>();
         let weighted = self.draw.uses("weights", 75);
         for (index, queue) in siblings.iter().enumerate() {
+            let weighted = *self.weighted.entry(queue.path.clone()).or_insert(weighted);
             let part =
                 |of: &Size, tenths: u64| of.iter().map(|v| v * tenths as i64 / 1000).collect();
             let amount: Size = part(&parent.amount, tenths[index]);

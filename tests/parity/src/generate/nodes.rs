@@ -97,7 +97,8 @@ impl Cluster {
             for at in (first..leaves.unwrap_or(self.end)).step_by(1000) {
                 let ends = draw.percent(paces[(at * 5 / self.end) as usize]);
                 let count = if ends { draw.one(&[1, 1, 1, 1, 2, 3]) } else { 0 };
-                if !draw.percent(2) {
+                // Hadoop's multi-node placement skips a silent node, and we offer it until it is lost.
+                if !draw.percent(2) || draw.has("multi-node") {
                     step(at, heartbeat((0..count).map(|_| draw.count(0..=7)).collect()));
                 }
             }
