@@ -93,6 +93,10 @@ impl Tenants for CapacityScheduler {
         apps
     }
 
+    fn priority(&self, _: &Cluster, app: AppKey) -> i32 {
+        self.apps[app].credentials.priority
+    }
+
     fn master(&self, _: &Cluster, app: AppKey, partition: PartitionKey) -> Amounts {
         let app = &self.apps[app];
         if app.master_partition == partition { app.master.clone() } else { Amounts::ZERO }

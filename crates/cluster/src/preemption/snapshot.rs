@@ -69,6 +69,11 @@ pub trait Tenants {
     /// All of a leaf's applications in its order, also those that its master limit holds back.
     fn admitted(&self, leaf: QueueKey) -> Vec<AppKey>;
 
+    /// The priority by which its leaf orders an application.
+    fn priority(&self, cluster: &Cluster, app: AppKey) -> i32 {
+        cluster[app].priority
+    }
+
     /// What an application counts against its leaf's limit on masters.
     fn master(&self, cluster: &Cluster, app: AppKey, partition: PartitionKey) -> Amounts;
 

@@ -127,7 +127,7 @@ impl Round<'_> {
             division.apps.push(Member {
                 key,
                 user: positions[app.user],
-                priority: app.priority,
+                priority: self.tenants.priority(cluster, key),
                 used: match self.partitions.len() {
                     1 => app.used.clone(),
                     _ => total_on(cluster, &app.containers, partition),
