@@ -102,7 +102,8 @@ fn queue_name(draw: &mut Draw, root: &Queue) -> String {
             "root.auto.team",
             if fair { "root" } else { "root.auto.a.b" },
         ]);
-        return format!("{parent}.made{}", draw.count(1..=3));
+        let apart = if draw.shares_names() { 0 } else { 3 * (parent.split('.').count() - 2) };
+        return format!("{parent}.made{}", draw.count(1..=3) as usize + apart);
     }
     let leaf = draw.one(&root.leaves());
     match draw.percent(20) {

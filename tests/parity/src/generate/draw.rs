@@ -56,6 +56,12 @@ impl Draw {
         self.features.contains(feature)
     }
 
+    /// Whether two queues may have one short name. Hadoop's Capacity files a container under that
+    /// name, and its preemption then misses the container or throws.
+    pub(super) fn shares_names(&self) -> bool {
+        self.suite != Suite::CapacityPreemption
+    }
+
     pub(super) fn percent(&mut self, percent: u32) -> bool {
         self.random.u32(0..100) < percent
     }

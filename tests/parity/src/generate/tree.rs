@@ -106,6 +106,9 @@ fn first_tree(draw: &mut Draw) -> Queue {
     let mut root =
         Queue { name: path.clone(), path, kind: Kind::Plain, children: Vec::new(), stopped: false };
     let mut names = NAMES.to_vec();
+    if draw.has("managed-parents") && !draw.shares_names() {
+        names.retain(|name| *name != "bob");
+    }
     let depth = if draw.has("deep-trees") { draw.count(2..=4) } else { 1 };
     grow(draw, &mut root, depth, &mut names);
     if draw.uses("stopped-queues", 50) {
@@ -135,7 +138,7 @@ fn grow(draw: &mut Draw, parent: &mut Queue, depth: u32, names: &mut Vec<&str>) 
         }
     }
     // A short name that two leaves may share, which makes it ambiguous.
-    if !parent.is_root() && draw.percent(15) {
+    if !parent.is_root() && draw.percent(15) && draw.shares_names() {
         parent.add("misc", Kind::Plain);
     }
 }
