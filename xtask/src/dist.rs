@@ -21,9 +21,9 @@ pub(crate) fn build(shell: &Shell, workspace: &Workspace) -> Result<()> {
     refuse(&disagreements(workspace, version, &tags))?;
 
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    cmd!(shell, "cargo build --locked --profile dist --target {host} -p niddy-cli").run()?;
+    cmd!(shell, "cargo build --locked --release -p niddy-cli").run()?;
     let program = format!("niddy{}", std::env::consts::EXE_SUFFIX);
-    let built = workspace.target_directory.join(&host).join("dist").join(&program);
+    let built = workspace.target_directory.join("release").join(&program);
 
     let (output, name) =
         (workspace.target_directory.join("dist"), format!("niddy-{version}-{host}"));
