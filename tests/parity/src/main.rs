@@ -175,9 +175,13 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
         Some(Command::Fresh(scenarios)) => agreed = fresh(&scenarios, out)?,
         Some(Command::Record) => {
             let mut hadoop = Hadoop::new()?;
-            Suite::ALL
-                .into_iter()
-                .try_for_each(|suite| niddy_parity::record(&mut hadoop, suite))?;
+            for suite in Suite::ALL {
+                let differing = niddy_parity::record(&mut hadoop, suite)?;
+                if !differing.is_empty() {
+                    agreed = false;
+                    writeln!(out, "{}: left out seeds {differing:?}, which differ", suite.name())?;
+                }
+            }
         }
     }
     Ok(agreed)

@@ -1,0 +1,82 @@
+//! Parity without Java: our side against Hadoop's committed answers.
+
+use niddy_parity::{Finding, Generator, Scenario, Suite, play, recordings};
+
+fn check(suite: Suite, kinds: &[&str]) {
+    let recordings = recordings(suite).unwrap();
+    for kind in kinds {
+        let mut facts = recordings.iter().flat_map(|recording| recording.hadoop.facts());
+        assert!(facts.any(|(.., fact)| fact.starts_with(kind)), "no recording has a {kind}");
+    }
+    for (index, recording) in recordings.into_iter().enumerate() {
+        let ours = play(&recording.scenario);
+        if let Some(finding) = Finding::new(recording.scenario, recording.hadoop, &ours) {
+            panic!("recording {index} of {}:\n{finding}", suite.name());
+        }
+    }
+}
+
+#[test]
+fn fair_decides_as_hadoop_did() {
+    check(Suite::Fair, &["grant", "reserve", "reject", "headroom", "share", "reload"]);
+}
+
+#[test]
+fn capacity_decides_as_hadoop_did() {
+    check(Suite::Capacity, &["grant", "reserve", "reject", "headroom", "guaranteed", "reload"]);
+}
+
+#[test]
+fn fair_preempts_as_hadoop_did() {
+    check(Suite::FairPreemption, &["below-fair-share", "below-min-share", "mark", "warn"]);
+}
+
+#[test]
+fn capacity_preempts_as_hadoop_did() {
+    check(Suite::CapacityPreemption, &["ideal", "to-take", "mark", "warn"]);
+}
+
+#[test]
+fn a_changed_setting_on_our_side_is_caught() {
+    let caught = recordings(Suite::Fair).unwrap().into_iter().any(|mut recording| {
+        let file = recording.scenario.setup.files.get_mut("fair-scheduler.xml").unwrap();
+        *file = file.replace("<weight>2<", "<weight>2.01<");
+        recording.hadoop.difference(&play(&recording.scenario)).is_some()
+    });
+    assert!(caught);
+}
+
+#[test]
+fn a_seed_gives_one_scenario_which_survives_its_file() {
+    for suite in Suite::ALL {
+        let generator = Generator::new(suite).with_heartbeats(100);
+        for seed in 0..20 {
+            let scenario = generator.generate(seed).scenario;
+            assert_eq!(generator.generate(seed).scenario, scenario);
+            assert_eq!(Scenario::parse(&scenario.to_string()).unwrap(), scenario);
+        }
+    }
+}
+
+#[test]
+fn a_bad_scenario_file_names_its_line() {
+    let setup = r#"{"policy":"fair","types":[],"labels":{},"files":{}}"#;
+    let error =
+        |steps: &str| format!("{:#}", Scenario::parse(&format!("{setup}\n{steps}")).unwrap_err());
+    assert!(error(r#"{"at":0,"do":"dance"}"#).starts_with("line 2: unknown variant `dance`"));
+    assert_eq!(
+        error("{\"at\":5,\"do\":\"look\"}\n{\"at\":4,\"do\":\"look\"}"),
+        "line 3: this step is earlier than the one before"
+    );
+}
+
+#[test]
+fn features_can_be_chosen_and_bring_what_they_need() {
+    let choose =
+        |only: &str| Generator::new(Suite::Fair).with_features(Some(vec![only.into()]), Vec::new());
+    let features = choose("delay-by-time").unwrap().generate(0).features;
+    assert_eq!(Vec::from_iter(features), ["continuous", "delay-by-time", "locality"]);
+    assert!(
+        choose("labels").unwrap_err().to_string().starts_with("fair has no feature \"labels\"")
+    );
+}
