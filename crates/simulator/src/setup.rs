@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use niddy_records::{NodeId, Resource};
 use niddy_rm_core::{Config, NodeRegistration, ResourceManager, Settings};
-use niddy_workload::{Node, Nodes, Workload};
+use niddy_workload::{Nodes, Workload};
 
 use crate::topology::Topology;
 use crate::{Error, Observer};
@@ -35,10 +35,6 @@ impl DeclaredTypes {
     }
 }
 
-pub(crate) fn node_id(node: &Node) -> NodeId {
-    NodeId::new(&node.name, NODE_PORT)
-}
-
 /// A core that `nodes` have joined.
 pub(crate) fn start(
     config: Config,
@@ -57,7 +53,8 @@ pub(crate) fn start(
     let mut core = ResourceManager::new(config.with_settings(settings).with_saving(false))?;
     for node in &nodes.list {
         let label = node.label.as_ref().map_or("", |label| &label.name);
-        let joining = NodeRegistration::new(node_id(node), types.restrict(&node.size));
+        let joining =
+            NodeRegistration::new(NodeId::new(&node.name, NODE_PORT), types.restrict(&node.size));
         let input = joining.with_rack(&node.rack).with_label(label).into();
         core.apply(0, &input)?;
         observer.step(0, &input, &core);

@@ -220,8 +220,9 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Last first, since most names start alike.
 fn letters(name: &str) -> impl Iterator<Item = u8> {
-    name.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
+    name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
 }
 
 /// Also takes `2048.0` and `6e4`, which data-frame libraries write for whole numbers.

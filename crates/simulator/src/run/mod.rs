@@ -95,6 +95,8 @@ impl<'w> Run<'w> {
         unsubmitted.reverse();
         Ok(Self {
             assumptions: setup::assumptions(workload, nodes, &types, &topology),
+            // The core's own copies, which it recognises by their address.
+            node_ids: core.nodes().into_iter().map(|node| node.id).collect(),
             core,
             options,
             observer,
@@ -113,7 +115,6 @@ impl<'w> Run<'w> {
                 nodes.list.len(),
                 interval_ms.min(LONGEST_INTERVAL_MS) as u64,
             ),
-            node_ids: nodes.list.iter().map(setup::node_id).collect(),
             node_input: NodeHeartbeat::new("".into()).into(),
             grants: FxHashMap::default(),
             stopping: FxHashMap::default(),
