@@ -121,9 +121,11 @@ pub fn explain(
     Ok(())
 }
 
+/// The report goes beside the scenario, since playing one that was cut short takes Java again.
 fn save(finding: &Finding, file: &Path) -> Result<()> {
     let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);
     folder
         .and_then(|()| std::fs::write(file, finding.scenario.to_string()))
+        .and_then(|()| std::fs::write(file.with_extension("txt"), finding.to_string()))
         .with_context(|| format!("cannot write {}", file.display()))
 }
