@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Place};
-use crate::mistakes;
 use crate::properties::PropertyFile;
 use crate::xml::{self, Element};
+use crate::{mistakes, reply};
 
 pub(crate) const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
 
@@ -35,7 +35,8 @@ impl Document {
     }
 
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Self {
-        let contents = xml::parse(path, bytes).and_then(recognise);
+        let root = reply::parse(path, bytes).unwrap_or_else(|| xml::parse(path, bytes));
+        let contents = root.and_then(recognise);
         Self {
             path: path.to_owned(),
             contents: contents.unwrap_or_else(Contents::Unreadable),

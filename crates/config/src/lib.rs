@@ -33,6 +33,7 @@ mod loaded;
 mod mistakes;
 mod preemption;
 mod properties;
+mod reply;
 mod selection;
 mod site;
 mod sources;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use niddy_rm_core::Config;
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::properties::expand;
 
 /// Which of Hadoop's schedulers a configuration is for. It displays as `fair` or `capacity`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,5 +90,17 @@ impl Loaded {
     /// `queueMaxAppsDefault` or `user.alice.maxRunningApps`.
     pub fn setting(&self, key: &str) -> Option<&Setting> {
         self.settings.get(key)
+    }
+
+    /// The value of any key that is set, untrimmed, with its variables expanded.
+    pub fn value(&self, key: &str) -> Option<String> {
+        let written = &self.settings.get(key)?.value;
+        let other = |name: &str| self.settings.get(name).map(|setting| setting.value.clone());
+        Some(expand(written, other).unwrap_or_else(|_| written.clone()))
+    }
+
+    /// Every key that is set, in order.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.settings.keys().map(String::as_str)
     }
 }

@@ -80,7 +80,10 @@ fn other_format(text: &str) -> Option<&'static str> {
              give the XML file that it is deployed as",
         )
     } else if first.starts_with(['{', '[']) {
-        Some("this is JSON, not one of Hadoop's XML configuration files")
+        Some(
+            "this is JSON, but not a saved /ws/v1/cluster/scheduler-conf reply; give that, or \
+             Hadoop's XML configuration files",
+        )
     } else {
         None
     }

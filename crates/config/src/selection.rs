@@ -65,9 +65,13 @@ pub(crate) struct Selection {
     pub(crate) has_capacity_file: bool,
 }
 
-pub(crate) fn select(given: Vec<Given>, overrides: &[(String, String)]) -> Selection {
+pub(crate) fn select(
+    given: Vec<Given>,
+    overrides: &[(String, String)],
+    paths_as_configured: bool,
+) -> Selection {
     let site = site_properties(&given, overrides);
-    let name = AllocationName::read(&site);
+    let name = AllocationName::read(&site, paths_as_configured);
     let mut diagnostics = Vec::new();
     let scheduler = named_scheduler(&site, &mut diagnostics)
         .unwrap_or_else(|| implied_scheduler(&given, &name, &mut diagnostics));
@@ -225,13 +229,15 @@ struct AllocationName {
     written: String,
     /// `None` at the default.
     place: Option<Place>,
+    /// Whether an absolute path means itself, and never a namesake in a folder.
+    as_configured: bool,
 }
 
 impl AllocationName {
-    fn read(site: &Properties) -> Self {
+    fn read(site: &Properties, as_configured: bool) -> Self {
         let written = site.trimmed(ALLOCATION_FILE);
         let place = written.as_ref().map(|_| site.place(ALLOCATION_FILE));
-        Self { written: written.unwrap_or_else(|| FAIR_FILE.to_owned()), place }
+        Self { written: written.unwrap_or_else(|| FAIR_FILE.to_owned()), place, as_configured }
     }
 
     fn path(&self) -> &Path {
@@ -244,6 +250,9 @@ impl AllocationName {
     /// By its base name first, so that a folder copied from a cluster means what it shows.
     fn in_folder(&self, folder: &Path) -> Option<PathBuf> {
         let path = self.path();
+        if self.as_configured && path.is_absolute() {
+            return path.is_file().then(|| path.to_owned());
+        }
         file_in(folder, path.file_name()?)
             .or_else(|| path.is_relative().then(|| file_in(folder, path))?)
     }

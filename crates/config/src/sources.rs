@@ -22,6 +22,7 @@ enum Source {
 pub struct Sources {
     sources: Vec<Source>,
     overrides: Vec<(String, String)>,
+    paths_as_configured: bool,
 }
 
 impl Sources {
@@ -56,6 +57,14 @@ impl Sources {
         self
     }
 
+    /// Reads an allocation file that is named by an absolute path from that very path, as a server
+    /// must, rather than from a folder that holds a file of its base name.
+    #[must_use]
+    pub fn with_paths_as_configured(mut self) -> Self {
+        self.paths_as_configured = true;
+        self
+    }
+
     /// Reads everything. A failure, even to open a file, is one of the result's diagnostics.
     pub fn load(&self) -> Loaded {
         let given = self.sources.iter().map(|source| match source {
@@ -64,7 +73,7 @@ impl Sources {
             Source::Text { name, text } => Given::File(Document::parse(name, text.as_bytes())),
         });
         let Selection { scheduler, documents, diagnostics, has_capacity_file } =
-            selection::select(given.collect(), &self.overrides);
+            selection::select(given.collect(), &self.overrides, self.paths_as_configured);
 
         let mut properties = Properties::default();
         diagnostics.into_iter().for_each(|diagnostic| properties.report(diagnostic));

@@ -29,6 +29,21 @@ const NOT_SCHEDULING_PREFIXES: [&str; 3] = [
     "yarn.scheduler.configuration.",
 ];
 
+/// The server reads these for itself, and reports its own that it does not know.
+const SERVER_OWN: [&str; 3] = ["niddy.allowed-addresses", "niddy.server.", "niddy.web."];
+
+/// Hadoop's keys that only the server may read, unless they are about scheduling.
+const SERVER_PREFIXES: [&str; 8] = [
+    "hadoop.",
+    "ipc.",
+    "net.topology.",
+    "yarn.am.",
+    "yarn.nm.",
+    "yarn.node-labels.",
+    "yarn.resourcemanager.",
+    "yarn.web-proxy.",
+];
+
 /// The Capacity settings that people put on a parent, expecting its children to inherit them.
 const LEAF_SETTINGS: [&str; 5] = [
     "default-application-priority",
@@ -49,11 +64,12 @@ pub(crate) fn warn(properties: &Properties, scheduler: Scheduler) {
     let missed = properties.missed();
     let searches = MAX_COMPARISONS / missed.len().max(1);
     let is_ours = |key: &&str| {
-        properties.place(key).file.is_none()
+        (properties.place(key).file.is_none() && !is_under(key, &SERVER_PREFIXES))
             || (is_under(key, &SCHEDULING_PREFIXES) && !is_under(key, &NOT_SCHEDULING_PREFIXES))
     };
     // The others are searched last, and only in case the slip is in the prefix itself.
-    let (ours, others): (Vec<_>, Vec<_>) = properties.unread().partition(is_ours);
+    let unread = properties.unread().filter(|key| !is_under(key, &SERVER_OWN));
+    let (ours, others): (Vec<_>, Vec<_>) = unread.partition(is_ours);
     for (index, &key) in ours.iter().chain(&others).enumerate() {
         let under = |prefixes: &[&str]| is_under(key, prefixes);
         let meant = (index < searches).then(|| likely_meaning(key, &missed)).flatten();

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 pub(crate) use file::{Property, PropertyFile};
+pub(crate) use variables::expand;
 
 use crate::diagnostic::{Diagnostic, Place, Severity};
 use crate::loaded::Setting;
@@ -61,6 +62,12 @@ impl Properties {
             if let Some(earlier) = earlier.filter(|it| differs && it.place.file == place.file) {
                 let line = earlier.place.line.unwrap_or_default();
                 let message = format!("{key} is set twice; this replaces the value of line {line}");
+                self.warn_at(&place, message);
+            } else if let Some(earlier) = earlier.filter(|it| it.place.file == place.file)
+                && key.starts_with("yarn.scheduler.")
+            {
+                let line = earlier.place.line.unwrap_or_default();
+                let message = format!("{key} is set twice, here and on line {line}; remove one");
                 self.warn_at(&place, message);
             }
             self.set(key, value, place);

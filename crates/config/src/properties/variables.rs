@@ -10,33 +10,33 @@ const MAX_SUBSTITUTIONS: usize = 20;
 const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
 impl Properties {
-    /// Substitutes from the left. As in Hadoop, it stops at the first variable that is not set,
-    /// and leaves a value that refers to itself as it was.
     pub(super) fn expand(&self, value: &str) -> Result<String, String> {
-        let mut text = value.to_owned();
-        for _ in 0..MAX_SUBSTITUTIONS {
-            let Some(span) = first(&text) else { return Ok(text) };
-            let reference = &text[span.clone()];
-            let Some(replacement) = self.variable(&reference[2..reference.len() - 1]) else {
-                return Ok(text);
-            };
-            if replacement.contains(reference) {
-                return Ok(value.to_owned());
-            }
-            text.replace_range(span, &replacement);
-            if text.len() > value.len() + MAX_EXPANDED_BYTES {
-                return Err("grows by over 1 MB when its variables are expanded".to_owned());
-            }
-        }
-        Err(format!("needs {MAX_SUBSTITUTIONS} substitutions or more; do its variables loop?"))
-    }
-
-    fn variable(&self, name: &str) -> Option<String> {
-        name.strip_prefix("env.").and_then(environment).or_else(|| {
+        expand(value, |name| {
             self.mark_read(name);
             self.entries.get(name).map(|entry| entry.value.clone())
         })
     }
+}
+
+/// Substitutes from the left, where `key` gives another key's value. As in Hadoop, it stops at the
+/// first variable that is not set, and leaves a value that refers to itself as it was.
+pub(crate) fn expand(value: &str, key: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+    let mut text = value.to_owned();
+    for _ in 0..MAX_SUBSTITUTIONS {
+        let Some(span) = first(&text) else { return Ok(text) };
+        let reference = &text[span.clone()];
+        let name = &reference[2..reference.len() - 1];
+        let from_environment = name.strip_prefix("env.").and_then(environment);
+        let Some(replacement) = from_environment.or_else(|| key(name)) else { return Ok(text) };
+        if replacement.contains(reference) {
+            return Ok(value.to_owned());
+        }
+        text.replace_range(span, &replacement);
+        if text.len() > value.len() + MAX_EXPANDED_BYTES {
+            return Err("grows by over 1 MB when its variables are expanded".to_owned());
+        }
+    }
+    Err(format!("needs {MAX_SUBSTITUTIONS} substitutions or more; do its variables loop?"))
 }
 
 /// `NAME`, or as in a shell `NAME-default` (if unset) and `NAME:-default` (if unset or empty).
