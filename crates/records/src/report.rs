@@ -72,6 +72,8 @@ pub struct ApplicationReport {
     pub submitted_at: Millis,
     /// When it ended.
     pub ended_at: Option<Millis>,
+    /// When its lifetime runs out, if it has one.
+    pub expires_at: Option<Millis>,
     /// How many containers it holds.
     pub containers: usize,
     /// What its containers add up to.
@@ -103,6 +105,7 @@ impl ApplicationReport {
             diagnostics: String::new(),
             submitted_at: 0,
             ended_at: None,
+            expires_at: None,
             containers: 0,
             used: Resource::ZERO,
             pending: Resource::ZERO,

@@ -16,6 +16,7 @@ const VIEW_INTERVAL: Millis = 1000;
 enum Message {
     Request(u64, Event),
     Question(Box<dyn FnOnce(&ResourceManager) + Send>),
+    Work(Box<dyn FnOnce(&mut ResourceManager) + Send>),
 }
 
 /// The lists of a cluster at one moment, which is at most about a second ago.
@@ -74,6 +75,15 @@ impl Handle {
         self.messages.send(Message::Request(token, event.into())).map_err(|_| Stopped)
     }
 
+    /// Has `work` done on the core's thread, with nothing in between its steps. The sink gets the
+    /// effects that it does not take. Like the sink, it must not block or call a handle.
+    pub fn run(
+        &self,
+        work: impl FnOnce(&mut ResourceManager) + Send + 'static,
+    ) -> Result<(), Stopped> {
+        self.messages.send(Message::Work(Box::new(work))).map_err(|_| Stopped)
+    }
+
     /// [`ResourceManager::application`], after all that this thread has sent.
     pub fn application(&self, id: ApplicationId) -> Result<Option<ApplicationReport>, Stopped> {
         self.ask(move |core| core.application(id))
@@ -129,6 +139,10 @@ impl Driver {
             match self.messages.recv_timeout(Duration::from_millis(patience)) {
                 Ok(Message::Request(token, event)) => {
                     self.core.request(clock(), token, &event);
+                    stale = true;
+                }
+                Ok(Message::Work(work)) => {
+                    work(&mut self.core);
                     stale = true;
                 }
                 Ok(Message::Question(question)) => question(&self.core),

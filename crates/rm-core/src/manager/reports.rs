@@ -122,7 +122,7 @@ impl ResourceManager {
         report.user.clone_from(&record.submission.user);
         report.queue.clone_from(&shown.queue);
         (report.priority, report.state) = (Priority::new(shown.priority), shown.state);
-        report.submitted_at = record.submitted_at;
+        (report.submitted_at, report.expires_at) = (record.submitted_at, record.expires_at);
         if record.outcome.is_none() || shown.state.has_ended() {
             report.diagnostics.clone_from(&record.diagnostics);
             report.final_status = record.outcome.map(|outcome| outcome.status);
