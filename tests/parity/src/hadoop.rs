@@ -17,6 +17,17 @@ use crate::{Answer, Scenario};
 
 const PROJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../hadoop");
 const SOURCES: &str = "src/main/java/niddy/referee";
+const SHORT_RUN: [&str; 2] = ["-Xms512m", "-XX:TieredStopAtLevel=1"];
+const LONG_RUN: [&str; 2] = ["-Xms6g", "-Xmx6g"];
+
+/// What a benchmark's scenario cost one side.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// The time in the scheduler after the clock was started.
+    pub time: Duration,
+    /// Bytes of heap.
+    pub heap: usize,
+}
 
 /// Answers scenarios as Hadoop does. Java starts only when an answer is not in the cache.
 pub struct Hadoop {
@@ -76,8 +87,8 @@ impl Hadoop {
         self.home.join("answers").join(digest(&scenario.to_string()) + ".gz")
     }
 
-    /// Plays a scenario now. The time is that of its steps, without reading or loading files.
-    pub fn play(&mut self, scenario: &Scenario) -> Result<(Answer, Duration)> {
+    /// Plays a scenario now.
+    pub fn play(&mut self, scenario: &Scenario) -> Result<(Answer, Cost)> {
         let files = scenario.setup.files.values();
         let types = files.filter(|text| text.contains("yarn.resource-types<")).cloned().collect();
         let class_path = self.build()?;
@@ -136,8 +147,8 @@ impl Machine {
         let hosts = folder.path().join("hosts");
         fs::write(&hosts, "127.0.0.1 localhost\n")?;
         let mut process = Command::new("java")
-            .args(["-XX:+UseSerialGC", "-Xms512m", "-XX:-OmitStackTraceInFastThrow"])
-            .args((!long_run).then_some("-XX:TieredStopAtLevel=1"))
+            .args(["-XX:+UseSerialGC", "-XX:-OmitStackTraceInFastThrow"])
+            .args(if long_run { LONG_RUN } else { SHORT_RUN })
             .arg(format!("-Djdk.net.hosts.file={}", hosts.display()))
             .args(["-cp", class_path, "niddy.referee.Main"])
             .arg(config)
@@ -150,14 +161,16 @@ impl Machine {
         Ok(Self { process, requests, replies, folder })
     }
 
-    fn play(&mut self, scenario: &Scenario) -> Result<(Answer, Duration)> {
+    fn play(&mut self, scenario: &Scenario) -> Result<(Answer, Cost)> {
         let [question, answer] = ["scenario", "answer"].map(|name| self.folder.path().join(name));
         fs::write(&question, scenario.to_string())?;
         writeln!(self.requests, "{}\t{}", question.display(), answer.display())?;
         let mut reply = String::new();
         self.replies.read_line(&mut reply)?;
-        let took = reply.trim().parse().context("the referee stopped without an answer")?;
-        Ok((Answer::parse(&fs::read_to_string(answer)?)?, Duration::from_millis(took)))
+        let (nanos, bytes) =
+            reply.trim().split_once(' ').context("the referee stopped without an answer")?;
+        let cost = Cost { time: Duration::from_nanos(nanos.parse()?), heap: bytes.parse()? };
+        Ok((Answer::parse(&fs::read_to_string(answer)?)?, cost))
     }
 }
 

@@ -26,7 +26,7 @@ pub struct Scenario {
 }
 
 /// Which of Hadoop's schedulers plays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Policy {
     /// The Fair Scheduler.
@@ -114,6 +114,8 @@ pub enum Action {
     Restart,
     /// Both sides say which of their shares, capacities and other figures have changed.
     Look,
+    /// A benchmark's set-up and warm-up are over.
+    StartClock,
 }
 
 /// A new application.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::USERS;
-use super::draw::{Draw, Properties};
+use super::draw::Draw;
+use crate::properties::Properties;
 use super::nodes::Cluster;
 use super::tree::Queue;
 

@@ -1,7 +1,6 @@
 //! The random choices of one scenario.
 
 use std::collections::BTreeSet;
-use std::fmt::{Display, Write};
 use std::ops::RangeInclusive;
 
 use crate::features::{CLASHES, NEEDS, Suite};
@@ -86,19 +85,5 @@ impl Draw {
 
     pub(super) fn one<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.count(0..=choices.len() as u32 - 1) as usize].clone()
-    }
-}
-
-/// A Hadoop properties file, one property to a line.
-#[derive(Default)]
-pub(super) struct Properties(String);
-
-impl Properties {
-    pub(super) fn set(&mut self, key: impl Display, value: impl Display) {
-        let _ = writeln!(self.0, "<property><name>{key}</name><value>{value}</value></property>");
-    }
-
-    pub(super) fn text(&self) -> String {
-        format!("<configuration>\n{}</configuration>\n", self.0)
     }
 }

@@ -1,6 +1,7 @@
 //! `yarn-site.xml`, `core-site.xml` and `resource-types.xml`: the settings that no reload changes.
 
-use super::draw::{Draw, Properties};
+use super::draw::Draw;
+use crate::properties::Properties;
 use super::nodes::Cluster;
 use crate::scenario::{Files, Policy};
 

@@ -2,6 +2,7 @@
 
 mod figures;
 mod masters;
+mod tape;
 mod world;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use niddy_config::{Severity, Sources};
 use niddy_records::{ExitStatus, Millis, NodeId};
 use niddy_rm_core::{Config, Event, NodeRegistration, ResourceManager};
 
+pub use self::tape::{Tape, Work};
 use self::world::{Node, World};
 use crate::answer::Answer;
 use crate::scenario::{Action, Files, Policy, Scenario, Setup, Step};
@@ -21,7 +23,19 @@ type Outcome = Result<(), String>;
 
 /// Our answer. A panic or a broken invariant becomes a `crash` fact.
 pub fn play(scenario: &Scenario) -> Answer {
+    play_in(scenario, World::default()).recorder.finish()
+}
+
+/// Our answer, with the events that the core was given.
+pub fn tape(scenario: &Scenario) -> anyhow::Result<(Answer, Tape)> {
+    let config = configure(&scenario.setup, &scenario.setup.files).map_err(anyhow::Error::msg)?;
     let mut world = World::default();
+    world.tape = Some(Tape::new(config));
+    let world = play_in(scenario, world);
+    Ok((world.recorder.finish(), world.tape.expect("it was put there above")))
+}
+
+fn play_in(scenario: &Scenario, mut world: World) -> World {
     let played = catch_unwind(AssertUnwindSafe(|| match Player::new(scenario, &mut world) {
         Ok(mut player) => scenario
             .steps
@@ -33,7 +47,7 @@ pub fn play(scenario: &Scenario) -> Answer {
     if let Err((kind, why)) = played.unwrap_or_else(|_| Err(("crash", "in a panic".to_owned()))) {
         world.say(format!("{kind} {}", why.replace('\n', " ")));
     }
-    world.recorder.finish()
+    world
 }
 
 /// Reads the files, with the settings that the referee also fixes.
@@ -143,6 +157,10 @@ impl<'a> Player<'a> {
             Action::Reload { files } => self.reload(files),
             Action::Restart => self.restart(),
             Action::Look => self.look(),
+            Action::StartClock => {
+                self.world.tape.iter_mut().for_each(Tape::start_clock);
+                Ok(())
+            }
         }
     }
 
@@ -165,6 +183,7 @@ impl<'a> Player<'a> {
 
     /// Applies an event and notes its effects. Returns why the core refused it, if it did.
     fn apply(&mut self, event: &Event) -> Outcome {
+        self.world.tape.iter_mut().for_each(|tape| tape.push(self.world.now, event));
         let result = self.core.apply(self.world.now, event);
         self.take_effects();
         result.map_err(|error| error.to_string())

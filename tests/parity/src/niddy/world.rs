@@ -8,6 +8,7 @@ use niddy_records::{
 };
 use niddy_rm_core::{Effect, MasterReply, NodeHeartbeat, NodeRegistration, SavedApplication};
 
+use super::Tape;
 use crate::answer::Recorder;
 use crate::scenario::Setup;
 
@@ -29,6 +30,7 @@ pub(super) struct World {
     pub(super) saved: BTreeMap<u32, SavedApplication>,
     /// The last revision that the core has not heard to be saved.
     pub(super) unsaved: Option<u64>,
+    pub(super) tape: Option<Tape>,
 }
 
 pub(super) struct Node {

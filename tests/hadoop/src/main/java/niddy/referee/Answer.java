@@ -10,7 +10,7 @@ final class Answer {
   int step;
 
   private final Scenario.Setup setup;
-  private final StringBuilder lines = new StringBuilder();
+  private StringBuilder lines = new StringBuilder();
   private Map<String, String> figures = new HashMap<>();
 
   Answer(Scenario.Setup setup) {
@@ -36,7 +36,9 @@ final class Answer {
     figures = new HashMap<>(now);
   }
 
-  String text() {
-    return lines.toString();
+  String takeText() {
+    String text = lines.toString();
+    lines = new StringBuilder();
+    return text;
   }
 }

@@ -35,6 +35,7 @@ final class Cluster {
   final Map<Integer, List<Task>> taken = new HashMap<>();
   /** Submitted, and not yet done. */
   final Set<Integer> open = new HashSet<>();
+  final Stopwatch stopwatch = new Stopwatch();
   Manager manager;
 
   private final Set<Integer> accepted = new HashSet<>();
@@ -80,6 +81,12 @@ final class Cluster {
     watchReservations(List.copyOf(reserved));
   }
 
+  void schedule(SchedulerEvent event) {
+    stopwatch.start();
+    manager.scheduler.handle(event);
+    stopwatch.stop();
+  }
+
   private List<Event<?>> takeEvents() {
     List<Event<?>> events = List.copyOf(manager.events);
     manager.events.clear();
@@ -92,7 +99,7 @@ final class Cluster {
   private void deliver(Event<?> event) {
     if (event instanceof SchedulerEvent forScheduler) {
       if (event.getType() == SchedulerEventType.MARK_CONTAINER_FOR_PREEMPTION) marked(((ContainerPreemptEvent) event).getContainer());
-      manager.scheduler.handle(forScheduler);
+      schedule(forScheduler);
     } else if (event instanceof RMAppEvent forApp) {
       if (event.getType() == RMAppEventType.APP_ACCEPTED) accepted(forApp.getApplicationId());
       manager.context.getRMApps().get(forApp.getApplicationId()).handle(forApp);

@@ -72,7 +72,9 @@ record Masters(Cluster cluster, Scenario.Setup setup) {
         ResourceBlacklistRequest.newInstance(orEmpty(step.avoid()), orEmpty(step.forgive())));
     var reply = Records.newRecord(AllocateResponse.class);
     try {
+      cluster.stopwatch.start();
       cluster.manager.masters.allocate(attempt.getAppAttemptId(), request, reply);
+      cluster.stopwatch.stop();
     } catch (YarnException refused) {
       cluster.answer.say("refuse", "app" + step.app());
       return;

@@ -35,14 +35,12 @@ final class Player {
     masters = new Masters(cluster, scenario.setup());
   }
 
-  /** Returns how many milliseconds the steps took. An exception from Hadoop ends the scenario. */
+  /** Returns how many nanoseconds the scheduler took. An exception from Hadoop ends the scenario. */
   long play() throws IOException {
     VirtualClock.now = 0;
     folder.replace(files);
-    long began = 0;
     try {
       start();
-      began = System.nanoTime();
       for (Step step : scenario.steps()) {
         answer.step++;
         // Within a millisecond, periodic work comes after nodes have joined and apps are submitted.
@@ -54,9 +52,19 @@ final class Player {
     } catch (Exception failure) {
       answer.say(answer.step == 0 ? "invalid" : "crash", describe(failure));
     }
-    long took = began == 0 ? 0 : (System.nanoTime() - began) / 1_000_000;
+    return cluster.stopwatch.nanos();
+  }
+
+  /** The heap once the referee has dropped its own lists of containers. */
+  long liveHeap() {
+    cluster.tasks.clear();
+    cluster.taken.clear();
+    cluster.nodes.values().forEach(node -> node.running.clear());
+    return Stopwatch.liveHeap();
+  }
+
+  void stop() {
     if (cluster.manager != null) cluster.manager.scheduler.stop();
-    return took;
   }
 
   private static String describe(Throwable failure) {
@@ -90,6 +98,7 @@ final class Player {
     else if (step instanceof RelabelNode relabel) relabelNode(cluster.nodes.get(relabel.node()), relabel.label());
     else if (step instanceof Reload reload) reload(reload);
     else if (step instanceof Restart) restart();
+    else if (step instanceof StartClock) cluster.stopwatch.reset();
     else if (step instanceof Look) answer.sayChanges(new Figures(cluster, scenario.setup(), timers).read());
   }
 
@@ -114,7 +123,7 @@ final class Player {
   }
 
   private void heartbeat(Node node) {
-    cluster.manager.scheduler.handle(new NodeUpdateSchedulerEvent(node.record));
+    cluster.schedule(new NodeUpdateSchedulerEvent(node.record));
     cluster.settle();
     cluster.watchReservations(placesOnManyNodes ? cluster.nodes.values() : List.of(node));
   }

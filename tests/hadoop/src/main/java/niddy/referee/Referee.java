@@ -11,7 +11,8 @@ import org.apache.log4j.LogManager;
 
 /**
  * Plays scenarios until its input ends. Each line of input is a scenario's path, a tab, and the path
- * to write the answer to. Each line of output is how many milliseconds that scenario's steps took.
+ * to write the answer to. Each line of output is the nanoseconds that the scheduler took and, if the
+ * scenario is a benchmark, the bytes that Hadoop then held.
  */
 public final class Referee {
   private Referee() {}
@@ -23,9 +24,13 @@ public final class Referee {
       String[] paths = request.split("\t");
       Scenario scenario = Scenario.read(Path.of(paths[0]));
       Answer answer = new Answer(scenario.setup());
-      long took = new Player(scenario, new ConfigFolder(configFolder), answer).play();
-      Files.writeString(Path.of(paths[1]), answer.text());
-      System.out.println(took);
+      boolean timed = scenario.steps().stream().anyMatch(Scenario.StartClock.class::isInstance);
+      long heapBefore = timed ? Stopwatch.liveHeap() : 0;
+      Player player = new Player(scenario, new ConfigFolder(configFolder), answer);
+      long took = player.play();
+      Files.writeString(Path.of(paths[1]), answer.takeText());
+      System.out.println(took + " " + (timed ? player.liveHeap() - heapBefore : 0));
+      player.stop();
     }
   }
 }

@@ -51,6 +51,7 @@ record Scenario(Setup setup, List<Step> steps) {
     @Type(name = "prioritize", value = Prioritize.class), @Type(name = "reload", value = Reload.class),
     @Type(name = "restart", value = Restart.class), @Type(name = "look", value = Look.class),
     @Type(name = "expire", value = Expire.class),
+    @Type(name = "start-clock", value = StartClock.class),
   })
   interface Step {
     long at();
@@ -76,4 +77,5 @@ record Scenario(Setup setup, List<Step> steps) {
   record Reload(long at, Map<String, String> files) implements Step {}
   record Restart(long at) implements Step {}
   record Look(long at) implements Step {}
+  record StartClock(long at) implements Step {}
 }

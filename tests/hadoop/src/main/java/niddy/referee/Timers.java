@@ -79,7 +79,9 @@ final class Timers {
       runDeadlines();
       for (Periodic each : periodic) {
         if (next % each.interval().getAsLong() != 0) continue;
+        cluster.stopwatch.start();
         each.work().run();
+        cluster.stopwatch.stop();
         cluster.settle();
         cluster.watchReservations(cluster.nodes.values());
       }
@@ -101,8 +103,10 @@ final class Timers {
     }
     while (!kills.isEmpty() && kills.peek().at() <= VirtualClock.now) {
       for (RMContainer victim : kills.poll().victims()) {
+        cluster.stopwatch.start();
         manager.scheduler.completedContainer(victim, SchedulerUtils.createPreemptedContainerStatus(
             victim.getContainerId(), SchedulerUtils.PREEMPTED_CONTAINER), RMContainerEventType.KILL);
+        cluster.stopwatch.stop();
       }
     }
     cluster.settle();
@@ -119,7 +123,9 @@ final class Timers {
     starved.sort(Comparator.comparing(app -> Private.<Resource>call(app, "getStarvation")));
     for (FSAppAttempt app : starved) {
       List<RMContainer> victims = Private.call(thread, "identifyContainersToPreempt", app);
+      cluster.stopwatch.stop();
       victims.forEach(cluster::marked);
+      cluster.stopwatch.start();
       kills.add(new Kill(VirtualClock.now + Private.<Long>field(thread, "warnTimeBeforeKill"), victims));
       Private.call(app, "preemptionTriggered", Private.<Long>field(thread, "delayBeforeNextStarvationCheck"));
     }
