@@ -207,6 +207,8 @@ pub struct Applicant<'a> {
     pub master: Master,
     /// Whether it was accepted before a restart, so that rules and limits are past.
     pub recovering: bool,
+    /// Whether placement rules once chose `queue`, so that they are past if it can still be had.
+    pub placed_before: bool,
 }
 
 /// Where a submission will go.

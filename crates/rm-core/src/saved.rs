@@ -58,6 +58,24 @@ impl TryFrom<u32> for Format {
 }
 
 impl SavedApplication {
+    /// The record of an application that another ResourceManager has accepted, to rebuild its state.
+    #[doc(hidden)]
+    pub fn observed(submission: Submission, master: Option<Container>) -> Self {
+        Self {
+            format: Format,
+            submitted_at: 0,
+            queue: submission.queue.clone().unwrap_or_default(),
+            priority: submission.priority.map_or(0, niddy_records::Priority::value),
+            expires_at: None,
+            attempt: master.is_some().into(),
+            master,
+            failures: Vec::new(),
+            diagnostics: String::new(),
+            outcome: None,
+            submission,
+        }
+    }
+
     /// The application, which is also the key to store the record under.
     pub fn id(&self) -> ApplicationId {
         self.submission.id

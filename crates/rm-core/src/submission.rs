@@ -19,6 +19,8 @@ pub struct Submission {
     pub(crate) max_attempts: Option<u32>,
     pub(crate) failure_window: Option<Duration>,
     pub(crate) keep_containers: bool,
+    #[serde(skip)]
+    pub(crate) placed_before: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +72,7 @@ impl Submission {
             max_attempts: None,
             failure_window: None,
             keep_containers: false,
+            placed_before: false,
         }
     }
 
@@ -90,6 +93,15 @@ impl Submission {
     pub fn with_queue(mut self, queue: &str) -> Self {
         self.queue = Some(queue.to_owned());
         self
+    }
+
+    /// Replays a record: `queue` is where placement rules once put it, and they are asked again
+    /// only if that queue is gone.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_recorded_queue(mut self, queue: &str) -> Self {
+        self.placed_before = true;
+        self.with_queue(queue)
     }
 
     /// Gives the user's groups, the primary one first, for ACLs and placement rules.

@@ -18,9 +18,14 @@ impl CapacityScheduler {
         cluster: &Cluster,
         applicant: &Applicant<'_>,
     ) -> Result<Placed, Wait> {
-        let mapped =
-            if applicant.recovering { None } else { mapping::place(&self.tree, applicant)? };
-        let by_rule = mapped.is_some() || applicant.recovering;
+        let can_be_had = |name| match self.tree.find_for_app(name) {
+            Some(key) => self.tree[key].is_leaf(),
+            None => self.tree.plan(name).is_ok(),
+        };
+        let is_settled = applicant.recovering
+            || (applicant.placed_before && applicant.queue.is_some_and(can_be_had));
+        let mapped = if is_settled { None } else { mapping::place(&self.tree, applicant)? };
+        let by_rule = mapped.is_some() || is_settled;
         let name = mapped.as_deref().or(applicant.queue).unwrap_or(mapping::DEFAULT_QUEUE);
         let checks_acls = cluster.settings().acls_enabled() && !applicant.recovering;
         let Some(key) = self.tree.find_for_app(name) else {

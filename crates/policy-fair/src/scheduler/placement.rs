@@ -66,7 +66,11 @@ impl FairScheduler {
         cluster: &Cluster,
         applicant: &Applicant<'_>,
     ) -> Result<Placed, Wait> {
-        let path = match applicant.queue.filter(|_| applicant.recovering) {
+        let is_settled = |queue: &&str| {
+            applicant.recovering
+                || (applicant.placed_before && self.can_be_had(&full_path(queue), applicant.user))
+        };
+        let path = match applicant.queue.filter(is_settled) {
             Some(path) => full_path(path),
             None => self.apply_rules(applicant)?,
         };
@@ -157,6 +161,22 @@ impl FairScheduler {
             |path: &String| self.queues.find(path).is_some_and(|key| self.queues[key].is_leaf);
         let parent = self.apply_rule(parent_rule, applicant)?.filter(|path| !is_leaf(path));
         Ok(parent.map(|parent| format!("{parent}.{name}")))
+    }
+
+    /// Whether `path` is a declared leaf, or `user`'s own queue in a declared parent below the root.
+    fn can_be_had(&self, path: &str, user: &str) -> bool {
+        let is_leaf = |path| self.queues.find(path).is_some_and(|key| self.queues[key].is_leaf);
+        let is_own = |(parent, name)| {
+            name == user.replace('.', "_dot_")
+                && parent != ROOT
+                && self.is_declared(parent)
+                && !is_leaf(parent)
+        };
+        if self.is_declared(path) {
+            is_leaf(path)
+        } else {
+            path.rsplit_once('.').is_some_and(is_own)
+        }
     }
 
     fn is_declared(&self, path: &str) -> bool {

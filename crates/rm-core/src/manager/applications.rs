@@ -95,6 +95,7 @@ impl ResourceManager {
             lifetime: submission.lifetime.map(millis),
             master: submission.master.at_start(),
             recovering: saved.is_some(),
+            placed_before: submission.placed_before,
         };
         let placed = self.policy.place(&self.cluster, &applicant).map_err(Error::Refused)?;
         let master = self.master_ask(submission, &placed, saved.is_some())?;
