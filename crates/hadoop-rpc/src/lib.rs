@@ -1,0 +1,18 @@
+//! Hadoop's IPC, version 9, with simple authentication and DIGEST-MD5 tokens.
+//!
+//! This crate is internal to niddy, and may change in any release. [`serve`] answers calls, and a
+//! [`Client`] makes them. It knows nothing of YARN.
+
+mod client;
+mod digest;
+mod fault;
+mod frame;
+mod outbox;
+mod server;
+mod session;
+
+pub use client::{Client, ClientError, Identity};
+pub use fault::Fault;
+pub use outbox::Responder;
+pub use server::{Call, Limits, Service, serve};
+pub use session::{Caller, Session, Step, Tokens};
