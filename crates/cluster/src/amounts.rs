@@ -1,7 +1,7 @@
 use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
-use smallvec::SmallVec;
+use crate::further::Further;
 
 /// A resource in dense form: memory, vcores, then the further types in their declared order.
 ///
@@ -13,7 +13,7 @@ pub struct Amounts {
     pub memory: i64,
     /// Virtual cores.
     pub vcores: i64,
-    further: SmallVec<[i64; 2]>,
+    further: Further,
 }
 
 impl Amounts {
@@ -23,17 +23,15 @@ impl Amounts {
     /// Memory and vcores alone.
     #[inline]
     pub const fn new(memory: i64, vcores: i64) -> Self {
-        Self { memory, vcores, further: SmallVec::new_const() }
+        Self { memory, vcores, further: Further::None }
     }
 
     /// The first `width` types, each computed from its index.
     #[inline]
     pub fn from_fn(width: usize, mut amount: impl FnMut(usize) -> i64) -> Self {
-        let mut amounts = Self::new(amount(0), amount(1));
-        for index in 2..width {
-            amounts.further.push(amount(index));
-        }
-        amounts
+        let (memory, vcores) = (amount(0), amount(1));
+        let further = Further::from_fn(width.saturating_sub(2), |index| amount(index + 2));
+        Self { memory, vcores, further }
     }
 
     /// As much of each of `width` types as can be counted.
@@ -44,7 +42,7 @@ impl Amounts {
     /// How many types are stored. All later ones are zero.
     #[inline]
     pub fn width(&self) -> usize {
-        2 + self.further.len()
+        2 + self.further.as_slice().len()
     }
 
     /// The amount of the type at `index`.
@@ -53,7 +51,7 @@ impl Amounts {
         match index {
             0 => self.memory,
             1 => self.vcores,
-            _ => self.further.get(index - 2).copied().unwrap_or(0),
+            _ => self.further.get(index - 2),
         }
     }
 
@@ -63,8 +61,9 @@ impl Amounts {
             0 => self.memory = amount,
             1 => self.vcores = amount,
             _ => {
-                self.widen(index + 1);
-                self.further[index - 2] = amount;
+                let each =
+                    |other| if other + 2 == index { amount } else { self.further.get(other) };
+                self.further = Further::from_fn(self.width().max(index + 1) - 2, each);
             }
         }
     }
@@ -73,19 +72,18 @@ impl Amounts {
     #[inline]
     #[must_use]
     pub fn map(&self, change: impl Fn(i64) -> i64) -> Self {
-        let mut result = Self::new(change(self.memory), change(self.vcores));
-        for &amount in &self.further {
-            result.further.push(change(amount));
-        }
-        result
+        self.zip(self, |amount, _| change(amount))
     }
 
     /// Combines two resources type by type. `combine` should take two zeros to zero.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn zip(&self, other: &Self, combine: impl Fn(i64, i64) -> i64) -> Self {
-        let mut result = self.clone();
-        result.update(other, combine);
+        let mut result =
+            Self::new(combine(self.memory, other.memory), combine(self.vcores, other.vcores));
+        if !self.are_plain(other) {
+            result.further = self.further.zip(&other.further, combine);
+        }
         result
     }
 
@@ -94,7 +92,18 @@ impl Amounts {
     pub fn all(&self, other: &Self, test: impl Fn(i64, i64) -> bool) -> bool {
         test(self.memory, other.memory)
             && test(self.vcores, other.vcores)
-            && (2..self.width().max(other.width())).all(|i| test(self.get(i), other.get(i)))
+            && (self.are_plain(other) || self.further.all(&other.further, test))
+    }
+
+    /// Calls `visit` with each type that it stores, and as much of that type as `other` has.
+    #[inline]
+    pub(crate) fn for_each_with(&self, other: &Self, mut visit: impl FnMut(i64, i64)) {
+        visit(self.memory, other.memory);
+        visit(self.vcores, other.vcores);
+        let others = other.further.as_slice();
+        for (index, &amount) in self.further.as_slice().iter().enumerate() {
+            visit(amount, others.get(index).copied().unwrap_or(0));
+        }
     }
 
     /// Whether `room` has at least as much of every type.
@@ -106,13 +115,13 @@ impl Amounts {
     /// Whether it is exactly zero in every type. A negative amount counts as something.
     #[inline]
     pub fn is_zero(&self) -> bool {
-        self.memory == 0 && self.vcores == 0 && self.further.iter().all(|&amount| amount == 0)
+        self.all(self, |amount, _| amount == 0)
     }
 
     /// Whether some type is below zero.
     #[inline]
     pub fn any_negative(&self) -> bool {
-        self.memory < 0 || self.vcores < 0 || self.further.iter().any(|&amount| amount < 0)
+        !self.all(self, |amount, _| amount >= 0)
     }
 
     /// The lesser amount of each type.
@@ -154,32 +163,22 @@ impl Amounts {
     fn update(&mut self, other: &Self, combine: impl Fn(i64, i64) -> i64) {
         self.memory = combine(self.memory, other.memory);
         self.vcores = combine(self.vcores, other.vcores);
-        if self.further.is_empty() && other.further.is_empty() {
-            return;
-        }
-        self.widen(other.width());
-        for (amount, index) in self.further.iter_mut().zip(2..) {
-            *amount = combine(*amount, other.get(index));
+        if !self.are_plain(other) {
+            self.further = self.further.zip(&other.further, combine);
         }
     }
 
     #[inline]
-    fn widen(&mut self, width: usize) {
-        if self.width() < width {
-            self.further.resize(width - 2, 0);
-        }
+    fn are_plain(&self, other: &Self) -> bool {
+        self.further.is_none() & other.further.is_none()
     }
 }
 
 impl Clone for Amounts {
-    /// SmallVec's own clone goes element by element, which shows in every profile.
     #[inline]
     fn clone(&self) -> Self {
-        let mut copy = Self::new(self.memory, self.vcores);
-        if !self.further.is_empty() {
-            copy.further = SmallVec::from_slice(&self.further);
-        }
-        copy
+        let further = if self.further.is_none() { Further::None } else { self.further.copy() };
+        Self { further, ..*self }
     }
 }
 
@@ -231,7 +230,7 @@ impl Add for &Amounts {
 
     #[inline]
     fn add(self, other: Self) -> Amounts {
-        self.clone() + other
+        self.zip(other, i64::saturating_add)
     }
 }
 
@@ -240,7 +239,7 @@ impl Sub for &Amounts {
 
     #[inline]
     fn sub(self, other: Self) -> Amounts {
-        self.clone() - other
+        self.zip(other, i64::saturating_sub)
     }
 }
 

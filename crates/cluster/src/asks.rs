@@ -1,6 +1,8 @@
 //! An application's ask table: for each key, what it wants on named nodes, on racks and anywhere.
 
-use crate::{Amounts, Asked, Node, PartitionKey, PlaceKey};
+use smallvec::SmallVec;
+
+use crate::{Amounts, Asked, Container, Node, PartitionKey, PlaceKey};
 
 /// Tells an application's asks apart. They are served in this order: smallest priority number
 /// first, then smallest request id.
@@ -57,14 +59,16 @@ pub struct Ask {
     /// The partition that `*` named.
     pub partition: PartitionKey,
     /// Sorted by key. An entry that was sent with count 0 stays; one that grants use up goes.
-    places: Vec<(PlaceKey, Level)>,
+    places: Vec<PlaceKey>,
+    /// What is wanted at each. It is apart from the keys so that a search reads little.
+    levels: Vec<Level>,
 }
 
 impl Ask {
     /// The entry for a node or a rack.
     #[inline]
     pub fn at(&self, place: PlaceKey) -> Option<&Level> {
-        self.find(place).ok().map(|index| &self.places[index].1)
+        self.find(place).ok().map(|index| &self.levels[index])
     }
 
     /// The entry that a grant on `node` at `locality` would answer.
@@ -97,7 +101,7 @@ impl Ask {
 
     /// The node and rack entries, in the order in which the cluster first met their names.
     pub fn places(&self) -> impl Iterator<Item = (PlaceKey, &Level)> {
-        self.places.iter().map(|(place, level)| (*place, level))
+        self.places.iter().copied().zip(&self.levels)
     }
 
     /// Whether every level that a grant on `node` at `locality` uses up still wants a container.
@@ -115,13 +119,16 @@ impl Ask {
 
     #[inline]
     fn find(&self, place: PlaceKey) -> Result<usize, usize> {
-        self.places.binary_search_by_key(&place, |(known, _)| *known)
+        self.places.binary_search(&place)
     }
 
     fn put(&mut self, place: PlaceKey, level: Level) {
         match self.find(place) {
-            Ok(index) => self.places[index].1 = level,
-            Err(index) => self.places.insert(index, (place, level)),
+            Ok(index) => self.levels[index] = level,
+            Err(index) => {
+                self.places.insert(index, place);
+                self.levels.insert(index, level);
+            }
         }
     }
 }
@@ -151,7 +158,7 @@ pub struct AskChange {
 #[derive(Clone, Debug, Default)]
 pub struct Asks {
     /// Sorted by key.
-    asks: Vec<Ask>,
+    asks: SmallVec<[Ask; 1]>,
     /// How many of them want a container.
     live: usize,
     pending: Amounts,
@@ -206,23 +213,36 @@ impl Asks {
 
     /// Takes one container off each level that a grant uses, and returns how to put it back.
     #[inline]
-    pub(crate) fn take(&mut self, key: AskKey, node: &Node, locality: Locality) -> Option<Asked> {
+    pub(crate) fn take(
+        &mut self,
+        key: AskKey,
+        node: &Node,
+        locality: Locality,
+        size: &Amounts,
+    ) -> Option<Asked> {
         let index = self.find(key).ok()?;
         let ask = Some(&mut self.asks[index]).filter(|ask| ask.can_grant(node, locality))?;
         let mut relax = [true; 2];
         for (place, relax) in used_places(node, locality).zip(&mut relax) {
             let Ok(entry) = ask.find(place) else { continue };
-            let level = &mut ask.places[entry].1;
+            let level = &mut ask.levels[entry];
             *relax = level.relax;
             level.count -= 1;
             if level.count == 0 {
                 ask.places.remove(entry);
+                ask.levels.remove(entry);
             }
         }
         ask.any.count -= 1;
         self.pending -= &ask.any.size;
-        let (size, partition) = (ask.any.size.clone(), ask.partition);
-        let asked = Asked { size, partition, locality, relax_any: ask.any.relax, relax };
+        let other_size = (ask.any.size != *size).then(|| Box::new(ask.any.size.clone()));
+        let asked = Asked {
+            other_size,
+            partition: ask.partition,
+            locality,
+            relax_any: ask.any.relax,
+            relax,
+        };
         if ask.any.count == 0 {
             self.live -= 1;
             if ask.places.is_empty() {
@@ -233,11 +253,16 @@ impl Asks {
     }
 
     /// Undoes [`take`](Self::take) for a container that ended before its master fetched it.
-    pub(crate) fn put_back(&mut self, key: AskKey, node: &Node, asked: &Asked) -> AskChange {
-        let index = self.index_or_insert(key);
+    pub(crate) fn put_back(
+        &mut self,
+        key: AskKey,
+        node: &Node,
+        container: &Container,
+    ) -> AskChange {
+        let (asked, index) = (&container.asked, self.index_or_insert(key));
         let ask = &mut self.asks[index];
         let level = |count: u32, relax| Level {
-            size: asked.size.clone(),
+            size: container.asked_size().clone(),
             count: count.saturating_add(1),
             relax,
         };
@@ -266,7 +291,8 @@ impl Asks {
     fn index_or_insert(&mut self, key: AskKey) -> usize {
         self.find(key).unwrap_or_else(|index| {
             let (any, partition) = (Level::default(), PartitionKey::DEFAULT);
-            self.asks.insert(index, Ask { key, any, partition, places: Vec::new() });
+            let (places, levels) = (Vec::new(), Vec::new());
+            self.asks.insert(index, Ask { key, any, partition, places, levels });
             index
         })
     }

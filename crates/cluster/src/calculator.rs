@@ -53,14 +53,11 @@ impl Calculator {
     /// cluster lacks are left out.
     #[inline]
     pub fn compare(self, cluster: &Amounts, left: &Amounts, right: &Amounts) -> Ordering {
-        if !self.dominant {
-            return left.memory.cmp(&right.memory);
+        if self.dominant {
+            compare_shares(cluster, left, right)
+        } else {
+            left.memory.cmp(&right.memory)
         }
-        if cluster.is_zero() {
-            return compare_without_cluster(left, right);
-        }
-        let (left, right) = (sorted_shares(cluster, left), sorted_shares(cluster, right));
-        left[..].partial_cmp(&right[..]).unwrap_or(Ordering::Equal)
     }
 
     /// Like [`compare`](Self::compare), by the largest share alone.
@@ -107,7 +104,7 @@ impl Calculator {
     /// Whether some type that counts is above zero.
     #[inline]
     pub fn any_positive(self, amounts: &Amounts) -> bool {
-        self.types().any(|index| amounts.get(index) > 0)
+        amounts.memory > 0 || (self.dominant && self.types().any(|index| amounts.get(index) > 0))
     }
 
     /// Whether every type that counts is above zero.
@@ -223,11 +220,30 @@ impl Calculator {
     #[inline]
     fn each(self, amount: impl Fn(usize) -> i64) -> Amounts {
         if self.dominant {
-            return Amounts::from_fn(self.width, amount);
+            return self.each_type(amount);
         }
         let memory = amount(0);
         Amounts::new(memory, (memory > 0).into())
     }
+
+    #[inline(never)]
+    fn each_type(self, amount: impl Fn(usize) -> i64) -> Amounts {
+        Amounts::from_fn(self.width, amount)
+    }
+}
+
+fn compare_shares(cluster: &Amounts, left: &Amounts, right: &Amounts) -> Ordering {
+    if cluster.is_zero() {
+        return compare_without_cluster(left, right);
+    }
+    let (left_top, right_top) = (top_share(cluster, left), top_share(cluster, right));
+    if left_top != right_top {
+        return left_top.total_cmp(&right_top);
+    } else if left == right {
+        return Ordering::Equal;
+    }
+    let (left, right) = (sorted_shares(cluster, left), sorted_shares(cluster, right));
+    left[..].partial_cmp(&right[..]).unwrap_or(Ordering::Equal)
 }
 
 /// With no cluster to take shares of, only a resource that is larger all round is larger.
@@ -243,7 +259,14 @@ fn shares(cluster: &Amounts, amounts: &Amounts) -> impl Iterator<Item = f64> {
 
 #[inline]
 fn top_share(cluster: &Amounts, amounts: &Amounts) -> f64 {
-    shares(cluster, amounts).fold(0.0, |top, share| if share > top { share } else { top })
+    let mut top = 0.0;
+    cluster.for_each_with(amounts, |whole, part| {
+        let share = part as f64 / whole as f64;
+        if whole != 0 && share > top {
+            top = share;
+        }
+    });
+    top
 }
 
 #[inline]
@@ -260,10 +283,22 @@ fn divide_up(amount: i64, divisor: i64) -> i64 {
 
 #[inline]
 fn round_up(amount: i64, step: i64) -> i64 {
+    if is_mask(amount, step) {
+        return (amount + (step - 1)) & -step;
+    }
     if step == 0 { amount } else { divide_up(amount, step).saturating_mul(step) }
 }
 
 #[inline]
 fn round_down(amount: i64, step: i64) -> i64 {
+    if is_mask(amount, step) {
+        return amount & -step;
+    }
     if step == 0 { amount } else { amount / step * step }
+}
+
+/// Whether rounding needs no division. Steps are nearly always powers of two.
+#[inline]
+fn is_mask(amount: i64, step: i64) -> bool {
+    (amount | step) as u64 >> 62 == 0 && (step as u64).is_power_of_two()
 }

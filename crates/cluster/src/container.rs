@@ -33,11 +33,19 @@ pub struct Container {
     pub(crate) slot: u32,
 }
 
+impl Container {
+    /// The size at `*`, by which its grant lowered what is pending.
+    #[inline]
+    pub fn asked_size(&self) -> &Amounts {
+        self.asked.other_size.as_deref().unwrap_or(&self.size)
+    }
+}
+
 /// The ask behind a container, as it stood at the grant.
 #[derive(Clone, Debug)]
 pub struct Asked {
-    /// The size at `*`, by which the grant lowered what is pending.
-    pub size: Amounts,
+    /// The size at `*`, where that was not the container's own.
+    pub(crate) other_size: Option<Box<Amounts>>,
     /// The partition that was asked for.
     pub partition: PartitionKey,
     /// The level at which it was placed.
@@ -50,6 +58,6 @@ pub struct Asked {
 impl Asked {
     /// For a reservation or a recovered container, which took nothing from the table.
     pub(crate) fn nothing(partition: PartitionKey, locality: Locality) -> Self {
-        Self { size: Amounts::ZERO, partition, locality, relax_any: true, relax: [true; 2] }
+        Self { other_size: None, partition, locality, relax_any: true, relax: [true; 2] }
     }
 }

@@ -15,6 +15,7 @@ mod books;
 mod calculator;
 mod container;
 mod error;
+mod further;
 mod names;
 mod node;
 mod policy;
@@ -37,7 +38,7 @@ pub use error::ConfigError;
 pub use node::{Node, Partition, Stopping};
 pub use policy::{
     Access, Admitted, Applicant, AskRules, Interest, Placed, Placement, Policy, Proposal, Standing,
-    Turn,
+    Turn, earliest,
 };
 pub use settings::Settings;
 pub use types::{ResourceTypes, UnknownType};

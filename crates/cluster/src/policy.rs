@@ -293,10 +293,17 @@ pub struct Placement {
     pub node: NodeKey,
     /// The level that it answers.
     pub locality: Locality,
-    /// Its size.
-    pub size: Amounts,
     /// The space of containers that lazy preemption kills for it, and that the node has not freed.
-    pub reclaimed: Amounts,
+    pub reclaimed: Option<Box<Amounts>>,
+}
+
+impl Placement {
+    /// The size of the level that it answers, if the application has asked for that.
+    #[inline]
+    pub fn size<'a>(&self, cluster: &'a Cluster) -> Option<&'a Amounts> {
+        let ask = cluster[self.app].asks.get(self.key)?;
+        Some(&ask.level(&cluster[self.node], self.locality)?.size)
+    }
 }
 
 /// Which nodes' heartbeats could change anything.
@@ -341,4 +348,13 @@ pub struct Standing {
     pub queue_percent: f32,
     /// Its use as a percentage of the cluster.
     pub cluster_percent: f32,
+}
+
+/// The earlier of two deadlines, either of which may be none.
+#[inline]
+pub fn earliest(left: Option<Millis>, right: Option<Millis>) -> Option<Millis> {
+    match (left, right) {
+        (Some(left), Some(right)) => Some(left.min(right)),
+        _ => left.or(right),
+    }
 }

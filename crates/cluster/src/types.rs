@@ -6,6 +6,8 @@ use crate::Amounts;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ResourceTypes {
     further: Vec<ResourceType>,
+    /// Names them all, so that a named form shares those names.
+    nothing: Resource,
 }
 
 /// A resource had some of a type that the cluster does not declare.
@@ -16,7 +18,8 @@ pub struct UnknownType(pub String);
 impl ResourceTypes {
     /// Memory, vcores and these, in this order.
     pub fn new(further: Vec<ResourceType>) -> Self {
-        Self { further }
+        let nothing = further.iter().fold(Resource::ZERO, |all, kind| all.with(kind.name(), 0));
+        Self { further, nothing }
     }
 
     /// How many types there are, memory and vcores included.
@@ -65,8 +68,15 @@ impl ResourceTypes {
     /// The named form of `amounts`, with every declared type.
     #[inline]
     pub fn named(&self, amounts: &Amounts) -> Resource {
-        let basic = Resource::new(amounts.memory, amounts.vcores);
-        let further = self.further.iter().zip(2..);
-        further.fold(basic, |named, (kind, index)| named.with(kind.name(), amounts.get(index)))
+        if self.further.is_empty() {
+            return Resource::new(amounts.memory, amounts.vcores);
+        }
+        self.named_further(amounts)
+    }
+
+    fn named_further(&self, amounts: &Amounts) -> Resource {
+        let types = self.names().enumerate();
+        types
+            .fold(self.nothing.clone(), |named, (index, name)| named.with(name, amounts.get(index)))
     }
 }

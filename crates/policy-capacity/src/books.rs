@@ -69,7 +69,11 @@ impl CapacityScheduler {
     pub(crate) fn book_grant(&mut self, cluster: &Cluster, key: ContainerKey, was_reserved: bool) {
         let container = &cluster[key];
         let (app, asked) = (container.app, &container.asked);
-        self.charge_pending(self.apps[app].queue, asked.partition, &negated(&asked.size));
+        self.charge_pending(
+            self.apps[app].queue,
+            asked.partition,
+            &negated(container.asked_size()),
+        );
         if cluster[app].asks.get(container.key).is_none_or(|ask| ask.any.count == 0) {
             self.review_reservations(cluster, app);
         }
@@ -169,7 +173,7 @@ impl CapacityScheduler {
         let queue = &mut self.tree[state.queue];
         state.counts_as_asking = queue.start_asking(cluster, state.user, state.counts_as_asking);
         if state.phase == Phase::Active {
-            queue.leaf.candidates.insert(state.rank, app);
+            queue.leaf.add_candidate(state.rank, app);
         }
     }
 

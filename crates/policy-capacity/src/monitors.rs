@@ -1,6 +1,6 @@
 //! Periodic work on the queues that are created on demand.
 
-use niddy_cluster::Cluster;
+use niddy_cluster::{Cluster, earliest};
 use niddy_records::Millis;
 
 use crate::scheduler::CapacityScheduler;
@@ -33,8 +33,9 @@ impl CapacityScheduler {
 
     #[inline]
     pub(crate) fn next_monitor(&self, cluster: &Cluster) -> Option<Millis> {
-        let intervals = self.monitor_intervals().into_iter().flatten();
-        intervals.map(|interval| cluster.next_multiple(interval)).min()
+        let [rebalancing, removal] = self.monitor_intervals();
+        let next = |interval| cluster.next_multiple(interval);
+        earliest(rebalancing.map(next), removal.map(next))
     }
 
     pub(crate) fn run_monitors(&mut self, cluster: &Cluster) {

@@ -1,46 +1,64 @@
+use std::cell::OnceCell;
 use std::ops::{Index, IndexMut};
 
 use niddy_cluster::{Key, PartitionKey};
 
-/// One value for each partition, including those that do not exist yet.
-///
-/// The last slot is never written, and stands for every partition beyond it.
-#[derive(Clone, Debug)]
-pub(crate) struct PerPartition<T>(Vec<T>);
-
-impl<T: Default> Default for PerPartition<T> {
-    fn default() -> Self {
-        Self(vec![T::default()])
-    }
+/// One value for each partition, including those that do not exist yet. Most clusters have only
+/// the default one, so that is kept in place.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PerPartition<T> {
+    unlabelled: T,
+    labelled: Vec<T>,
+    /// Stands for every partition that has not been written.
+    blank: OnceCell<Box<T>>,
 }
 
 impl<T> PerPartition<T> {
     /// The values that may have been written.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (PartitionKey, &T)> {
-        (0..).map(PartitionKey::from_index).zip(&self.0[..self.0.len() - 1])
+        let values = std::iter::once(&self.unlabelled).chain(&self.labelled);
+        (0..).map(PartitionKey::from_index).zip(values)
     }
 
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (PartitionKey, &mut T)> {
-        let written = self.0.len() - 1;
-        (0..).map(PartitionKey::from_index).zip(&mut self.0[..written])
+        let values = std::iter::once(&mut self.unlabelled).chain(&mut self.labelled);
+        (0..).map(PartitionKey::from_index).zip(values)
     }
 }
 
-impl<T> Index<PartitionKey> for PerPartition<T> {
+impl<T: Default> PerPartition<T> {
+    #[inline(never)]
+    fn labelled(&self, index: usize) -> &T {
+        self.labelled.get(index).unwrap_or_else(|| self.blank.get_or_init(Box::default))
+    }
+
+    #[inline(never)]
+    fn labelled_mut(&mut self, index: usize) -> &mut T {
+        if self.labelled.len() <= index {
+            self.labelled.resize_with(index + 1, T::default);
+        }
+        &mut self.labelled[index]
+    }
+}
+
+impl<T: Default> Index<PartitionKey> for PerPartition<T> {
     type Output = T;
 
     #[inline]
     fn index(&self, partition: PartitionKey) -> &T {
-        &self.0[partition.index().min(self.0.len() - 1)]
+        match partition.index() {
+            0 => &self.unlabelled,
+            index => self.labelled(index - 1),
+        }
     }
 }
 
 impl<T: Default> IndexMut<PartitionKey> for PerPartition<T> {
     #[inline]
     fn index_mut(&mut self, partition: PartitionKey) -> &mut T {
-        if self.0.len() < partition.index() + 2 {
-            self.0.resize_with(partition.index() + 2, T::default);
+        match partition.index() {
+            0 => &mut self.unlabelled,
+            index => self.labelled_mut(index - 1),
         }
-        &mut self.0[partition.index()]
     }
 }

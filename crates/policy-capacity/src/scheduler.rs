@@ -3,7 +3,7 @@
 use niddy_cluster::{
     Admitted, Amounts, AppKey, Applicant, AskChange, AskRules, Asks, Calculator, Cluster,
     ConfigError, Container, ContainerKey, Interest, Master, Node, NodeKey, PartitionKey, Placed,
-    Policy, Proposal, QueueKey, Reason, Standing, Table, Turn, UserKey, Wait,
+    Policy, Proposal, QueueKey, Reason, Standing, Table, Turn, UserKey, Wait, earliest,
 };
 use niddy_records::{ContainerId, Millis, QueueReport};
 
@@ -235,7 +235,7 @@ impl Policy for CapacityScheduler {
 
     fn next_tick(&self, cluster: &Cluster) -> Option<Millis> {
         let sort = self.sorting_interval(cluster).map(|interval| cluster.next_multiple(interval));
-        [self.next_pass(cluster), self.next_monitor(cluster), sort].into_iter().flatten().min()
+        earliest(earliest(self.next_pass(cluster), self.next_monitor(cluster)), sort)
     }
 
     fn catch_up(&mut self, cluster: &Cluster) {

@@ -90,6 +90,12 @@ impl Users {
         self.find(key).ok().map(|index| &self.users[index])
     }
 
+    /// Moves whenever their use or their limit may have.
+    #[inline]
+    pub(crate) fn version(&self) -> u64 {
+        self.version
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = &User> {
         self.users.iter()
     }

@@ -27,6 +27,7 @@
 
 mod config;
 mod divide;
+mod line;
 mod rank;
 mod roster;
 mod rounding;

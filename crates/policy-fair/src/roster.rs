@@ -5,10 +5,9 @@
 //! So a node that suits nobody is turned away at the root. The summary may promise too much, never
 //! too little: whoever passes it still goes through the full rules.
 
-use std::collections::BTreeMap;
-
 use niddy_cluster::{Amounts, Node};
 
+use crate::line::Line;
 use crate::rank::Rank;
 
 /// Lower bounds on the nodes that an application, or anyone in a queue, would react to.
@@ -54,7 +53,7 @@ pub(crate) struct Seat {
 /// Members by rank, with their joint appetite.
 #[derive(Debug)]
 pub(crate) struct Roster<K> {
-    order: BTreeMap<Rank, K>,
+    order: Line<K>,
     /// Each distinct appetite, with how many members have it. There are few.
     appetites: Vec<(Appetite, u32)>,
     joint: Option<Appetite>,
@@ -62,7 +61,7 @@ pub(crate) struct Roster<K> {
 
 impl<K> Default for Roster<K> {
     fn default() -> Self {
-        Self { order: BTreeMap::new(), appetites: Vec::new(), joint: None }
+        Self { order: Line::default(), appetites: Vec::new(), joint: None }
     }
 }
 
@@ -74,22 +73,25 @@ impl<K: Copy> Roster<K> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.order.len()
+        self.order.iter().count()
     }
 
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = K> {
-        self.order.values().copied()
+        self.order.iter().map(|(_, member)| *member)
     }
 
     /// The members of both rosters, in one order.
     #[inline]
     pub(crate) fn merge<'a>(&'a self, other: Option<&'a Self>) -> impl Iterator<Item = K> {
         let mut mine = self.order.iter().peekable();
-        let mut theirs = other.map(|other| other.order.iter()).unwrap_or_default().peekable();
+        let mut theirs =
+            other.filter(|other| other.joint.is_some()).map(|other| other.order.iter().peekable());
         std::iter::from_fn(move || {
-            let next = match theirs.peek() {
-                Some((rank, _)) => mine.next_if(|(own, _)| own < rank).or_else(|| theirs.next()),
+            let next = match theirs.as_mut().and_then(|theirs| theirs.peek().copied()) {
+                Some((rank, _)) => {
+                    mine.next_if(|(own, _)| own < rank).or_else(|| theirs.as_mut()?.next())
+                }
                 None => mine.next(),
             };
             next.map(|(_, member)| *member)
@@ -100,13 +102,11 @@ impl<K: Copy> Roster<K> {
     #[inline]
     pub(crate) fn reseat(&mut self, member: K, holds: &mut Option<Seat>, next: Option<Seat>) {
         let (old, new) = (holds.as_ref(), next.as_ref());
-        if old.map(|seat| &seat.rank) != new.map(|seat| &seat.rank) {
-            if let Some(old) = old {
-                self.order.remove(&old.rank);
-            }
-            if let Some(new) = new {
-                self.order.insert(new.rank.clone(), member);
-            }
+        match (old.map(|seat| &seat.rank), new.map(|seat| &seat.rank)) {
+            (Some(old), Some(new)) if old != new => self.order.rerank(member, old, new.clone()),
+            (Some(old), None) => self.order.remove(old),
+            (None, Some(new)) => self.order.insert(new.clone(), member),
+            _ => {}
         }
         let (old, new) = (old.map(|seat| &seat.appetite), new.map(|seat| &seat.appetite));
         if old != new {

@@ -1,6 +1,7 @@
 //! Ids, which print, parse and serialise in Hadoop's forms.
 
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -33,21 +34,23 @@ impl ApplicationId {
 
     /// The id of one of its attempts, which count from 1.
     pub const fn attempt(self, number: u32) -> AttemptId {
-        AttemptId { application: self, number }
+        AttemptId { cluster_timestamp: self.cluster_timestamp, sequence: self.sequence, number }
     }
 }
 
 /// Names one attempt to run an application: `appattempt_1700000000000_0007_000001`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AttemptId {
-    application: ApplicationId,
+    // Spelt out, since an `ApplicationId` here would bring its padding into every container.
+    cluster_timestamp: u64,
+    sequence: u32,
     number: u32,
 }
 
 impl AttemptId {
     /// The application that it is an attempt of.
     pub const fn application(self) -> ApplicationId {
-        self.application
+        ApplicationId::new(self.cluster_timestamp, self.sequence)
     }
 
     /// Its place among the application's attempts, from 1.
@@ -81,7 +84,7 @@ impl ContainerId {
 
     /// The application that it was granted to.
     pub const fn application(self) -> ApplicationId {
-        self.attempt.application
+        self.attempt.application()
     }
 
     /// The epoch and the sequence in one number, as on the wire.
@@ -101,27 +104,41 @@ impl ContainerId {
 }
 
 /// Names a node: `worker7.example.org:8041`.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId {
-    host: Arc<str>,
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeId(Arc<Address>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Address {
+    host: Box<str>,
     port: u16,
+    /// Of the other two. Every heartbeat looks its node up.
+    hash: u64,
+}
+
+impl Hash for NodeId {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
 }
 
 impl NodeId {
     /// The node whose agent listens on `host` and `port`. The port only tells apart nodes that
     /// share a host; use 0 where there is none.
     pub fn new(host: &str, port: u16) -> Self {
-        Self { host: host.into(), port }
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((host, port));
+        Self(Arc::new(Address { host: host.into(), port, hash }))
     }
 
     /// Its host name.
+    #[inline]
     pub fn host(&self) -> &str {
-        &self.host
+        &self.0.host
     }
 
     /// Its port.
     pub fn port(&self) -> u16 {
-        self.port
+        self.0.port
     }
 }
 
@@ -140,7 +157,7 @@ impl fmt::Display for ApplicationId {
 
 impl fmt::Display for AttemptId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ApplicationId { cluster_timestamp, sequence } = self.application;
+        let ApplicationId { cluster_timestamp, sequence } = self.application();
         write!(f, "appattempt_{cluster_timestamp}_{sequence:04}_{:06}", self.number)
     }
 }
@@ -159,7 +176,7 @@ impl fmt::Display for ContainerId {
 
 impl fmt::Display for NodeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.host, self.port)
+        write!(f, "{}:{}", self.host(), self.port())
     }
 }
 

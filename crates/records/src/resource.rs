@@ -93,12 +93,17 @@ impl Resource {
             Self::MEMORY | MEMORY_FIELD => self.memory_mb = amount,
             Self::VCORES => self.vcores = amount,
             _ => {
-                let mut further = self.named().to_vec();
-                match further.binary_search_by(|(known, _)| (**known).cmp(name)) {
-                    Ok(index) => further[index].1 = amount,
-                    Err(index) => further.insert(index, (name.into(), amount)),
+                let found = self.named().iter().position(|(known, _)| **known == *name);
+                match (found, &mut self.further) {
+                    (Some(index), Some(further)) if further[index].1 == amount => {}
+                    (Some(index), Some(further)) => Arc::make_mut(further)[index].1 = amount,
+                    _ => {
+                        let mut further = self.named().to_vec();
+                        let index = further.partition_point(|(known, _)| **known < *name);
+                        further.insert(index, (name.into(), amount));
+                        self.further = Some(further.into());
+                    }
                 }
-                self.further = Some(further.into());
             }
         }
         self

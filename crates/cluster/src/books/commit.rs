@@ -2,6 +2,7 @@
 
 use niddy_records::{self as records, ContainerId, ContainerState};
 
+use super::hash_of;
 use crate::{
     Amounts, AppKey, AskChange, AskKey, Asked, Calculator, Cluster, Container, ContainerKey,
     Locality, Master, NodeKey, PartitionKey, Placement, Proposal, Stopping,
@@ -53,18 +54,18 @@ impl Cluster {
 
     #[inline]
     fn grant(&mut self, placement: Placement, by: Calculator) -> Result<Committed, Refused> {
-        let asked = self.take_ask(&placement, by)?;
-        let key = self.create(placement, ContainerState::Allocated, asked);
+        let size = placement.size(self).ok_or(Refused::NotAsked)?.clone();
+        let asked = self.take_ask(&placement, &size, by)?;
+        let key = self.create(&placement, size, ContainerState::Allocated, asked);
         self.hand_out(key);
         Ok(Committed::Granted(key, false))
     }
 
-    fn fulfil(&mut self, mut placement: Placement, by: Calculator) -> Result<Committed, Refused> {
+    fn fulfil(&mut self, placement: Placement, by: Calculator) -> Result<Committed, Refused> {
         let own =
             |&key: &ContainerKey| (self[key].app, self[key].key) == (placement.app, placement.key);
         let key = self[placement.node].reservation.filter(own).ok_or(Refused::NotReserved)?;
-        placement.size = self[key].size.clone();
-        let asked = self.take_ask(&placement, by)?;
+        let asked = self.take_ask(&placement, &self[key].size.clone(), by)?;
         self.lift_reservation(key);
         let container = &mut self.containers[key];
         (container.state, container.asked) = (ContainerState::Allocated, asked);
@@ -79,44 +80,53 @@ impl Cluster {
         }
         let ask = self[app].asks.get(placement.key).filter(|ask| ask.any.count > 0);
         let asked = Asked::nothing(ask.ok_or(Refused::NotAsked)?.partition, locality);
-        self.apps[app].reserved += &placement.size;
-        let key = self.create(placement, ContainerState::Reserved, asked);
+        let size = placement.size(self).ok_or(Refused::NotAsked)?.clone();
+        self.apps[app].reserved += &size;
+        let key = self.create(&placement, size, ContainerState::Reserved, asked);
         self.apps[app].reservations.push(key);
         self.nodes[node].reservation = Some(key);
+        self.vacancies.note(&self.nodes[node]);
         self.reserved_nodes += 1;
         self.touch();
         Ok(Committed::Reserved(key))
     }
 
     #[inline]
-    fn take_ask(&mut self, placement: &Placement, by: Calculator) -> Result<Asked, Refused> {
-        let (node, size) = (&self.nodes[placement.node], &placement.size);
-        if !by.fits_in(size, &node.free) && !by.fits_in(size, &(&node.free + &placement.reclaimed))
-        {
+    fn take_ask(
+        &mut self,
+        placement: &Placement,
+        size: &Amounts,
+        by: Calculator,
+    ) -> Result<Asked, Refused> {
+        let node = &self.nodes[placement.node];
+        let fits_with = |reclaimed: &Amounts| by.fits_in(size, &(&node.free + reclaimed));
+        if !by.fits_in(size, &node.free) && !placement.reclaimed.as_deref().is_some_and(fits_with) {
             return Err(Refused::NoRoom);
         }
         let asks = &mut self.apps[placement.app].asks;
-        asks.take(placement.key, node, placement.locality).ok_or(Refused::NotAsked)
+        asks.take(placement.key, node, placement.locality, size).ok_or(Refused::NotAsked)
     }
 
     #[inline]
     fn create(
         &mut self,
-        placement: Placement,
+        placement: &Placement,
+        size: Amounts,
         state: ContainerState,
         asked: Asked,
     ) -> ContainerKey {
         let app = &mut self.apps[placement.app];
         app.last_container += 1;
         let id = app.attempt.container(app.last_container);
-        self.enter(id, placement, state, asked)
+        self.enter(id, placement, size, state, asked)
     }
 
     #[inline]
     fn enter(
         &mut self,
         id: ContainerId,
-        Placement { app, key, node, size, .. }: Placement,
+        &Placement { app, key, node, .. }: &Placement,
+        size: Amounts,
         state: ContainerState,
         asked: Asked,
     ) -> ContainerKey {
@@ -135,7 +145,8 @@ impl Cluster {
             killable: false,
             slot: 0,
         });
-        self.container_keys.insert(id, key);
+        let rehash = |&key: &ContainerKey| hash_of(self.containers[key].id);
+        self.container_keys.insert_unique(hash_of(id), key, rehash);
         key
     }
 
@@ -162,6 +173,7 @@ impl Cluster {
         app.used += &container.size;
         node.containers.push(key);
         node.free -= &container.size;
+        self.vacancies.note(node);
         self.partitions[node.partition].free -= &container.size;
         self.used += &container.size;
         self.touch();
@@ -173,6 +185,7 @@ impl Cluster {
         app.reserved -= &container.size;
         app.reservations.retain(|&other| other != key);
         self.nodes[container.node].reservation = None;
+        self.vacancies.note(&self.nodes[container.node]);
         self.reserved_nodes -= 1;
     }
 
@@ -187,10 +200,10 @@ impl Cluster {
     ) -> ContainerKey {
         let key = AskKey { priority: record.priority.value(), request_id: record.request_id };
         let label = record.label.as_deref().and_then(|label| self.find_partition(label));
-        let (locality, reclaimed) = (Locality::Any, Amounts::ZERO);
+        let locality = Locality::Any;
         let asked = Asked::nothing(label.unwrap_or(PartitionKey::DEFAULT), locality);
-        let placement = Placement { app, key, node, locality, size, reclaimed };
-        let key = self.enter(record.id, placement, ContainerState::Running, asked);
+        let placement = Placement { app, key, node, locality, reclaimed: None };
+        let key = self.enter(record.id, &placement, size, ContainerState::Running, asked);
         self.containers[key].master = master;
         self.charge(key);
         // A caller that restarts without a new epoch must still never see an id twice.
@@ -245,6 +258,8 @@ impl Cluster {
         let key = self.nodes[from].reservation.take().ok_or(Refused::NotReserved)?;
         self.nodes[to].reservation = Some(key);
         self.containers[key].node = to;
+        self.vacancies.note(&self.nodes[from]);
+        self.vacancies.note(&self.nodes[to]);
         self.touch();
         Ok(key)
     }
@@ -259,7 +274,10 @@ impl Cluster {
             self.discharge(key, gone);
         }
         let container = self.containers.free(key);
-        self.container_keys.remove(&container.id);
+        if let Ok(entry) = self.container_keys.find_entry(hash_of(container.id), |&one| one == key)
+        {
+            entry.remove();
+        }
         self.touch();
         container
     }
@@ -270,13 +288,16 @@ impl Cluster {
         let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
         app.used -= &container.size;
         self.used -= &container.size;
-        node.containers.retain(|&other| other != key);
+        if let Some(index) = node.containers.iter().position(|&other| other == key) {
+            node.containers.remove(index);
+        }
         if container.state == ContainerState::Running && !gone {
             let Container { id, master, marked, created_at, .. } = *container;
             let (size, queue) = (container.size.clone(), app.queue);
             node.stopping.push(Stopping { id, size, queue, master, marked, created_at });
         } else {
             node.free += &container.size;
+            self.vacancies.note(node);
             self.partitions[node.partition].free += &container.size;
         }
         if container.state == ContainerState::Allocated {
@@ -293,7 +314,7 @@ impl Cluster {
     pub fn put_back(&mut self, container: &Container) -> AskChange {
         self.touch();
         let asks = &mut self.apps[container.app].asks;
-        asks.put_back(container.key, &self.nodes[container.node], &container.asked)
+        asks.put_back(container.key, &self.nodes[container.node], container)
     }
 
     /// Frees the space of a container that had ended earlier, and says whether there was one.
@@ -304,6 +325,7 @@ impl Cluster {
         };
         let size = node.stopping.remove(index).size;
         node.free += &size;
+        self.vacancies.note(node);
         self.partitions[node.partition].free += &size;
         self.touch();
         true

@@ -5,12 +5,15 @@ mod audit;
 mod commit;
 mod nodes;
 mod space;
+mod vacancies;
 
+use std::hash::BuildHasher;
 use std::ops::Index;
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use niddy_records::{self as records, ContainerId, Millis, NodeId, Priority};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use apps::NewApp;
 pub use commit::{Committed, Refused};
@@ -46,12 +49,14 @@ pub struct Cluster {
     largest_node: Amounts,
     reserved_nodes: usize,
     room: space::Room,
+    vacancies: vacancies::Vacancies,
 
     apps: Table<AppKey, App>,
     users: Names<UserKey>,
     groups: Table<UserKey, Vec<String>>,
     containers: Table<ContainerKey, Container>,
-    container_keys: FxHashMap<ContainerId, ContainerKey>,
+    /// By the hash of their ids. It holds no ids itself, and so stays in the processor's cache.
+    container_keys: HashTable<ContainerKey>,
     used: Amounts,
 }
 
@@ -86,11 +91,12 @@ impl Cluster {
             largest_node: Amounts::ZERO,
             reserved_nodes: 0,
             room: space::Room::default(),
+            vacancies: vacancies::Vacancies::default(),
             apps: Table::default(),
             users: Names::default(),
             groups: Table::default(),
             containers: Table::default(),
-            container_keys: FxHashMap::default(),
+            container_keys: HashTable::new(),
             used: Amounts::ZERO,
         };
         cluster.declare_label("", true);
@@ -264,7 +270,7 @@ impl Cluster {
     /// The container or reservation with this id.
     #[inline]
     pub fn find_container(&self, id: ContainerId) -> Option<ContainerKey> {
-        self.container_keys.get(&id).copied()
+        self.container_keys.find(hash_of(id), |&key| self[key].id == id).copied()
     }
 
     /// These containers in order of id.
@@ -287,6 +293,11 @@ impl Cluster {
         }
         record
     }
+}
+
+#[inline]
+fn hash_of(id: ContainerId) -> u64 {
+    FxBuildHasher.hash_one(id)
 }
 
 macro_rules! index_by {

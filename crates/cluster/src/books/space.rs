@@ -1,22 +1,27 @@
 //! Why an ask finds no node, once no limit of the policy stands in its way.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, Ref, RefCell};
 
 use crate::{Amounts, App, Ask, Calculator, Cluster, Node, PartitionKey, Reason, Wait};
 
 /// Scattered free space counts as an idle cluster, rather than a full one, from this share up.
 const IDLE_SHARE: f64 = 0.1;
+/// How many nodes are looked at before all are summed up.
+const GLANCE: usize = 16;
 
 /// The few node shapes that no other beats in every type, so that asking after thousands of
 /// applications walks the nodes once. No decision reads it.
 #[derive(Debug, Default)]
-pub(super) struct Room(RefCell<Shapes>);
+pub(super) struct Room {
+    sizes: OnceCell<Frontier>,
+    /// The free space of the unreserved nodes, and the cluster's version when it was taken.
+    free: RefCell<(u64, Frontier)>,
+}
 
-#[derive(Debug, Default)]
-struct Shapes {
-    version: u64,
-    total: Frontier,
-    free: Frontier,
+impl Room {
+    pub(super) fn forget_sizes(&mut self) {
+        self.sizes.take();
+    }
 }
 
 #[derive(Debug, Default)]
@@ -48,11 +53,10 @@ impl Cluster {
     ) -> Option<Reason> {
         let size = &ask.any.size;
         let fits = |shapes: &Frontier| shapes.shapes(partition).any(|room| by.fits_in(size, room));
-        let shapes = self.shapes();
-        if shapes.total.shapes(partition).next().is_none() {
+        if self.sizes().shapes(partition).next().is_none() {
             return Some(Reason::NoLiveNodes);
         }
-        if !fits(&shapes.total) {
+        if !fits(self.sizes()) {
             return Some(Reason::NoNodeFits);
         }
         let usable = |node: &Node| {
@@ -65,7 +69,22 @@ impl Cluster {
         if app.reservations.iter().any(|&key| usable(&self[self[key].node])) {
             return None;
         }
-        if !fits(&shapes.free) {
+        // Where there is room, it is seldom far to seek.
+        let mut sample = self
+            .vacancies(0..usize::MAX, size.memory)
+            .take(GLANCE)
+            .map(|at| &self[self.nodes()[at]]);
+        let has_room = |node: &Node| {
+            node.reservation.is_none()
+                && partition.is_none_or(|only| only == node.partition)
+                && by.fits_in(size, &node.free)
+        };
+        let mut seen = 0;
+        let found = sample.any(|node| {
+            seen += 1;
+            has_room(node)
+        });
+        if !found && (seen < GLANCE || !fits(&self.free_shapes())) {
             let (total, free) = self.space(partition);
             let idle = |index| {
                 let least = (total.get(index) as f64 * IDLE_SHARE) as i64;
@@ -93,22 +112,21 @@ impl Cluster {
         let reason = self.space_reason(app, ask, partition, by)?;
         let named = |amounts: &Amounts| self.types.named(&amounts.non_negative());
         let wait = Wait::new(reason).with_number("ask", named(&ask.any.size));
-        let shapes = self.shapes();
         let largest = |shapes: &Frontier| {
             let by_memory = shapes.shapes(partition).max_by_key(|shape| shape.memory);
             named(by_memory.unwrap_or(&Amounts::ZERO))
         };
         let large_enough =
-            shapes.total.shapes(partition).any(|room| by.fits_in(&ask.any.size, room));
+            self.sizes().shapes(partition).any(|room| by.fits_in(&ask.any.size, room));
         let free = named(&self.space(partition).1);
         Some(match reason {
             Reason::NoLiveNodes => wait,
             Reason::NoNodeFits if !large_enough => wait
                 .with_note("no node is large enough for the container")
-                .with_number("largest_node", largest(&shapes.total)),
-            Reason::NoNodeFits => {
-                wait.with_number("free", free).with_number("largest_free", largest(&shapes.free))
-            }
+                .with_number("largest_node", largest(self.sizes())),
+            Reason::NoNodeFits => wait
+                .with_number("free", free)
+                .with_number("largest_free", largest(&self.free_shapes())),
             _ => wait.with_number("free", free),
         })
     }
@@ -122,17 +140,23 @@ impl Cluster {
         wanted.fold((Amounts::ZERO, Amounts::ZERO), add)
     }
 
-    fn shapes(&self) -> std::cell::Ref<'_, Shapes> {
-        if self.room.0.borrow().version != self.version {
-            let mut shapes = Shapes { version: self.version, ..Shapes::default() };
-            for (_, node) in self.nodes.iter() {
-                shapes.total.add(node.partition, &node.total);
-                if node.reservation.is_none() {
-                    shapes.free.add(node.partition, &node.free);
-                }
-            }
-            self.room.0.replace(shapes);
+    fn sizes(&self) -> &Frontier {
+        self.room.sizes.get_or_init(|| self.frontier(|node| Some(&node.total)))
+    }
+
+    fn free_shapes(&self) -> Ref<'_, Frontier> {
+        if self.room.free.borrow().0 != self.version {
+            let free = self.frontier(|node| node.reservation.is_none().then_some(&node.free));
+            self.room.free.replace((self.version, free));
         }
-        self.room.0.borrow()
+        Ref::map(self.room.free.borrow(), |(_, free)| free)
+    }
+
+    fn frontier(&self, shape_of: impl Fn(&Node) -> Option<&Amounts>) -> Frontier {
+        let mut frontier = Frontier::default();
+        for (_, node) in self.nodes.iter() {
+            shape_of(node).inspect(|shape| frontier.add(node.partition, shape));
+        }
+        frontier
     }
 }

@@ -39,6 +39,10 @@ pub(crate) struct Leaf {
     /// The active ones on which an offer has any effect: those that ask for something, or have
     /// never been considered. Offers weed out the rest.
     pub(crate) candidates: Roster,
+    /// The users' version, the partition and whether it was lent, when an offer last found every
+    /// candidate's user over their limit. Until one of those differs, or a candidate joins, so will
+    /// the next.
+    pub(crate) all_held_by: Option<(u64, PartitionKey, bool)>,
     /// The ones whose place in the fair order is out of date.
     unsorted: Vec<AppKey>,
     pub(crate) users: Users,
@@ -50,6 +54,11 @@ pub(crate) struct Leaf {
 }
 
 impl Leaf {
+    pub(crate) fn add_candidate(&mut self, rank: AppRank, app: AppKey) {
+        self.candidates.insert(rank, app);
+        self.all_held_by = None;
+    }
+
     pub(crate) fn attempts(&self) -> usize {
         self.held.len() + self.pending.len() + self.active.len()
     }
@@ -170,7 +179,7 @@ impl CapacityScheduler {
             Phase::Pending => queue.leaf.pending.insert(state.rank, app),
             Phase::Active => {
                 queue.leaf.active.insert(state.rank, app);
-                queue.leaf.candidates.insert(state.rank, app);
+                queue.leaf.add_candidate(state.rank, app);
             }
         }
     }

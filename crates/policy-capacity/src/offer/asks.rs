@@ -203,20 +203,17 @@ impl CapacityScheduler {
         if !by.fits_in(size, &cluster[node].total) {
             return None;
         }
-        let room = match by.fits_in(size, &cluster[node].free) {
-            true => Some(Default::default()),
-            false => self.make_room(cluster, claim.app, node, size),
-        };
+        let fits = by.fits_in(size, &cluster[node].free);
+        let kills = if fits { None } else { self.make_room(cluster, claim.app, node, size) };
+        let has_room = fits || kills.is_some();
         let traded = match self.must_give_up(cluster, claim, size, tally) {
             None => None,
-            Some(amount) if room.is_some() => {
-                Some(self.reservation_to_trade(cluster, claim, &amount)?)
-            }
+            Some(amount) if has_room => Some(self.reservation_to_trade(cluster, claim, &amount)?),
             Some(_) => return None,
         };
-        let (has_room, (victims, reclaimed)) = (room.is_some(), room.unwrap_or_default());
-        let (app, key, size) = (claim.app, claim.ask.key, size.clone());
-        let placement = Placement { app, key, node, locality, size, reclaimed };
+        let (victims, reclaimed) =
+            kills.map(|(victims, space)| (victims.into(), Box::new(space))).unzip();
+        let placement = Placement { app: claim.app, key: claim.ask.key, node, locality, reclaimed };
         Some(Find { placement, has_room, traded, victims })
     }
 }

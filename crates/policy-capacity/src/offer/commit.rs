@@ -1,6 +1,6 @@
 //! The last checks on a find. They are stricter than the walk's, so they can refuse it.
 
-use niddy_cluster::{Amounts, Cluster, Proposal};
+use niddy_cluster::{Cluster, Proposal};
 
 use super::{Find, Offer, Outcome};
 use crate::scheduler::CapacityScheduler;
@@ -36,12 +36,13 @@ impl CapacityScheduler {
         let (by, placement) = (self.tree.by, &find.placement);
         let (state, partition) = (&self.apps[placement.app], offer.partition);
         let traded = find.traded.and_then(|node| cluster[node].reservation);
-        let released =
-            traded.iter().fold(placement.reclaimed.clone(), |sum, &key| sum + &cluster[key].size);
+        let released = traded.iter().fold(find.reclaimed(), |sum, &key| sum + &cluster[key].size);
         let leaf = &self.tree[state.queue];
         let user_keeps = leaf.leaf.users.used(state.user, partition) - &released;
         let user_limit = leaf.user_limit(by, cluster, state.user, partition, offer.sharing());
-        let growth: Amounts = &placement.size - &released;
+        let Some(growth) = placement.size(cluster).map(|size| size - &released) else {
+            return false;
+        };
         cluster[placement.node].reservation.is_none()
             && by.compare(cluster.total(), &user_keeps, &user_limit).is_le()
             && self.tree.lineage(state.queue).all(|(_, queue)| {
@@ -55,11 +56,12 @@ impl CapacityScheduler {
     /// on the space of a victim in the application's own leaf, but lets that one live.
     #[inline]
     pub(super) fn send_victims(&mut self, cluster: &Cluster, find: &Find) -> bool {
-        if find.victims.iter().any(|&id| cluster.find_container(id).is_none()) {
+        let Some(victims) = &find.victims else { return true };
+        if victims.iter().any(|&id| cluster.find_container(id).is_none()) {
             return false;
         }
         let own_leaf = self.apps[find.placement.app].queue;
-        let victims = find.victims.iter().filter_map(|&id| cluster.find_container(id));
+        let victims = victims.iter().filter_map(|&id| cluster.find_container(id));
         let others = victims.filter(|&key| self.apps[cluster[key].app].queue != own_leaf);
         self.progress.outbox.extend(others.map(Proposal::Kill));
         true

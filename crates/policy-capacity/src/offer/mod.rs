@@ -58,7 +58,14 @@ struct Find {
     /// The node whose reservation the application gives up for this.
     traded: Option<NodeKey>,
     /// The condemned containers whose space it needs.
-    victims: Vec<ContainerId>,
+    victims: Option<Box<[ContainerId]>>,
+}
+
+impl Find {
+    #[inline]
+    fn reclaimed(&self) -> Amounts {
+        self.placement.reclaimed.as_deref().cloned().unwrap_or_default()
+    }
 }
 
 /// What an offer came to, whether or not its find passed the last checks.
@@ -98,11 +105,15 @@ enum Stage {
 impl CapacityScheduler {
     #[inline]
     pub(crate) fn start_turn(&mut self, cluster: &Cluster, turn: Turn) {
+        self.quiet.catch_up(cluster);
         let progress = &mut self.progress;
         progress.outbox.clear();
         (progress.charged, progress.served_up_to) = (None, 0);
         self.progress.stage = match turn {
             Turn::Heartbeat(_) if self.tree.config.pass_interval.is_some() => Stage::Over,
+            Turn::Heartbeat(node) | Turn::Direct(node) if self.is_futile(cluster, node) => {
+                Stage::Over
+            }
             Turn::Heartbeat(node) | Turn::Direct(node) => {
                 Stage::Heartbeat { node, grants: 0, off_switch: 0 }
             }

@@ -175,12 +175,19 @@ impl CapacityScheduler {
             return Visit::Nothing;
         }
         self.publish(cluster, offer, key, limit);
+        let limits = Some((self.tree[key].leaf.users.version(), offer.partition, offer.lent));
+        if !is_full && self.tree[key].leaf.all_held_by == limits {
+            return Visit::Nothing;
+        }
         let mut bounds = Bounds { headroom: &ceiling - &used, excess: Amounts::ZERO };
-        let mut index = 0;
+        let (mut index, mut all_are_held) = (0, !is_full);
         loop {
             let queue = &self.tree[key];
             let roster = if is_full { &queue.leaf.active } else { &queue.leaf.candidates };
-            let Some(app) = roster.get(index) else { return Visit::Nothing };
+            let Some(app) = roster.get(index) else {
+                self.tree[key].leaf.all_held_by = limits.filter(|_| all_are_held);
+                return Visit::Nothing;
+            };
             index += 1;
             if !in_lane(queue, app) {
                 continue;
@@ -196,7 +203,7 @@ impl CapacityScheduler {
             let excess =
                 self.excess_over_user_limit(cluster, app, offer.partition, offer.sharing());
             let Some(excess) = excess else { continue };
-            bounds.excess = excess;
+            (bounds.excess, all_are_held) = (excess, false);
             match self.offer_to_app(cluster, offer, app, &bounds) {
                 Answer::Found(find) => return Visit::Found(find),
                 Answer::QueueLimit => return Visit::Blocked(bounds.headroom),

@@ -123,6 +123,19 @@ impl CapacityScheduler {
         }
     }
 
+    /// Whether an offer of this one node is known to change nothing.
+    #[inline]
+    pub(super) fn is_futile(&self, cluster: &Cluster, key: NodeKey) -> bool {
+        let (node, config) = (&cluster[key], &self.tree.config);
+        let fits = |room: &Amounts| self.tree.by.fits_in(room, &node.free);
+        node.reservation.is_none()
+            && !config.multi_node
+            && config.pass_interval.is_none()
+            && self.condemned.is_empty()
+            && !(fits(cluster.minimum())
+                && self.room_of_interest(cluster, node.partition).is_some_and(fits))
+    }
+
     /// Begins to watch an offer. The result is for [`note_fruitless`](Self::note_fruitless).
     #[inline]
     pub(super) fn start_watching(&mut self) -> u64 {

@@ -104,9 +104,7 @@ impl CapacityScheduler {
         let mut tally = before;
         // The ask may have shrunk since, but the container keeps the size that was reserved.
         let by = self.tree.by;
-        let fits = |find: &Find| {
-            by.fits_in(&held.size, &(&cluster[node].free + &find.placement.reclaimed))
-        };
+        let fits = |find: &Find| by.fits_in(&held.size, &(find.reclaimed() + &cluster[node].free));
         match self.try_node(cluster, claim, node, &mut tally) {
             Answer::Found(find) if find.has_room && fits(&find) => {
                 if self.send_victims(cluster, &find) {

@@ -48,7 +48,7 @@ pub(crate) struct Rank {
     class: Class,
     ratios: [u64; 2],
     /// The ratios that did not fit in `ratios`, two to a word.
-    more_ratios: SmallVec<[u64; 1]>,
+    more_ratios: Option<Box<[u64]>>,
     seniority: Seniority,
 }
 
@@ -64,6 +64,7 @@ enum Class {
 
 impl Rank {
     /// The rank of `load` in a cluster of size `total`, which has `width` resource types.
+    #[inline]
     pub(crate) fn new(
         policy: SchedulingPolicy,
         load: Load<'_>,
@@ -89,7 +90,7 @@ impl Rank {
             // Any weightless sibling follows every weighted one.
             self.ratios[1] = if weighted { sortable(used / weight) } else { u64::MAX };
             if !weighted {
-                self.more_ratios.extend([sortable(-weight), sortable(used)]);
+                self.more_ratios = Some([sortable(-weight), sortable(used)].into());
             }
             return self;
         }
@@ -137,7 +138,7 @@ impl Rank {
             pair.iter().fold(0, |word, share| word << 32 | u64::from(sortable_f32(ratio(share))))
         });
         self.ratios = [(); 2].map(|()| words.next().unwrap_or(0));
-        self.more_ratios.extend(words);
+        self.more_ratios = (width > 4).then(|| words.collect());
         self
     }
 }

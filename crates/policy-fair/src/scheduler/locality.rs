@@ -1,16 +1,14 @@
 //! Delay scheduling: an ask passes up offers for a while, in the hope of a node that it prefers.
 
-use std::collections::BTreeMap;
-
 use niddy_cluster::{Ask, AskKey, Cluster, Locality, Node};
 use niddy_records::Millis;
 
 use crate::config::Delay;
 
 /// How far each of an attempt's asks has relaxed. An entry outlives its ask, and applies again if
-/// the key comes back.
+/// the key comes back. They are in order of key.
 #[derive(Debug, Default)]
-pub(crate) struct Patience(BTreeMap<AskKey, Holdout>);
+pub(crate) struct Patience(Vec<(AskKey, Holdout)>);
 
 #[derive(Debug)]
 struct Holdout {
@@ -35,9 +33,15 @@ impl Patience {
             return (Locality::Any, false);
         }
         let (now, nodes) = (cluster.now(), cluster.nodes().len());
-        let Some(holdout) = self.0.get_mut(&key) else {
-            self.0.insert(key, Holdout { allowed: Locality::Node, offers: 1, since: now });
-            return (Locality::Node, true);
+        let holdout = match self.0.binary_search_by_key(&key, |(known, _)| *known) {
+            Ok(index) => &mut self.0[index].1,
+            Err(index) => {
+                self.0.insert(
+                    index,
+                    (key, Holdout { allowed: Locality::Node, offers: 1, since: now }),
+                );
+                return (Locality::Node, true);
+            }
         };
         let (stage, looser) = match holdout.allowed {
             Locality::Node => (0, Locality::Rack),
@@ -67,7 +71,8 @@ impl Patience {
     /// After a grant at `locality`, the ask again holds out for as good a one.
     #[inline]
     pub(super) fn tighten(&mut self, key: AskKey, locality: Locality) {
-        if let Some(holdout) = self.0.get_mut(&key) {
+        if let Ok(index) = self.0.binary_search_by_key(&key, |(known, _)| *known) {
+            let holdout = &mut self.0[index].1;
             holdout.allowed = holdout.allowed.min(locality);
         }
     }
@@ -76,6 +81,9 @@ impl Patience {
 /// Whether the relax flags of `ask` leave `node` open to it.
 #[inline]
 pub(super) fn is_open_to(ask: &Ask, node: &Node) -> bool {
+    if ask.any.relax && ask.locations() == 1 {
+        return true;
+    }
     match ask.at(node.rack).filter(|rack| rack.count > 0) {
         Some(rack) => rack.relax || ask.count_at(node.name) > 0,
         None => ask.any.relax,
@@ -85,10 +93,11 @@ pub(super) fn is_open_to(ask: &Ask, node: &Node) -> bool {
 /// The closest level at which `ask` takes `node`, if it has relaxed as far as `allowed`.
 #[inline]
 pub(super) fn level_on(ask: &Ask, node: &Node, allowed: Locality) -> Option<Locality> {
-    let wants_rack = ask.count_at(node.rack) > 0;
+    let rack = ask.at(node.rack);
+    let wants_rack = rack.is_some_and(|rack| rack.count > 0);
     if wants_rack && ask.count_at(node.name) > 0 {
         Some(Locality::Node)
-    } else if !ask.relaxes_to(node.rack) {
+    } else if rack.is_some_and(|rack| !rack.relax) {
         None
     } else if wants_rack && allowed >= Locality::Rack {
         Some(Locality::Rack)

@@ -190,8 +190,7 @@ impl Offer<'_> {
         } else {
             return None;
         };
-        let (key, node, size) = (ask.key, self.key, size.clone());
-        Some(proposal(Placement { app, key, node, locality, size, reclaimed: Amounts::ZERO }))
+        Some(proposal(Placement { app, key: ask.key, node: self.key, locality, reclaimed: None }))
     }
 
     fn may_reserve(&self, key: AppKey, size: &Amounts, locality: Locality) -> bool {

@@ -4,7 +4,7 @@
 //! hides a later one, so offers that came to nothing are remembered too: once every node in question
 //! has been offered in vain, none is until something changes.
 
-use niddy_cluster::{Cluster, Interest, NodeKey, Table};
+use niddy_cluster::{Cluster, Interest, NodeKey, Table, earliest};
 use niddy_records::Millis;
 
 use super::FairScheduler;
@@ -135,9 +135,6 @@ impl FairScheduler {
         let housekeeping =
             self.housekeeping.is_due.then(|| cluster.next_multiple(HOUSEKEEPING_INTERVAL));
         let pass = self.plan.continuous_period.filter(|_| self.is_pass_of_interest(cluster));
-        [update, housekeeping, pass.map(|period| cluster.next_multiple(period))]
-            .into_iter()
-            .flatten()
-            .min()
+        earliest(earliest(update, housekeeping), pass.map(|period| cluster.next_multiple(period)))
     }
 }

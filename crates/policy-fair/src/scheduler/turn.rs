@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use niddy_cluster::{Amounts, AppKey, Cluster, NodeKey, Proposal};
+use niddy_cluster::{Amounts, AppKey, Cluster, Node, NodeKey, Proposal};
 
 use super::FairScheduler;
 use super::masters::is_over_limit;
@@ -33,6 +33,13 @@ enum Step {
         grants: u32,
         half_left: Amounts,
     },
+}
+
+impl Step {
+    #[inline]
+    fn open(node: &Node) -> Self {
+        Self::Open { grants: 0, half_left: node.free.map(|amount| amount / 2) }
+    }
 }
 
 impl FairScheduler {
@@ -71,7 +78,9 @@ impl FairScheduler {
             self.drop_lapsed_earmarks(cluster, node);
             self.turn.owed.extend(self.earmarks.on(node).rev());
         }
-        self.turn.current = Some((node, Step::Earmarks));
+        let is_free = self.turn.owed.is_empty() && cluster[node].reservation.is_none();
+        self.turn.current =
+            Some((node, if is_free { Step::open(&cluster[node]) } else { Step::Earmarks }));
     }
 
     #[inline]
@@ -123,13 +132,13 @@ impl FairScheduler {
                 }
                 Some(_) => (None, None),
             },
-            Step::Opening => {
-                (None, Some(Step::Open { grants: 0, half_left: cluster[node].free.scale(0.5) }))
-            }
+            Step::Opening => (None, Some(Step::open(&cluster[node]))),
             Step::Open { grants, mut half_left } => {
                 let proposal = self.offer_to_all(cluster, node);
-                let Some(Proposal::Grant(placement)) = &proposal else { return (proposal, None) };
-                half_left -= &placement.size;
+                let Some(size) = granted_size(cluster, proposal.as_ref()) else {
+                    return (proposal, None);
+                };
+                half_left -= size;
                 let grants = grants.saturating_add(1);
                 let goes_on = match self.plan.config.grants_per_offer {
                     GrantsPerOffer::One => false,
@@ -147,8 +156,8 @@ impl FairScheduler {
     fn serve_earmarks(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
         while let Some((app, owed)) = self.turn.owed.pop() {
             let Some(proposal) = self.offer_to(cluster, node, app) else { continue };
-            if let Proposal::Grant(placement) = &proposal {
-                let owed = rounding::shortfall(&owed, &placement.size);
+            if let Some(size) = granted_size(cluster, Some(&proposal)) {
+                let owed = rounding::shortfall(&owed, size);
                 self.turn.owed.extend((!owed.is_zero()).then_some((app, owed)));
             }
             return Some(proposal);
@@ -171,5 +180,13 @@ impl FairScheduler {
         app.asks.get(reserved.key).is_some_and(|ask| is_eligible(ask, node, &room))
             && !(attempt.needs_master
                 && is_over_limit(app, self.queues[attempt.leaf].master_room(unused).as_ref()))
+    }
+}
+
+#[inline]
+fn granted_size<'a>(cluster: &'a Cluster, proposal: Option<&Proposal>) -> Option<&'a Amounts> {
+    match proposal? {
+        Proposal::Grant(placement) => placement.size(cluster),
+        _ => None,
     }
 }

@@ -125,10 +125,9 @@ impl<'a, Id: Eq + Hash> Books<'a, Id> {
         node: NodeKey,
     ) -> Result<ContainerKey, SnapshotError> {
         let (cluster, key) = (&mut self.cluster, AskKey::default());
-        let (partition, size) = (cluster[app].master_partition, dense(cluster, &container.size));
+        let partition = cluster[app].master_partition;
         set_ask(cluster, app, key, &container.size, 1, partition);
-        let placement =
-            Placement { app, key, node, locality: Locality::Any, size, reclaimed: Amounts::ZERO };
+        let placement = Placement { app, key, node, locality: Locality::Any, reclaimed: None };
         let reserved =
             cluster.commit(Proposal::Reserve(placement), self.queues.calculator(cluster));
         set_ask(cluster, app, key, &container.size, 0, partition);

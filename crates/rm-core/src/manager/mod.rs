@@ -16,7 +16,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 use std::time::Duration;
 
-use niddy_cluster::{Amounts, AppKey, Cluster, ConfigError, NodeKey, Request, Table, Turn};
+use niddy_cluster::{
+    Amounts, AppKey, Cluster, ConfigError, NodeKey, Request, Table, Turn, earliest,
+};
 use niddy_records::{ApplicationId, AttemptId, ContainerId, ContainerStatus, Millis};
 use rustc_hash::FxHashMap;
 
@@ -149,10 +151,8 @@ impl ResourceManager {
     #[inline]
     pub fn next_deadline(&self) -> Option<Millis> {
         let lifetime = self.lifetimes.first().map(|(at, _)| *at);
-        [self.policy.next_tick(&self.cluster), self.next_preemption(), lifetime, self.held_until]
-            .into_iter()
-            .flatten()
-            .min()
+        let periodic = earliest(self.policy.next_tick(&self.cluster), self.next_preemption());
+        earliest(periodic, earliest(lifetime, self.held_until))
     }
 
     pub(crate) fn advance(&mut self, now: Millis) {

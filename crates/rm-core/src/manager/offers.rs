@@ -28,8 +28,12 @@ impl ResourceManager {
             };
             (wanted && self.held_until.is_none()) || self.is_overcommitted(key)
         };
-        (positions.start..positions.end.min(nodes.len()))
-            .find(|&position| worth_it(nodes[position]))
+        let memory = match &interest {
+            Interest::Free(free) if self.grace_ends.is_empty() => free.memory,
+            Interest::None if self.grace_ends.is_empty() => i64::MAX,
+            _ => i64::MIN,
+        };
+        cluster.vacancies(positions, memory).find(|&position| worth_it(nodes[position]))
     }
 
     /// Whether heartbeats and ticks, though they may still move counters, will grant nothing until
