@@ -52,8 +52,8 @@ impl Batch {
                 differing.push(seed);
                 if differing.len() <= LISTED {
                     writeln!(out, "{name} seed {seed} differs: {}", finding.summary())?;
-                    save(&finding, &folder.join(format!("{name}-{seed}.jsonl")))?;
                 }
+                save(&finding, &folder.join(format!("{name}-{seed}.jsonl")))?;
                 if earliest
                     .as_ref()
                     .is_none_or(|(_, best)| finding.difference.step < best.difference.step)

@@ -54,10 +54,11 @@ struct Scenarios {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compare the two sides on a scenario file
+    /// Compare the two sides on scenario files
     Play {
-        /// The scenario
-        file: PathBuf,
+        /// The scenarios
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
         /// Print Hadoop's whole answer first
         #[arg(long)]
         answer: bool,
@@ -144,7 +145,12 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
                 agreed &= batch.run(&mut hadoop, Path::new(FINDINGS), out)?;
             }
         }
-        Some(Command::Play { file, answer }) => agreed = play_file(&file, answer, shrink, out)?,
+        Some(Command::Play { files, answer }) => {
+            let mut hadoop = Hadoop::new()?;
+            for file in files {
+                agreed &= play_file(&mut hadoop, &file, answer, shrink, out)?;
+            }
+        }
         Some(Command::Check { config, nodes }) => agreed = check(&config, &nodes, out)?,
         Some(Command::Replay { config, workload, nodes, until }) => {
             let until = until.map(|until| until.as_millis().try_into()).transpose()?;
@@ -187,10 +193,15 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
     Ok(agreed)
 }
 
-fn play_file(file: &Path, print_answer: bool, shrink: usize, out: &mut impl Write) -> Result<bool> {
+fn play_file(
+    hadoop: &mut Hadoop,
+    file: &Path,
+    print_answer: bool,
+    shrink: usize,
+    out: &mut impl Write,
+) -> Result<bool> {
     let read = || Scenario::parse(&std::fs::read_to_string(file)?);
     let scenario = read().with_context(|| format!("cannot read {}", file.display()))?;
-    let mut hadoop = Hadoop::new()?;
     let answer = hadoop.answer(&scenario)?;
     if print_answer {
         write!(out, "{answer}")?;
@@ -206,7 +217,8 @@ fn play_file(file: &Path, print_answer: bool, shrink: usize, out: &mut impl Writ
     if shrink == 0 {
         write!(out, "{finding}")?;
     } else {
-        explain(&mut hadoop, finding, shrink, &Path::new(FINDINGS).join("shrunk.jsonl"), out)?;
+        let saved = Path::new(FINDINGS).join("shrunk").join(file.file_name().unwrap_or_default());
+        explain(hadoop, finding, shrink, &saved, out)?;
     }
     Ok(false)
 }

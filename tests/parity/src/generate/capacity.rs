@@ -5,9 +5,9 @@ use std::fmt::Display;
 
 use super::USERS;
 use super::draw::Draw;
-use crate::properties::Properties;
 use super::nodes::Cluster;
 use super::tree::Queue;
+use crate::properties::Properties;
 
 pub(super) fn file(draw: &mut Draw, cluster: &Cluster, root: &Queue, broken: bool) -> String {
     let mut file =

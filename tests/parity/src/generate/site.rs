@@ -1,8 +1,8 @@
 //! `yarn-site.xml`, `core-site.xml` and `resource-types.xml`: the settings that no reload changes.
 
 use super::draw::Draw;
-use crate::properties::Properties;
 use super::nodes::Cluster;
+use crate::properties::Properties;
 use crate::scenario::{Files, Policy};
 
 const MANAGER: &str = "org.apache.hadoop.yarn.server.resourcemanager";

@@ -38,7 +38,10 @@ pub(super) fn site(shape: &Shape, policy: Policy) -> Files {
     };
     own.iter().for_each(|(key, value)| site.set(key, value));
     let mut core = Properties::default();
-    core.set("hadoop.user.group.static.mapping.overrides", "user0=all;user1=all;user2=all;user3=all");
+    core.set(
+        "hadoop.user.group.static.mapping.overrides",
+        "user0=all;user1=all;user2=all;user3=all",
+    );
     let mut files =
         Files::from([("yarn-site.xml".into(), site.text()), ("core-site.xml".into(), core.text())]);
     if !shape.further_types().is_empty() {
@@ -90,14 +93,18 @@ fn weight(shape: &Shape, index: usize) -> usize {
 
 fn capacity(shape: &Shape, fan_out: &[usize]) -> String {
     let mut file = Properties::default();
-    let mut set = |key: &str, value: &str| file.set(format!("yarn.scheduler.capacity.{key}"), value);
+    let mut set =
+        |key: &str, value: &str| file.set(format!("yarn.scheduler.capacity.{key}"), value);
     set("schedule-asynchronously.enable", "false");
     set("maximum-applications", "10000000");
     set("maximum-am-resource-percent", "1");
     set("minimum-user-limit-percent", "25");
     set("user-limit-factor", "4");
     if shape.load == Load::Gpu {
-        set("resource-calculator", "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator");
+        set(
+            "resource-calculator",
+            "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
+        );
     } else if shape.load == Load::Preempting {
         set("per-node-heartbeat.maximum-offswitch-assignments", "100");
     }
@@ -117,7 +124,10 @@ fn capacity(shape: &Shape, fan_out: &[usize]) -> String {
         // Either way a leaf stops at half its guarantee: as a whole, or with each of four users.
         for (index, (leaf, _)) in parents.iter().enumerate() {
             match index % 2 {
-                0 => set(&format!("{leaf}.maximum-capacity"), &(50.0 / fan_out[1] as f64).to_string()),
+                0 => set(
+                    &format!("{leaf}.maximum-capacity"),
+                    &(50.0 / fan_out[1] as f64).to_string(),
+                ),
                 _ => set(&format!("{leaf}.user-limit-factor"), "0.125"),
             }
         }
