@@ -1,12 +1,13 @@
 //! The one model that every workload format is read into.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use niddy_records::Resource;
 
 use crate::source::{self, Source};
-use crate::{Error, Nodes, sls};
+use crate::{Error, Nodes, Reading, formats, gather};
 
 /// Jobs to replay.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,20 +16,38 @@ pub struct Workload {
     pub jobs: Vec<Job>,
     /// The cluster that the file itself describes, for when no other is given.
     pub nodes: Option<Nodes>,
+    /// Users' groups, the primary one first.
+    pub user_groups: BTreeMap<String, Vec<String>>,
     /// What was guessed or ignored, one sentence each.
     pub assumptions: Vec<String>,
 }
 
 impl Workload {
-    /// Reads an SLS JSON file, which may be gzipped.
+    /// Reads a file of any known format, which may be gzipped.
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let (name, bytes) = source::read_file(path)?;
-        Self::parse(&name, &bytes)
+        Self::read_all(&[path], &Reading::default())
     }
 
-    /// As [`Workload::read`], for a file that is in memory. Messages call it `name`.
+    /// Reads several, and drops the jobs that repeat.
+    pub fn read_all(paths: &[impl AsRef<Path>], reading: &Reading) -> Result<Self, Error> {
+        let read = |path: &Path| {
+            let (name, bytes) = source::read_file(path)?;
+            Source::with(&name, &bytes, reading.encoding, |it| formats::read_jobs(it, reading))
+        };
+        let files = paths.iter().map(|path| read(path.as_ref()));
+        gather::merge(files.collect::<Result<_, _>>()?)
+    }
+
+    /// As [`Workload::read`], for one file that is in memory. Messages call it `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        Source::with(name, bytes, sls::read_workload)
+        Self::parse_with(name, bytes, &Reading::default())
+    }
+
+    /// As [`Workload::parse`], with choices.
+    pub fn parse_with(name: &str, bytes: &[u8], reading: &Reading) -> Result<Self, Error> {
+        let file =
+            Source::with(name, bytes, reading.encoding, |it| formats::read_jobs(it, reading));
+        gather::merge(vec![file?])
     }
 }
 
@@ -47,6 +66,25 @@ pub struct Job {
     pub master: Master,
     /// Its tasks. Copies of a job share them.
     pub groups: Arc<[Group]>,
+    /// What a real cluster recorded of it, if that is where it comes from.
+    pub record: Option<Box<Record>>,
+}
+
+/// What a ResourceManager recorded of a job, besides its size.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    /// The name that it was submitted under, which placement rules may read.
+    pub name: Option<String>,
+    /// Its priority within its queue: a larger number is served first.
+    pub priority: Option<i32>,
+    /// Whether the job's queue is the one that it ran in, rather than one that it asks for.
+    pub is_placed: bool,
+    /// From its submission to its master's launch.
+    pub wait_ms: Option<u64>,
+    /// From its submission to its end, or to the saving of the record.
+    pub elapsed_ms: Option<u64>,
+    /// Whether it had ended when the record was saved.
+    pub has_ended: bool,
 }
 
 impl Job {

@@ -14,6 +14,9 @@ use crate::error::excerpt;
 use crate::source::Source;
 use crate::{Error, limits};
 
+/// Most releases of Hadoop write a map as one object that repeats this field.
+const REPEATED: &str = "entry";
+
 /// Gives `visit` each object of a file: they follow each other, or stand in one list.
 pub(crate) fn for_each_object<'a>(
     source: &'a Source,
@@ -45,7 +48,7 @@ fn items<'a>(
 }
 
 /// Names the slips that people make in JSON written by hand.
-fn syntax_error(source: &Source, cause: &serde_json::Error) -> Error {
+pub(crate) fn syntax_error(source: &Source, cause: &serde_json::Error) -> Error {
     let earlier_lines = source.text.split_inclusive('\n').take(cause.line().saturating_sub(1));
     let offset = earlier_lines.map(str::len).sum::<usize>() + cause.column().saturating_sub(1);
     let (before, after) = source.text.as_bytes().split_at(offset.min(source.text.len()));
@@ -92,7 +95,9 @@ impl<'a> Object<'a> {
         let Fields(mut fields) =
             serde_json::from_str(text).map_err(|cause| source.error(text, cause_of(&cause)))?;
         for (index, field) in fields.iter().enumerate() {
-            if fields[..index].iter().any(|earlier| earlier.name == field.name) {
+            if fields[..index].iter().any(|earlier| earlier.name == field.name)
+                && field.name != REPEATED
+            {
                 let message = format!("`{}` is given twice: keep one", excerpt(&field.name));
                 return Err(source.error(field.text, message));
             }
@@ -113,6 +118,15 @@ impl<'a> Object<'a> {
 
     pub(crate) fn has(&self, name: &str) -> bool {
         self.fields.iter().any(|field| field.name == name)
+    }
+
+    /// Whether it is `{"name": ...}`, as each REST reply is. An empty one may hold null.
+    pub(crate) fn wraps(&self, name: &str) -> bool {
+        self.has(name) || (self.is_empty() && self.text.contains(&format!("\"{name}\"")))
+    }
+
+    pub(crate) fn is_object(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.name == name && field.text.starts_with('{'))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -148,6 +162,53 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Text of any length, trimmed, unless it is empty or is no text.
+    pub(crate) fn text(&mut self, name: &str) -> Result<Option<Cow<'a, str>>, Error> {
+        Ok(self.take(name)?.and_then(|field| field.scalar()).filter(|text| !text.is_empty()))
+    }
+
+    /// Whether a field is `true`.
+    pub(crate) fn is_true(&mut self, name: &str) -> Result<bool, Error> {
+        Ok(self.take(name)?.is_some_and(|field| field.text.trim_matches('"') == "true"))
+    }
+
+    /// A whole number up to `most`, unless it is negative, which is how Hadoop says "unknown".
+    pub(crate) fn known(&mut self, name: &str, most: u64) -> Result<Option<u64>, Error> {
+        Ok(self.integer(name, i64::MIN, most)?.and_then(|number| number.try_into().ok()))
+    }
+
+    /// The items of a list of names or numbers. One that stands alone is a list of one.
+    pub(crate) fn names(&self, name: &str) -> Result<Vec<Cow<'a, str>>, Error> {
+        let read = |item: &Field<'a>| item.scalar().ok_or_else(|| self.invalid(item, "a name"));
+        let Some(field) = self.fields.iter().find(|field| field.name == name) else {
+            return Ok(Vec::new());
+        };
+        field.items().iter().map(read).collect()
+    }
+
+    /// The items of a list of whole numbers from 0 to `most`.
+    pub(crate) fn counts(&mut self, name: &str, most: u64) -> Result<Vec<u64>, Error> {
+        let items = self.take(name)?.map(|field| field.items()).unwrap_or_default();
+        items.iter().map(|item| Ok(self.integer_in(item, 0, most)?.unsigned_abs())).collect()
+    }
+
+    /// The objects at the end of a path of fields. Hadoop writes a list of one as that one, and an
+    /// empty list as null or `""`, so each step takes any of these.
+    pub(crate) fn under(&mut self, path: &[&str]) -> Result<Vec<Object<'a>>, Error> {
+        let Some((name, rest)) = path.split_first() else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        while let Some(field) = self.take(name)? {
+            for item in field.items().iter().filter(|item| item.text != "\"\"") {
+                let mut object = Object::parse(self.source, item.text)?;
+                match rest {
+                    [] => found.push(object),
+                    _ => found.extend(object.under(rest)?),
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// A whole number from 0 to `most`. As in Hadoop, it may stand in quotes.
     pub(crate) fn count(&mut self, name: &str, most: u64) -> Result<Option<u64>, Error> {
         Ok(self.integer(name, 0, most)?.map(i64::unsigned_abs))
@@ -166,7 +227,10 @@ impl<'a> Object<'a> {
     fn integer_in(&self, field: &Field, least: i64, most: u64) -> Result<i64, Error> {
         (field.scalar().and_then(|text| whole_number(&text)))
             .filter(|&number| number >= least && i128::from(number) <= i128::from(most))
-            .ok_or_else(|| self.invalid(field, &format!("a whole number from {least} to {most}")))
+            .ok_or_else(|| match least {
+                i64::MIN => self.invalid(field, &format!("a whole number of at most {most}")),
+                _ => self.invalid(field, &format!("a whole number from {least} to {most}")),
+            })
     }
 
     /// Every field not yet read that holds a number and is named `prefix` + something: that
@@ -208,6 +272,15 @@ impl<'a> Object<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// Each item of a list as a field of this name, or else the field itself.
+    fn items(&self) -> Vec<Field<'a>> {
+        let item = |text| Field { name: self.name.clone(), text };
+        match serde_json::from_str::<Vec<&RawValue>>(self.text) {
+            Ok(list) => list.into_iter().map(|value| item(value.get())).collect(),
+            Err(_) => vec![item(self.text)],
+        }
+    }
+
     /// The trimmed text of a string, or the digits of a number.
     fn scalar(&self) -> Option<Cow<'a, str>> {
         if self.text.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
@@ -226,7 +299,7 @@ fn letters(name: &str) -> impl Iterator<Item = u8> {
 }
 
 /// Also takes `2048.0` and `6e4`, which data-frame libraries write for whole numbers.
-fn whole_number(text: &str) -> Option<i64> {
+pub(crate) fn whole_number(text: &str) -> Option<i64> {
     const EXACT_BELOW: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
     text.parse().ok().or_else(|| {
         let number: f64 = text.parse().ok()?;

@@ -19,16 +19,27 @@
 //! # Ok::<(), niddy_workload::Error>(())
 //! ```
 
+mod adjust;
 mod assumptions;
+mod dynoyarn;
 mod error;
+mod formats;
+mod gather;
 mod job;
 mod json;
 mod limits;
 mod node;
+mod past;
+mod reading;
+mod rest;
 mod shorthand;
 mod sls;
 mod source;
+mod table;
 
 pub use error::Error;
-pub use job::{Group, Job, Master, Tasks, Workload};
+pub use job::{Group, Job, Master, Record, Tasks, Workload};
 pub use node::{Label, Node, Nodes};
+pub use reading::{Allocation, Encoding, Reading};
+pub use rest::{Ask, LiveApp, Snapshot};
+pub use shorthand::container_size;

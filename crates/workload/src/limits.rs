@@ -15,6 +15,14 @@ pub(crate) const MILLISECONDS: u64 = 10_000_000_000_000;
 pub(crate) const INTEGER: u64 = i32::MAX as u64;
 /// The amount of any further resource type.
 pub(crate) const AMOUNT: u64 = 1 << 40;
+/// Resource-seconds of one job: a petabyte for a century.
+pub(crate) const RESOURCE_SECONDS: u64 = 1 << 62;
+/// Resource types that one job or node names besides memory and vcores.
+pub(crate) const FURTHER_TYPES: usize = 100;
+/// Rows of a CSV file.
+pub(crate) const ROWS: usize = 5_000_000;
+/// Containers that run on one cluster at one moment.
+pub(crate) const LIVE_CONTAINERS: u64 = 5_000_000;
 /// Fields in one JSON object.
 pub(crate) const FIELDS: usize = 256;
 /// Bytes in the name of a job, queue, user, node, rack or label.

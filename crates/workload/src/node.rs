@@ -8,7 +8,7 @@ use niddy_records::Resource;
 use crate::error::excerpt;
 use crate::shorthand::{self, Shorthand};
 use crate::source::{self, Source};
-use crate::{Error, limits, sls};
+use crate::{Encoding, Error, formats, limits};
 
 const GENERATED_NODES_PER_RACK: usize = 40;
 
@@ -34,6 +34,13 @@ pub struct Node {
     pub label: Option<Label>,
 }
 
+impl Node {
+    /// The name of its label.
+    pub fn label_name(&self) -> Option<&str> {
+        self.label.as_ref().map(|label| label.name.as_str())
+    }
+}
+
 /// A node label, which names a partition of the cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Label {
@@ -45,15 +52,23 @@ pub struct Label {
 
 impl Nodes {
     /// Joins the values of `--nodes`. Each is `COUNTxMEMORY:VCORES[,TYPE=N][@LABEL]` or the path of
-    /// an SLS topology file.
+    /// an SLS topology file or of a saved `nodes` reply.
     pub fn from_arguments(arguments: &[impl AsRef<str>]) -> Result<Self, Error> {
+        Self::from_arguments_in(arguments, Encoding::default())
+    }
+
+    /// As [`Nodes::from_arguments`], where files may not be UTF-8.
+    pub fn from_arguments_in(
+        arguments: &[impl AsRef<str>],
+        encoding: Encoding,
+    ) -> Result<Self, Error> {
         let mut roster = Roster::default();
         let mut generated = 0;
         for argument in arguments.iter().map(AsRef::as_ref) {
             let path = Path::new(argument);
             if path.exists() || !shorthand::resembles(argument) {
                 let (name, bytes) = source::read_file(path)?;
-                Source::with(&name, &bytes, |source| sls::read_topology(source, &mut roster))?;
+                Source::with(&name, &bytes, encoding, |it| formats::read_nodes(it, &mut roster))?;
                 continue;
             }
             let refuse = |why| Error::in_argument(format!("nodes `{}`: {why}", excerpt(argument)));
@@ -69,11 +84,24 @@ impl Nodes {
         Ok(roster.nodes)
     }
 
-    /// Reads an SLS topology file that is in memory. Messages call it `name`.
+    /// Reads a file of nodes that is in memory. Messages call it `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
         let mut roster = Roster::default();
-        Source::with(name, bytes, |source| sls::read_topology(source, &mut roster))?;
+        Source::with(name, bytes, Encoding::default(), |it| formats::read_nodes(it, &mut roster))?;
         Ok(roster.nodes)
+    }
+
+    /// How many nodes have `label`, or with `None` no label.
+    pub fn count_of(&self, label: Option<&str>) -> usize {
+        self.list.iter().filter(|node| node.label_name() == label).count()
+    }
+
+    /// The same cluster without the last `count` of those nodes.
+    #[must_use]
+    pub fn without(&self, count: usize, label: Option<&str>) -> Self {
+        let (mut kept, mut nodes) = (0..self.count_of(label).saturating_sub(count), self.clone());
+        nodes.list.retain(|node| node.label_name() != label || kept.next().is_some());
+        nodes
     }
 }
 
@@ -86,6 +114,10 @@ pub(crate) struct Roster {
 }
 
 impl Roster {
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+
     /// Adds a node, or says why it cannot join the others.
     pub(crate) fn add(&mut self, node: Node) -> Result<(), String> {
         if self.nodes.list.len() as u64 == limits::NODES {

@@ -54,6 +54,12 @@ impl Shorthand {
     }
 }
 
+/// Reads the size of a container, `MEMORY[:VCORES]`, such as `2g` or `8g:4`.
+pub fn container_size(text: &str) -> Result<Resource, String> {
+    let (memory, vcores) = text.split_once(':').unwrap_or((text, "1"));
+    Ok(Resource::new(megabytes(memory)?, number("vcores", vcores, 1, limits::INTEGER)?))
+}
+
 fn number(what: &str, text: &str, least: u64, most: u64) -> Result<i64, String> {
     match text.trim().parse() {
         Ok(number) if (least..=most).contains(&number) => Ok(number as i64),
@@ -65,7 +71,7 @@ fn number(what: &str, text: &str, least: u64, most: u64) -> Result<i64, String> 
 }
 
 /// Reads `8g`, `1.5T`, `512mb` or `8192`. As in Hadoop, units are powers of 1024.
-fn megabytes(text: &str) -> Result<i64, String> {
+pub(crate) fn megabytes(text: &str) -> Result<i64, String> {
     let shown = excerpt(text);
     let lower = text.trim().to_lowercase();
     let digits = lower.trim_end_matches(char::is_alphabetic);

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, limits};
+use crate::{Encoding, Error, limits};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
 /// The text of one input file.
 pub(crate) struct Source<'a> {
@@ -22,23 +23,32 @@ impl<'a> Source<'a> {
     pub(crate) fn with<T>(
         name: &str,
         bytes: &[u8],
+        encoding: Encoding,
         reader: impl FnOnce(&Source) -> Result<T, Error>,
     ) -> Result<T, Error> {
         if !bytes.starts_with(&GZIP_MAGIC) {
-            return reader(&Source::decode(name, bytes)?);
+            return reader(&Source::decode(name, bytes, encoding)?);
         }
         let plain = read_bounded(name, MultiGzDecoder::new(bytes), "the gzip data is damaged")?;
-        reader(&Source::decode(name, &plain)?)
+        reader(&Source::decode(name, &plain, encoding)?)
     }
 
-    fn decode(name: &'a str, bytes: &'a [u8]) -> Result<Self, Error> {
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    fn decode(name: &'a str, bytes: &'a [u8], encoding: Encoding) -> Result<Self, Error> {
+        let (text, used, malformed) = encoding.0.decode(bytes);
         let source = Self { name, text };
-        if malformed {
+        if bytes.starts_with(ZIP_MAGIC) {
+            let message = "this is a spreadsheet or a zip archive: save it as CSV, or unpack it";
+            return Err(source.file_error(message));
+        }
+        // UTF-16 without its mark passes for UTF-8, with a zero beside each letter.
+        if malformed || bytes.iter().take(2).any(|&byte| byte == 0) && used == encoding_rs::UTF_8 {
             let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
-            return Err(
-                source.error(&source.text[at..], "this is not UTF-8 text: save it as UTF-8")
+            let message = format!(
+                "this is not {} text: save it as UTF-8, or name its encoding, as in \
+                 --encoding windows-1252",
+                used.name()
             );
+            return Err(source.error(&source.text[at..], message));
         }
         Ok(source)
     }
@@ -52,6 +62,12 @@ impl<'a> Source<'a> {
     /// An error at `piece`, a slice of this text.
     pub(crate) fn error(&self, piece: &str, message: impl Into<String>) -> Error {
         Error::in_file(self.name, Some(self.line_of(piece)), message.into())
+    }
+
+    /// An error on the line that holds the byte at `offset`.
+    pub(crate) fn error_at(&self, offset: usize, message: impl Into<String>) -> Error {
+        let rest = self.text.get(offset..).unwrap_or(&self.text);
+        self.error(rest.trim_start_matches(['\r', '\n']), message)
     }
 
     /// An error about the file as a whole.

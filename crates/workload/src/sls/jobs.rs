@@ -1,50 +1,15 @@
 //! SLS workloads: one object for each job, and perhaps one that gives the size of the cluster.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use niddy_records::Resource;
 
 use super::{MASTER, NODE, TASK};
-use crate::assumptions::Assumptions;
 use crate::error::excerpt;
-use crate::json::{self, Object};
-use crate::source::Source;
-use crate::{Error, Group, Job, Master, Node, Nodes, Tasks, Workload, limits};
-
-/// The priority that MapReduce gives its maps, and SLS a task that names none.
-const DEFAULT_PRIORITY: i32 = 20;
-
-/// No trace starts ten years after its own zero, so such a time counts from 1970.
-const CALENDAR_TIMES_FROM_MS: u64 = 10 * 365 * 24 * 3_600_000;
-
-pub(crate) fn read_workload(source: &Source) -> Result<Workload, Error> {
-    let mut reader = Reader::default();
-    json::for_each_object(source, |object| reader.read_object(object))?;
-    let Reader { mut jobs, nodes, mut assumptions, .. } = reader;
-    let Some(first_ms) = jobs.iter().map(|job| job.submit_ms).min() else {
-        return Err(source.file_error("it holds no jobs"));
-    };
-    if first_ms >= CALENDAR_TIMES_FROM_MS {
-        jobs.iter_mut().for_each(|job| job.submit_ms -= first_ms);
-        assumptions.note("`job.start.ms` holds calendar times, so zero is the first submission");
-    }
-    let mut ids = HashSet::with_capacity(jobs.len());
-    for _ in jobs.iter().filter(|job| !ids.insert(&job.id)) {
-        assumptions.note("a job with the id of an earlier one runs as a job of its own");
-    }
-    Ok(Workload { jobs, nodes, assumptions: assumptions.into_sentences(source.name) })
-}
-
-#[derive(Default)]
-struct Reader {
-    jobs: Vec<Job>,
-    nodes: Option<Nodes>,
-    assumptions: Assumptions,
-    task_count: u64,
-    /// One copy of each queue, user, label and host name: a trace repeats them millions of times.
-    names: HashSet<Arc<str>>,
-}
+use crate::gather::{DEFAULT_PRIORITY, FileOfJobs};
+use crate::json::Object;
+use crate::{Error, Group, Job, Master, Node, Nodes, Tasks, limits};
 
 /// What tasks must have in common to share an ask.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -55,22 +20,20 @@ struct AskKind {
     allocation_id: Option<i64>,
 }
 
-impl Reader {
-    fn read_object(&mut self, mut object: Object) -> Result<(), Error> {
-        if object.has("rack") && object.has("nodes") {
-            return Err(object.error("this is an SLS topology of nodes, not a workload"));
-        }
-        let describes_cluster = object.has("num.nodes");
-        if describes_cluster {
-            self.read_cluster(&mut object)?;
-        }
-        if !describes_cluster || object.has("job.tasks") {
-            self.read_job(&mut object)?;
-        }
-        object.ignore_the_rest(&mut self.assumptions);
-        Ok(())
+/// Adds the job or the cluster that `object` describes.
+pub(crate) fn read_object(mut object: Object, file: &mut FileOfJobs) -> Result<(), Error> {
+    let describes_cluster = object.has("num.nodes");
+    if describes_cluster {
+        file.read_cluster(&mut object)?;
     }
+    if !describes_cluster || object.has("job.tasks") {
+        file.read_job(&mut object)?;
+    }
+    object.ignore_the_rest(&mut file.assumptions);
+    Ok(())
+}
 
+impl FileOfJobs {
     fn read_cluster(&mut self, object: &mut Object) -> Result<(), Error> {
         if self.nodes.is_some() {
             return Err(object.error("`num.nodes` was given before: keep one"));
@@ -107,18 +70,12 @@ impl Reader {
         let groups = self.read_groups(job, label.as_ref())?.into();
         let size = MASTER.read(job, &mut self.assumptions)?;
         let master = Master { size, label, least_lifetime_ms: 0 };
-        let read = Job { id, queue, user, submit_ms, master, groups };
+        let read = Job { id, queue, user, submit_ms, master, groups, record: None };
         self.add_copies(read, copies).map_err(|why| job.error(why))
     }
 
     fn add_copies(&mut self, job: Job, copies: u64) -> Result<(), String> {
-        if self.jobs.len() as u64 + copies > limits::JOBS {
-            return Err(format!("a workload may have at most {} jobs", limits::JOBS));
-        }
-        self.task_count = self.task_count.saturating_add(job.task_count().saturating_mul(copies));
-        if self.task_count > limits::TASKS {
-            return Err(format!("a workload may have at most {} tasks", limits::TASKS));
-        }
+        self.make_room(&job, copies)?;
         let copy = |number| Job { id: format!("{}#{number}", job.id), ..job.clone() };
         match copies {
             0 => self.assumptions.note("skipped a job whose `job.count` is 0"),
@@ -227,25 +184,5 @@ impl Reader {
         let allocation_id = task.integer("container.allocation.id", -1, i64::MAX as u64)?;
         let size = TASK.read(task, &mut self.assumptions)?;
         Ok(AskKind { stage, priority, size, allocation_id })
-    }
-
-    fn name_or_default(&mut self, job: &mut Object, field: &str) -> Result<Arc<str>, Error> {
-        let name = job.name(field)?.unwrap_or_else(|| {
-            self.assumptions.note(&format!("a job without `{field}` has `default`"));
-            "default".into()
-        });
-        Ok(self.intern(&name))
-    }
-
-    fn intern(&mut self, name: &str) -> Arc<str> {
-        self.names.get(name).cloned().unwrap_or_else(|| {
-            if name.contains(char::is_control) {
-                let name = excerpt(name);
-                self.assumptions.note(&format!("the name `{name}` keeps its control characters"));
-            }
-            let name: Arc<str> = name.into();
-            self.names.insert(name.clone());
-            name
-        })
     }
 }

@@ -2,31 +2,16 @@
 
 use super::NODE;
 use crate::assumptions::Assumptions;
-use crate::json::{self, Object};
+use crate::json::Object;
 use crate::node::Roster;
-use crate::source::Source;
 use crate::{Error, Label, Node};
 
-/// Adds the nodes of a topology file to `roster`.
-pub(crate) fn read_topology(source: &Source, roster: &mut Roster) -> Result<(), Error> {
-    let mut assumptions = Assumptions::default();
-    let earlier_nodes = roster.nodes.list.len();
-    json::for_each_object(source, |rack| read_rack(rack, roster, &mut assumptions))?;
-    if roster.nodes.list.len() == earlier_nodes {
-        return Err(source.file_error("it holds no nodes"));
-    }
-    roster.nodes.assumptions.extend(assumptions.into_sentences(source.name));
-    Ok(())
-}
-
-fn read_rack(
+/// Adds the nodes of one rack to `roster`.
+pub(crate) fn read_rack(
     mut rack: Object,
     roster: &mut Roster,
     assumptions: &mut Assumptions,
 ) -> Result<(), Error> {
-    if rack.has("job.tasks") {
-        return Err(rack.error("this is an SLS workload, not a topology of nodes"));
-    }
     let name = rack.name("rack")?.ok_or_else(|| rack.missing("SLS rack", "rack"))?;
     let name = format!("/{}", name.trim_start_matches('/'));
     for node in rack.objects("nodes")?.ok_or_else(|| rack.missing("rack", "nodes"))? {

@@ -233,7 +233,8 @@ fn slips_in_typed_json_are_named_with_their_line() {
 #[test]
 fn a_file_of_another_kind_is_called_what_it_is() {
     assert_eq!(refusal(" \n"), "jobs.json: it holds no jobs");
-    assert_eq!(refusal("\nid,queue\n1,a"), "jobs.json:2: expected JSON, but found `id,queue`");
+    let unknown = refusal("\nid,queue\n1,a");
+    assert!(unknown.starts_with("jobs.json:2: `id,queue` starts no workload that niddy knows"));
     assert_eq!(
         refusal(r#"{"rack": "r", "nodes": []}"#),
         "jobs.json:1: this is an SLS topology of nodes, not a workload"

@@ -1,0 +1,114 @@
+//! Tells the formats apart by their contents, and names a file that is something else.
+
+use crate::assumptions::Assumptions;
+use crate::gather::FileOfJobs;
+use crate::json::{self, Object};
+use crate::node::Roster;
+use crate::source::Source;
+use crate::{Error, Reading, dynoyarn, past, rest, sls, table};
+
+/// What a JSON object at the top of a file is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    SlsJob,
+    SlsRack,
+    DynoYarn,
+    Apps,
+    Nodes,
+    /// Hadoop's or ours, but of no use here.
+    Other(&'static str),
+    Unknown,
+}
+
+impl Kind {
+    fn of(object: &Object) -> Self {
+        let has = |names: &[&str]| names.iter().any(|name| object.has(name));
+        match () {
+            () if has(&["job.tasks"]) => Self::SlsJob,
+            () if has(&["rack"]) && has(&["nodes"]) => Self::SlsRack,
+            () if has(&["resourceRequestSpecs", "amResourceRequest"]) => Self::DynoYarn,
+            () if object.wraps("apps") || has(&["app", "startedTime"]) => Self::Apps,
+            () if object.wraps("nodes") || has(&["node", "nodeHostName"]) => Self::Nodes,
+            () if has(&["scheduler"]) => Self::Other("a saved `scheduler` reply"),
+            () if has(&["clusterMetrics"]) => Self::Other("a saved `metrics` reply"),
+            () if has(&["clusterInfo"]) => Self::Other("a saved `info` reply"),
+            () if has(&["RemoteException"]) => Self::Other("a ResourceManager's error reply"),
+            () if has(&["property", "properties"]) => Self::Other("a saved configuration"),
+            () if has(&["jobID"]) => Self::Other("a Rumen trace, which rumen2sls.sh converts"),
+            () => Self::Unknown,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::SlsJob => "an SLS workload",
+            Self::SlsRack => "an SLS topology of nodes",
+            Self::DynoYarn => "a DynoYARN workload",
+            Self::Apps => "a saved `apps` reply",
+            Self::Nodes => "a saved `nodes` reply",
+            Self::Other(name) => name,
+            Self::Unknown => "something else",
+        }
+    }
+}
+
+/// Reads a workload of any format.
+pub(crate) fn read_jobs(source: &Source, reading: &Reading) -> Result<FileOfJobs, Error> {
+    refuse_other_text(source)?;
+    let mut file = FileOfJobs::new(source.name);
+    let start = source.text.trim_start();
+    let in_list = start.strip_prefix('[').map_or(start, str::trim_start);
+    if in_list.is_empty() || in_list.starts_with(['{', '[', ']']) || start.starts_with('/') {
+        json::for_each_object(source, |object| match Kind::of(&object) {
+            Kind::SlsJob | Kind::Unknown => sls::read_object(object, &mut file),
+            Kind::DynoYarn => dynoyarn::read_job(object, &mut file),
+            Kind::Apps => past::read_apps(object, reading, &mut file),
+            other => Err(object.error(format!("this is {}, not a workload", other.name()))),
+        })?;
+    } else if past::is_summary_log(start) {
+        past::read_summary_log(source, reading, &mut file)?;
+    } else {
+        table::read(source, reading, &mut file)?;
+    }
+    Ok(file)
+}
+
+/// Adds the nodes of an SLS topology or of a saved reply to `roster`.
+pub(crate) fn read_nodes(source: &Source, roster: &mut Roster) -> Result<(), Error> {
+    refuse_other_text(source)?;
+    let mut assumptions = Assumptions::default();
+    let (earlier_nodes, mut is_reply) = (roster.nodes.list.len(), false);
+    json::for_each_object(source, |object| match Kind::of(&object) {
+        Kind::SlsRack | Kind::Unknown => sls::read_rack(object, roster, &mut assumptions),
+        Kind::Nodes => {
+            is_reply = true;
+            rest::read_nodes(object, roster, &mut assumptions).map(drop)
+        }
+        other => Err(object.error(format!("this is {}, not a topology of nodes", other.name()))),
+    })?;
+    // A cluster really can be without a running node, and then that is why its jobs wait.
+    if roster.nodes.list.len() == earlier_nodes {
+        if !is_reply {
+            return Err(source.file_error("it holds no nodes"));
+        }
+        assumptions.note("it holds no node that can run anything");
+    }
+    roster.nodes.assumptions.extend(assumptions.into_sentences(source.name));
+    Ok(())
+}
+
+/// Names what comes of fetching a reply the wrong way.
+pub(crate) fn refuse_other_text(source: &Source) -> Result<(), Error> {
+    const FETCH: &str = "save it with curl -L -H 'Accept: application/json' URL";
+    let start = source.text.trim_start();
+    let message = if start.starts_with('<') {
+        format!("this is XML or HTML, where a ResourceManager's reply must be JSON: {FETCH}")
+    } else if start.starts_with("HTTP/") {
+        format!("this starts with HTTP's headers: {FETCH}, without -i")
+    } else if start.starts_with("This is standby RM") {
+        format!("this is a standby ResourceManager's redirection: {FETCH}")
+    } else {
+        return Ok(());
+    };
+    Err(source.file_error(message))
+}

@@ -1,0 +1,132 @@
+//! A cluster at one moment, from its `apps`, `nodes` and `scheduler` replies.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use niddy_records::Resource;
+use serde_json::Value;
+
+use super::LiveApp;
+use crate::assumptions::Assumptions;
+use crate::json::{self, Object};
+use crate::node::Roster;
+use crate::source::{self, Source};
+use crate::{Encoding, Error, Nodes, formats, limits};
+
+/// What a ResourceManager showed of its cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// The nodes that were running.
+    pub nodes: Nodes,
+    /// What was in use on each of them.
+    pub used: Vec<Resource>,
+    /// Each node's place in those lists, by any of its addresses.
+    pub addresses: HashMap<String, usize>,
+    /// The applications, in order of submission.
+    pub apps: Vec<LiveApp>,
+    /// The `schedulerInfo` of the `scheduler` reply.
+    pub scheduler: Option<Value>,
+}
+
+/// A reply: what messages call it, and its bytes.
+type Reply = (String, Vec<u8>);
+
+impl Snapshot {
+    /// Reads the replies in a folder: `apps.json`, `nodes.json` and, if it is there,
+    /// `scheduler.json`. A file of another name will do if it alone has that word in its name.
+    pub fn read(folder: &Path, encoding: Encoding) -> Result<Self, Error> {
+        let refuse = |why| Error::in_file(&folder.display().to_string(), None, why);
+        let entries = fs::read_dir(folder)
+            .map_err(|cause| refuse(format!("cannot read this folder: {cause}")))?;
+        let files: Vec<PathBuf> =
+            entries.flatten().map(|it| it.path()).filter(|it| it.is_file()).collect();
+        let find = |word| reply_among(&files, word).map(source::read_file).transpose();
+        let required = |word| {
+            find(word)?.ok_or_else(|| {
+                refuse(format!(
+                    "this folder has no {word}.json: save it with curl -o {word}.json \
+                 http://RESOURCEMANAGER:8088/ws/v1/cluster/{word}"
+                ))
+            })
+        };
+        Self::parse(&required("apps")?, &required("nodes")?, find("scheduler")?.as_ref(), encoding)
+    }
+
+    /// As [`Snapshot::read`], for replies that are in memory, each with what messages call it.
+    pub fn parse(
+        apps: &Reply,
+        nodes: &Reply,
+        scheduler: Option<&Reply>,
+        encoding: Encoding,
+    ) -> Result<Self, Error> {
+        let (mut snapshot, mut roster) = (Self::default(), Roster::default());
+        let (mut assumptions, mut containers) = (Assumptions::default(), 0);
+        for_each_reply(nodes, "nodes", encoding, |reply| {
+            for node in super::read_nodes(reply, &mut roster, &mut assumptions)? {
+                let place = snapshot.used.len();
+                snapshot.addresses.extend(node.addresses.into_iter().map(|it| (it, place)));
+                snapshot.used.push(node.used);
+            }
+            Ok(())
+        })?;
+        snapshot.nodes =
+            Nodes { assumptions: assumptions.into_sentences(&nodes.0), ..roster.nodes };
+        for_each_reply(apps, "apps", encoding, |reply| {
+            for mut object in super::items(reply, "apps", "app")? {
+                let app = LiveApp::read(&mut object)?;
+                containers += u64::from(app.containers);
+                if containers > limits::LIVE_CONTAINERS {
+                    let most = limits::LIVE_CONTAINERS;
+                    return Err(
+                        object.error(format!("a cluster may run at most {most} containers"))
+                    );
+                }
+                snapshot.apps.push(app);
+            }
+            Ok(())
+        })?;
+        snapshot
+            .apps
+            .sort_by(|one, other| (one.submit_ms, &one.id).cmp(&(other.submit_ms, &other.id)));
+        let read = |(name, bytes): &Reply| Source::with(name, bytes, encoding, scheduler_info);
+        snapshot.scheduler = scheduler.map(read).transpose()?;
+        Ok(snapshot)
+    }
+}
+
+fn reply_among<'a>(files: &'a [PathBuf], word: &str) -> Option<&'a Path> {
+    let name = |file: &Path| file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_other = |name: &str| name.ends_with(".xml") || name.contains("scheduler-conf");
+    let mentions = files.iter().filter(|it| name(it).contains(word) && !is_other(&name(it)));
+    let mentions = Vec::from_iter(mentions.map(PathBuf::as_path));
+    let exact = mentions.iter().filter(|file| name(file).split('.').next() == Some(word)).min();
+    exact.or(mentions.first().filter(|_| mentions.len() == 1)).copied()
+}
+
+fn for_each_reply(
+    (name, bytes): &Reply,
+    word: &str,
+    encoding: Encoding,
+    mut visit: impl FnMut(Object) -> Result<(), Error>,
+) -> Result<(), Error> {
+    Source::with(name, bytes, encoding, |source| {
+        formats::refuse_other_text(source)?;
+        if source.text.trim().is_empty() {
+            return Err(source.file_error("it is empty: save it again, with curl -L"));
+        }
+        // With nothing to list, Hadoop 3.5 leaves even the word out.
+        json::for_each_object(source, |reply| match reply.wraps(word) || reply.is_empty() {
+            true => visit(reply),
+            false => Err(reply.error(format!("this is not a reply of /ws/v1/cluster/{word}"))),
+        })
+    })
+}
+
+fn scheduler_info(source: &Source) -> Result<Value, Error> {
+    formats::refuse_other_text(source)?;
+    let mut reply: Value =
+        serde_json::from_str(&source.text).map_err(|cause| json::syntax_error(source, &cause))?;
+    let info = reply.pointer_mut("/scheduler/schedulerInfo").map(Value::take);
+    info.ok_or_else(|| source.file_error("this is not a reply of /ws/v1/cluster/scheduler"))
+}
