@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use niddy_records::{Millis, Resource};
-use niddy_rm_core::Reason;
 
-use crate::histogram::Histogram;
-use crate::{ApplicationReport, Figures, QueueReport, State, UserReport};
+use crate::tally::{Meter, Tally, rounded};
+use crate::timeline::Recorder;
+use crate::{ApplicationReport, Figures, Options, QueueReport, State, Timeline, UserReport};
 
 /// A queue or a user in the [`Ledger`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,31 +19,6 @@ pub(crate) struct Owner {
     pub(crate) user: Account,
 }
 
-/// The use of one resource type.
-#[derive(Clone, Copy, Default)]
-struct Meter {
-    used: i64,
-    peak: i64,
-    /// The sum of each change of use times its moment. Taken from `used` times the present, it
-    /// leaves the integral of use over time.
-    moments: i128,
-    lost: i128,
-}
-
-#[derive(Default)]
-struct Tally {
-    name: String,
-    parent: Option<Account>,
-    meters: Vec<Meter>,
-    task_waits: Histogram,
-    waits: Vec<Millis>,
-    runtimes: Vec<Millis>,
-    reasons: BTreeMap<Reason, u64>,
-    containers_finished: u64,
-    /// The counts. The other fields are filled in at the end.
-    figures: Figures,
-}
-
 /// The figures of all queues and users.
 pub(crate) struct Ledger {
     /// The resource types beyond memory and vcores.
@@ -53,13 +28,74 @@ pub(crate) struct Ledger {
     users: BTreeMap<String, Account>,
     /// The size of the container in hand, one number for each meter.
     amounts: Vec<i64>,
+    warm_up_ms: Millis,
+    is_warm: bool,
+    recorder: Option<Recorder>,
+    /// When the warm-up ends or the recorder reads next, so that an entry costs one comparison.
+    due_ms: Millis,
 }
 
 impl Ledger {
-    pub(crate) fn new(further_types: Vec<String>) -> Self {
+    pub(crate) fn new(further_types: Vec<String>, options: &Options) -> Self {
         let amounts = vec![0; 2 + further_types.len()];
         let (queues, users) = Default::default();
-        Self { further_types, tallies: Vec::new(), queues, users, amounts }
+        Self {
+            further_types,
+            tallies: Vec::new(),
+            queues,
+            users,
+            amounts,
+            warm_up_ms: options.warm_up_ms,
+            is_warm: false,
+            recorder: options.timeline.then(Recorder::default),
+            due_ms: 0,
+        }
+    }
+
+    /// Does what was due by `now`. Every change of use comes after it.
+    #[cold]
+    pub(crate) fn catch_up(&mut self, now: Millis) {
+        if !self.is_warm && self.warm_up_ms <= now {
+            self.is_warm = true;
+            self.tallies.iter_mut().for_each(|tally| tally.start_measuring(self.warm_up_ms));
+        }
+        self.due_ms = if self.is_warm { Millis::MAX } else { self.warm_up_ms };
+        if let Some(recorder) = &mut self.recorder {
+            while recorder.next_ms() <= now {
+                let at_ms = recorder.next_ms();
+                let read = |&Account(index): &Account| {
+                    (index as usize, self.tallies[index as usize].read(at_ms))
+                };
+                recorder.record(self.queues.values().map(read));
+            }
+            self.due_ms = self.due_ms.min(recorder.next_ms());
+        }
+    }
+
+    /// `bounds_of` gives a queue's guarantee and maximum.
+    pub(crate) fn timeline(
+        &mut self,
+        end_ms: Millis,
+        bounds_of: impl Fn(&str) -> [Resource; 2],
+    ) -> Option<Timeline> {
+        let last = |(path, &Account(index)): (&String, &Account)| {
+            (
+                index as usize,
+                path.clone(),
+                self.tallies[index as usize].read(end_ms),
+                bounds_of(path),
+            )
+        };
+        Some(self.recorder.take()?.finish(
+            end_ms,
+            &self.further_types,
+            self.queues.iter().map(last),
+        ))
+    }
+
+    /// All the containers that were granted and that were preempted, in the warm-up too.
+    pub(crate) fn container_totals(&self) -> [u64; 2] {
+        self.queues.get("root").map_or([0; 2], |&root| self.tally(root).container_totals())
     }
 
     /// The account of the queue at `path`, opened with its ancestors' if it is new.
@@ -124,6 +160,9 @@ impl Ledger {
     }
 
     pub(crate) fn granted(&mut self, now: Millis, owner: Owner, size: &Resource) {
+        if now >= self.due_ms {
+            self.catch_up(now);
+        }
         self.measure(size);
         self.post(owner, |tally, amounts| {
             tally.figures.containers_allocated += 1;
@@ -135,6 +174,9 @@ impl Ledger {
     }
 
     pub(crate) fn freed(&mut self, now: Millis, owner: Owner, size: &Resource, is_finished: bool) {
+        if now >= self.due_ms {
+            self.catch_up(now);
+        }
         self.measure(size);
         self.post(owner, |tally, amounts| {
             tally.containers_finished += u64::from(is_finished);
@@ -165,9 +207,14 @@ impl Ledger {
 
     /// Enters how an application stands when the run ends, at `end_ms`.
     pub(crate) fn close(&mut self, owner: Owner, app: &ApplicationReport, end_ms: Millis) {
+        if app.submit_ms < self.warm_up_ms {
+            return;
+        }
         let finish_ms = app.finish_ms.unwrap_or(end_ms);
         self.post(owner, |tally, _| {
             tally.figures.applications += 1;
+            tally.recorded_waits.extend(app.recorded_wait_ms);
+            tally.recorded_runtimes.extend(app.recorded_runtime_ms);
             if let Some(reason) = app.reason {
                 *tally.reasons.entry(reason).or_default() += 1;
             }
@@ -228,7 +275,14 @@ impl Ledger {
         let tally = self.tally(account);
         let [wait_p50_ms, wait_p95_ms, wait_max_ms] = percentiles(&tally.waits);
         let [runtime_p50_ms, runtime_p95_ms, runtime_max_ms] = percentiles(&tally.runtimes);
+        let [recorded_wait_p50_ms, recorded_wait_p95_ms, _] = percentiles(&tally.recorded_waits);
+        let [recorded_runtime_p50_ms, recorded_runtime_p95_ms, _] =
+            percentiles(&tally.recorded_runtimes);
         Figures {
+            recorded_wait_p50_ms,
+            recorded_wait_p95_ms,
+            recorded_runtime_p50_ms,
+            recorded_runtime_p95_ms,
             wait_p50_ms,
             wait_p95_ms,
             wait_max_ms,
@@ -239,7 +293,7 @@ impl Ledger {
             runtime_p95_ms,
             runtime_max_ms,
             lost_work: self.resource(&tally.meters, |meter| rounded(meter.lost, 1000)),
-            use_mean: self.resource(&tally.meters, |meter| meter.mean(end_ms)),
+            use_mean: self.resource(&tally.meters, |meter| meter.mean(self.warm_up_ms, end_ms)),
             use_peak: self.resource(&tally.meters, |meter| meter.peak),
             commonest_reason: tally
                 .reasons
@@ -258,25 +312,6 @@ impl Ledger {
             resource.with(name, meters.get(index).map_or(0, &read))
         })
     }
-}
-
-impl Meter {
-    #[inline]
-    fn change(&mut self, now: Millis, by: i64) {
-        self.used += by;
-        self.moments += i128::from(by) * i128::from(now as i64);
-    }
-
-    fn mean(&self, end_ms: Millis) -> i64 {
-        match i128::from(end_ms) {
-            0 => self.used,
-            end_ms => rounded(i128::from(self.used) * end_ms - self.moments, end_ms),
-        }
-    }
-}
-
-fn rounded(dividend: i128, divisor: i128) -> i64 {
-    i64::try_from((dividend + divisor / 2) / divisor).unwrap_or(i64::MAX)
 }
 
 /// The median, the 95th percentile and the maximum, each by nearest rank.

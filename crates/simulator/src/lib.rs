@@ -30,6 +30,8 @@ mod reasons;
 mod report;
 mod run;
 mod setup;
+mod tally;
+mod timeline;
 mod topology;
 
 use niddy_records::Millis;
@@ -40,6 +42,8 @@ pub use observer::{Event, EventKind, Observer, Progress};
 pub use report::{
     ApplicationReport, Ending, Figures, PreemptionLoop, QueueReport, Report, State, UserReport,
 };
+pub use setup::fit;
+pub use timeline::{Series, Timeline};
 
 /// How to run.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +54,12 @@ pub struct Options {
     /// decisions are the same, which is what this is there to show. It cannot tell that a job is
     /// stuck, so give it a time limit.
     pub every_heartbeat: bool,
+    /// What happens before this time, and the jobs submitted before it, count in no figure.
+    pub warm_up_ms: Millis,
+    /// Whether to keep [`Report::timeline`].
+    pub timeline: bool,
+    /// The id of the job that [`Observer::held`] hears of.
+    pub follow: Option<String>,
 }
 
 /// Why there is no report.

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use niddy_records::{ContainerId, Millis, Resource};
-use niddy_rm_core::{Event as Input, Explanation, ResourceManager};
+use niddy_records::{ApplicationId, ContainerId, Millis, Resource};
+use niddy_rm_core::{Event as Input, Explanation, ResourceManager, Wait};
 use serde::Serialize;
 
 /// Watches a run. `()` watches nothing.
@@ -15,6 +15,10 @@ pub trait Observer {
 
     /// Called every ten simulated seconds while anything changes.
     fn progress(&mut self, _progress: Progress) {}
+
+    /// The job in [`Options::follow`](crate::Options::follow) was refused, or was found waiting by a
+    /// sample or at the end of the run.
+    fn held(&mut self, _now: Millis, _id: ApplicationId, _wait: &Wait, _core: &ResourceManager) {}
 
     /// The core was given `input`, and now stands as `core`.
     fn step(&mut self, _now: Millis, _input: &Input, _core: &ResourceManager) {}

@@ -22,6 +22,10 @@ impl ReasonLog {
         self.latest = reason.map(|reason| (reason, now));
     }
 
+    pub(crate) fn totals_ms(&self) -> &[(Reason, Millis)] {
+        &self.totals_ms
+    }
+
     pub(crate) fn longest(&self) -> Option<Reason> {
         self.totals_ms.iter().max_by_key(|(_, total_ms)| total_ms).map(|&(reason, _)| reason)
     }

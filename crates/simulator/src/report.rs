@@ -1,8 +1,10 @@
 //! What a run comes to. Serialised, it is the output of `niddy simulate --json`.
 
-use niddy_records::{Millis, Resource};
-use niddy_rm_core::Reason;
+use niddy_records::{ApplicationId, Millis, Resource};
+use niddy_rm_core::{Reason, Wait};
 use serde::Serialize;
+
+use crate::Timeline;
 
 /// The result of a run.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -27,6 +29,16 @@ pub struct Report {
     pub users: Vec<UserReport>,
     /// The applications submitted so far, in order of submission.
     pub applications: Vec<ApplicationReport>,
+    /// Each queue's use over time, if [`Options::timeline`](crate::Options::timeline) asked for it.
+    #[serde(skip)]
+    pub timeline: Option<Timeline>,
+}
+
+impl Report {
+    /// The job that the core knew by this id.
+    pub fn application(&self, id: ApplicationId) -> Option<&ApplicationReport> {
+        self.applications.get((id.sequence() as usize).checked_sub(1)?)
+    }
 }
 
 /// Why a run ended.
@@ -105,6 +117,14 @@ pub struct Figures {
     pub runtime_p95_ms: Option<Millis>,
     /// Its maximum.
     pub runtime_max_ms: Option<Millis>,
+    /// The median wait that a real cluster recorded, of the jobs that have one.
+    pub recorded_wait_p50_ms: Option<Millis>,
+    /// Its 95th percentile.
+    pub recorded_wait_p95_ms: Option<Millis>,
+    /// The median time from submission to finish that it recorded.
+    pub recorded_runtime_p50_ms: Option<Millis>,
+    /// Its 95th percentile.
+    pub recorded_runtime_p95_ms: Option<Millis>,
     /// Applications that were refused. They count in no time above.
     pub rejected: u64,
     /// Applications that were killed, or still wait or run.
@@ -148,6 +168,16 @@ pub struct ApplicationReport {
     pub reason: Option<Reason>,
     /// For a person: what holds it now, or why it was rejected or killed.
     pub message: Option<String>,
+    /// The wait that a real cluster recorded for it.
+    pub recorded_wait_ms: Option<Millis>,
+    /// The time from submission to finish that it recorded, or to the record if the job still ran.
+    pub recorded_runtime_ms: Option<Millis>,
+    /// What holds it now, or had it rejected or killed.
+    #[serde(skip)]
+    pub wait: Option<Wait>,
+    /// How long each reason held it.
+    #[serde(skip)]
+    pub held_ms: Vec<(Reason, Millis)>,
 }
 
 /// Where an application stands.

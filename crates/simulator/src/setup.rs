@@ -35,12 +35,8 @@ impl DeclaredTypes {
     }
 }
 
-/// A core that `nodes` have joined.
-pub(crate) fn start(
-    config: Config,
-    nodes: &Nodes,
-    observer: &mut dyn Observer,
-) -> Result<ResourceManager, Error> {
+/// `config` as it must be to stand for a cluster of `nodes` that has long been running.
+pub fn fit(config: Config, nodes: &Nodes) -> Config {
     let mut settings = config.settings().clone().with_largest_node_cap(None);
     // A workload names hosts, never ports.
     settings = settings.with_port_in_node_name(false);
@@ -49,8 +45,17 @@ pub(crate) fn start(
             settings = settings.with_label(&label.name, label.exclusive);
         }
     }
-    let types = DeclaredTypes::of(&settings);
-    let mut core = ResourceManager::new(config.with_settings(settings).with_saving(false))?;
+    config.with_settings(settings).with_saving(false)
+}
+
+/// A core that `nodes` have joined.
+pub(crate) fn start(
+    config: Config,
+    nodes: &Nodes,
+    observer: &mut dyn Observer,
+) -> Result<ResourceManager, Error> {
+    let types = DeclaredTypes::of(config.settings());
+    let mut core = ResourceManager::new(fit(config, nodes))?;
     for node in &nodes.list {
         let label = node.label.as_ref().map_or("", |label| &label.name);
         let joining =

@@ -202,6 +202,7 @@ impl<'w> Run<'w> {
         let (Some(master), Some(owner)) = (app.master.take(), app.owner) else { return };
         // Tasks whose ask was refused did not wait.
         if !matches!(app.refusal, Some((Some(_), _))) {
+            self.ledger.catch_up(end_ms);
             for batch in master.waiting_batches() {
                 self.ledger.tasks_waited(owner, end_ms - batch.asked_ms, batch.count);
             }

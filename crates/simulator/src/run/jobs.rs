@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use niddy_records::{ApplicationId, ContainerId, FinalStatus, Millis};
-use niddy_rm_core::{Event as Input, MasterHeartbeat, Reason, Submission};
+use niddy_rm_core::{Event as Input, MasterHeartbeat, Submission, Wait};
 use niddy_workload::Job;
 
 use super::Run;
@@ -33,7 +33,7 @@ pub(super) struct App<'w> {
     pub(super) containers_finished: u32,
     pub(super) reasons: ReasonLog,
     /// Why it was rejected or killed.
-    pub(super) refusal: Option<(Option<Reason>, String)>,
+    pub(super) refusal: Option<(Option<Wait>, String)>,
 }
 
 /// A running master.
@@ -55,9 +55,9 @@ pub(super) fn index_of(application: ApplicationId) -> usize {
     application.sequence() as usize - 1
 }
 
-fn refusal(error: &niddy_rm_core::Error) -> (Option<Reason>, String) {
+fn refusal(error: &niddy_rm_core::Error) -> (Option<Wait>, String) {
     match error {
-        niddy_rm_core::Error::Refused(wait) => (Some(wait.reason()), wait.to_string()),
+        niddy_rm_core::Error::Refused(wait) => (Some(wait.clone()), wait.to_string()),
         other => (None, other.to_string()),
     }
 }
@@ -80,23 +80,53 @@ impl<'w> Run<'w> {
             refusal: None,
         });
         self.changed();
-        let size = self.types.restrict(&job.master.size);
-        let mut submission = Submission::new(application_id(index), &job.user, size)
-            .with_name(&job.id)
-            .with_queue(&job.queue);
-        if let Some(label) = &job.master.label {
-            submission = submission.with_label(label);
+        if self.followed.is_none() && self.options.follow.as_ref() == Some(&job.id) {
+            self.followed = Some(index);
         }
-        match self.try_to_apply(&submission.into())? {
+        match self.try_to_apply(&self.submission(index, job).into())? {
             Ok(()) => self.sample_reason(index),
             Err(error) => {
                 self.place(index, &self.ledger.path_for(&job.queue));
                 let app = &mut self.apps[index];
                 (app.state, app.finish_ms) = (State::Rejected, Some(self.now));
-                app.refusal = Some(refusal(&error));
+                self.refuse(index, &error);
             }
         }
         Ok(())
+    }
+
+    fn submission(&self, index: usize, job: &Job) -> Submission {
+        let size = self.types.restrict(&job.master.size);
+        let record = job.record.as_deref();
+        let mut submission = Submission::new(application_id(index), &job.user, size)
+            .with_name(record.and_then(|record| record.name.as_ref()).unwrap_or(&job.id))
+            .with_groups(self.user_groups.get(&*job.user).cloned().unwrap_or_default());
+        if let Some(label) = &job.master.label {
+            submission = submission.with_label(label);
+        }
+        if let Some(priority) = record.and_then(|record| record.priority) {
+            submission = submission.with_priority(priority);
+        }
+        match record.is_some_and(|record| record.is_placed) {
+            true => submission.with_recorded_queue(&job.queue),
+            false => submission.with_queue(&job.queue),
+        }
+    }
+
+    fn refuse(&mut self, index: usize, error: &niddy_rm_core::Error) {
+        let (wait, _) = self.apps[index].refusal.insert(refusal(error));
+        if let Some(wait) = wait.as_ref().filter(|_| self.followed == Some(index)) {
+            self.observer.held(self.now, application_id(index), wait, &self.core);
+        }
+    }
+
+    /// Tells the observer what holds the job that it follows.
+    pub(super) fn tell_of_followed(&mut self, now: Millis) {
+        if let Some(id) = self.followed.map(application_id)
+            && let Some(wait) = self.core.wait(id)
+        {
+            self.observer.held(now, id, &wait, &self.core);
+        }
     }
 
     pub(super) fn place(&mut self, index: usize, queue: &str) {
@@ -156,7 +186,7 @@ impl<'w> Run<'w> {
             self.sample_reason(index);
             return Ok(());
         };
-        self.apps[index].refusal = Some(refusal(&error));
+        self.refuse(index, &error);
         self.apply(&Input::Kill {
             application: application_id(index),
             diagnostics: error.to_string(),
@@ -165,9 +195,13 @@ impl<'w> Run<'w> {
 
     pub(super) fn sample_reason(&mut self, index: usize) {
         self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
+        if self.followed == Some(index) {
+            self.tell_of_followed(self.now);
+        }
     }
 
     pub(super) fn sample_reasons(&mut self) {
+        self.tell_of_followed(self.now);
         for &index in &self.open_apps {
             self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
         }

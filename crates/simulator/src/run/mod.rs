@@ -8,7 +8,7 @@ mod jobs;
 mod summary;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use niddy_records::{Container, ContainerId, Millis, NodeId};
 use niddy_rm_core::{Config, Event as Input, NodeHeartbeat, ResourceManager};
@@ -44,6 +44,9 @@ pub(crate) struct Run<'w> {
     observer: &'w mut dyn Observer,
     types: DeclaredTypes,
     topology: Topology<'w>,
+    user_groups: &'w BTreeMap<String, Vec<String>>,
+    /// The index in `apps` of the job that the observer follows.
+    followed: Option<usize>,
 
     now: Millis,
     /// The first millisecond whose appointment has not passed.
@@ -86,7 +89,7 @@ impl<'w> Run<'w> {
         let interval_ms = config.settings().heartbeat_interval().as_millis();
         let core = setup::start(config, nodes, observer)?;
         let topology = Topology::new(&nodes.list);
-        let mut ledger = Ledger::new(types.0.clone());
+        let mut ledger = Ledger::new(types.0.clone(), options);
         for queue in core.queues() {
             ledger.queue(&queue.path);
         }
@@ -102,6 +105,8 @@ impl<'w> Run<'w> {
             observer,
             types,
             topology,
+            user_groups: &workload.user_groups,
+            followed: None,
             now: 0,
             appointments_from: 0,
             last_change_ms: 0,

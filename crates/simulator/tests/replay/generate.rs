@@ -111,6 +111,7 @@ impl Generator {
             let is_odd = self.has(Feature::OddJobs);
             let groups = self.random.u32(u32::from(!is_odd)..=3);
             jobs.push(Job {
+                record: None,
                 id: format!("j{number}"),
                 queue: self.pick(&LEAVES).into(),
                 user: self.pick(&USERS).into(),

@@ -32,7 +32,8 @@ fn skipping_changes_no_decision(policy: Policy) {
     let (mut played, mut possible) = (0, 0);
     let mut seen = BTreeSet::new();
     for scenario in scenarios(policy, 4) {
-        let options = Options { until_ms: Some(UNTIL_MS), every_heartbeat: true };
+        let options =
+            Options { until_ms: Some(UNTIL_MS), every_heartbeat: true, ..Options::default() };
         let (skipping, full) =
             (scenario.run_until(UNTIL_MS), scenario.run_with(&options, Recorder::default()));
         assert_same(&scenario, &skipping, &full);

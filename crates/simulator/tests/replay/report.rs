@@ -10,7 +10,7 @@ use niddy_simulator::{
 use niddy_workload::{Group, Job, Nodes, Workload};
 use serde_json::{Value, json};
 
-use crate::harness::{POLICIES, Policy, Scenario, group, job};
+use crate::harness::{POLICIES, Policy, Recorder, Scenario, group, job};
 
 fn figures<'a>(report: &'a Report, path: &str) -> &'a Figures {
     &report.queues.iter().find(|queue| queue.path == path).unwrap().figures
@@ -37,6 +37,7 @@ fn the_json_has_every_field_that_scripts_rely_on() {
         "id": "second", "queue": "root.b", "user": "bo", "state": "finished",
         "submit_ms": 5000, "start_ms": 12_000, "finish_ms": 13_000,
         "queue_usage_percent": 0.0, "reason": "cluster-full", "message": null,
+        "recorded_wait_ms": null, "recorded_runtime_ms": null,
     });
     assert_eq!(json["applications"][1], second);
     // (1 GB × 13 s + 3 GB × 11 s + 1 GB × 1 s) / 13 s = 3702 MB
@@ -45,6 +46,8 @@ fn the_json_has_every_field_that_scripts_rely_on() {
         "wait_p50_ms": 0, "wait_p95_ms": 7000, "wait_max_ms": 7000,
         "task_wait_p50_ms": 0, "task_wait_p95_ms": 0, "task_wait_max_ms": 0,
         "runtime_p50_ms": 8000, "runtime_p95_ms": 13_000, "runtime_max_ms": 13_000,
+        "recorded_wait_p50_ms": null, "recorded_wait_p95_ms": null,
+        "recorded_runtime_p50_ms": null, "recorded_runtime_p95_ms": null,
         "rejected": 0, "unfinished": 0, "containers_allocated": 3, "containers_preempted": 0,
         "lost_work_ms": 0, "lost_work": {"memory_mb": 0, "vcores": 0},
         "use_mean": {"memory_mb": 3702, "vcores": 2}, "use_peak": {"memory_mb": 4096, "vcores": 2},
@@ -56,6 +59,34 @@ fn the_json_has_every_field_that_scripts_rely_on() {
         [&bo["user"], &bo["wait_max_ms"], &bo["task_wait_max_ms"]],
         [&json!("bo"), &json!(7000), &Value::Null]
     );
+}
+
+#[test]
+fn the_warm_up_counts_in_no_figure_but_the_totals() {
+    let options = Options { warm_up_ms: 3000, ..Options::default() };
+    let (report, _) = one_job_behind_another().run_with(&options, Recorder::default());
+    let root = figures(&report, "root");
+    assert_eq!((root.applications, root.wait_p50_ms, root.task_wait_max_ms), (1, Some(7000), None));
+    assert_eq!((root.containers_allocated, report.containers_allocated), (1, 3));
+    // (4 GB × 9 s + 2 GB × 1 s) / 10 s
+    assert_eq!((root.use_mean.memory_mb(), root.use_peak.memory_mb()), (3891, 4096));
+}
+
+#[test]
+fn the_timeline_has_the_mean_use_of_each_step_and_merges_steps_as_the_run_grows() {
+    let options = Options { timeline: true, ..Options::default() };
+    let timeline = |scenario: Scenario| scenario.run_with(&options, Recorder::default()).0.timeline;
+    let short = timeline(one_job_behind_another()).unwrap();
+    let expected = [&[1024.0][..], &[4096.0; 11], &[2048.0]].concat();
+    assert_eq!((short.step_ms, &short.queues["root"].used[0]), (1000, &expected));
+    assert_eq!(short.queues["root.a"].guaranteed, Resource::new(2048, 2));
+
+    let jobs = vec![job("long", "a", 0, vec![group(1, 3, 1_000_000)])];
+    let long = timeline(Scenario::two_queues(Policy::Capacity, &[], &["1x4g:4"], jobs)).unwrap();
+    let used = &long.queues["root.a"].used[0];
+    // The first step of 4 s has one with the master alone, and so has the last, of 3 s.
+    assert_eq!((long.step_ms, used.len()), (4000, 251));
+    assert_eq!([used[0], used[100], used[250]], [3328.0, 4096.0, 3072.0]);
 }
 
 #[test]

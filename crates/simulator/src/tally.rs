@@ -1,0 +1,91 @@
+//! What the ledger keeps for one queue or user.
+
+use std::collections::BTreeMap;
+
+use niddy_records::Millis;
+use niddy_rm_core::Reason;
+
+use crate::Figures;
+use crate::histogram::Histogram;
+use crate::ledger::Account;
+use crate::timeline::Reading;
+
+/// The use of one resource type.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Meter {
+    pub(crate) used: i64,
+    pub(crate) peak: i64,
+    /// The sum of each change of use times its moment. Taken from `used` times the present, it
+    /// leaves the integral of use over time.
+    pub(crate) moments: i128,
+    pub(crate) lost: i128,
+    /// The integral at the end of the warm-up.
+    pub(crate) unmeasured: i128,
+}
+
+/// The running figures of one queue or user.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub(crate) name: String,
+    pub(crate) parent: Option<Account>,
+    pub(crate) meters: Vec<Meter>,
+    pub(crate) task_waits: Histogram,
+    pub(crate) waits: Vec<Millis>,
+    pub(crate) runtimes: Vec<Millis>,
+    pub(crate) recorded_waits: Vec<Millis>,
+    pub(crate) recorded_runtimes: Vec<Millis>,
+    pub(crate) reasons: BTreeMap<Reason, u64>,
+    pub(crate) containers_finished: u64,
+    /// Those granted and those preempted in the warm-up.
+    pub(crate) unmeasured_containers: [u64; 2],
+    /// The counts. The other fields are filled in at the end.
+    pub(crate) figures: Figures,
+}
+
+impl Tally {
+    /// Forgets the warm-up, which ended at `now`.
+    pub(crate) fn start_measuring(&mut self, now: Millis) {
+        self.unmeasured_containers = self.container_totals();
+        (self.figures, self.task_waits) = Default::default();
+        for meter in &mut self.meters {
+            (meter.peak, meter.lost, meter.unmeasured) = (meter.used, 0, meter.integral(now));
+        }
+    }
+
+    /// The containers that were granted and that were preempted, in the warm-up too.
+    pub(crate) fn container_totals(&self) -> [u64; 2] {
+        let [allocated, preempted] = self.unmeasured_containers;
+        [
+            allocated + self.figures.containers_allocated,
+            preempted + self.figures.containers_preempted,
+        ]
+    }
+
+    pub(crate) fn read(&self, now: Millis) -> Reading {
+        let integrals = self.meters.iter().map(|meter| meter.integral(now) as f64).collect();
+        Reading { integrals, preempted: self.container_totals()[1] }
+    }
+}
+
+impl Meter {
+    #[inline]
+    pub(crate) fn change(&mut self, now: Millis, by: i64) {
+        self.used += by;
+        self.moments += i128::from(by) * i128::from(now as i64);
+    }
+
+    fn integral(&self, now: Millis) -> i128 {
+        i128::from(self.used) * i128::from(now) - self.moments
+    }
+
+    pub(crate) fn mean(&self, start_ms: Millis, end_ms: Millis) -> i64 {
+        match end_ms.saturating_sub(start_ms) {
+            0 => self.used,
+            span_ms => rounded(self.integral(end_ms) - self.unmeasured, span_ms.into()),
+        }
+    }
+}
+
+pub(crate) fn rounded(dividend: i128, divisor: i128) -> i64 {
+    i64::try_from((dividend + divisor / 2) / divisor).unwrap_or(i64::MAX)
+}

@@ -1,0 +1,109 @@
+//! Each queue's use over time, in a bounded number of equal steps however long the run turns out.
+
+use std::collections::BTreeMap;
+
+use niddy_records::{Millis, Resource};
+
+/// At this many steps, neighbours are merged.
+const MOST_STEPS: usize = 480;
+const FIRST_STEP_MS: Millis = 1000;
+
+/// How the queues were used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Timeline {
+    /// The length of each step. The last may be shorter.
+    pub step_ms: Millis,
+    /// The resource types, memory and vcores first.
+    pub types: Vec<String>,
+    /// Every queue, by its path. A parent includes its children.
+    pub queues: BTreeMap<String, Series>,
+}
+
+/// How one queue was used.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    /// Its guarantee on all nodes, labelled or not, at the end of the run.
+    pub guaranteed: Resource,
+    /// Its maximum likewise.
+    pub maximum: Resource,
+    /// For each type, the mean use in each step.
+    pub used: Vec<Vec<f32>>,
+    /// The containers that it lost to preemption in each step.
+    pub preempted: Vec<u64>,
+}
+
+/// A queue's sums from the start of the run.
+#[derive(Clone, Default)]
+pub(crate) struct Reading {
+    /// Of use over time, for each type.
+    pub(crate) integrals: Vec<f64>,
+    pub(crate) preempted: u64,
+}
+
+/// Readings at the end of each step so far, by the queue's account.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    doublings: u32,
+    steps: usize,
+    readings: BTreeMap<usize, Vec<Reading>>,
+}
+
+impl Recorder {
+    fn step_ms(&self) -> Millis {
+        FIRST_STEP_MS << self.doublings
+    }
+
+    /// When the present step ends.
+    pub(crate) fn next_ms(&self) -> Millis {
+        (self.steps as Millis + 1) * self.step_ms()
+    }
+
+    /// Ends the present step.
+    pub(crate) fn record(&mut self, readings: impl Iterator<Item = (usize, Reading)>) {
+        for (account, reading) in readings {
+            self.of(account).push(reading);
+        }
+        self.steps += 1;
+        if self.steps == MOST_STEPS {
+            (self.steps, self.doublings) = (MOST_STEPS / 2, self.doublings + 1);
+            for readings in self.readings.values_mut() {
+                *readings = readings.drain(..).skip(1).step_by(2).collect();
+            }
+        }
+    }
+
+    /// A queue that is new had nothing in the steps before.
+    fn of(&mut self, account: usize) -> &mut Vec<Reading> {
+        self.readings.entry(account).or_insert_with(|| vec![Reading::default(); self.steps])
+    }
+
+    /// `queues` gives each one's account, path, reading at `end_ms`, guarantee and maximum.
+    pub(crate) fn finish(
+        mut self,
+        end_ms: Millis,
+        further_types: &[String],
+        queues: impl Iterator<Item = (usize, String, Reading, [Resource; 2])>,
+    ) -> Timeline {
+        let basic = [Resource::MEMORY, Resource::VCORES].map(str::to_owned);
+        let (step_ms, types) = (self.step_ms(), [&basic, further_types].concat());
+        let whole_steps = (end_ms.saturating_sub(1) / step_ms) as usize;
+        let series = |(account, path, last, [guaranteed, maximum]): (_, _, _, [Resource; 2])| {
+            let earlier = self.of(account).drain(..).take(whole_steps);
+            let readings =
+                Vec::from_iter([Reading::default()].into_iter().chain(earlier).chain([last]));
+            let steps = || readings.iter().zip(&readings[1..]).zip(0..);
+            let means = |kind: usize| {
+                let sum = |reading: &Reading| reading.integrals.get(kind).copied().unwrap_or(0.0);
+                let length = |step: Millis| (end_ms - step * step_ms).clamp(1, step_ms) as f64;
+                steps()
+                    .map(|((from, to), step)| ((sum(to) - sum(from)) / length(step)) as f32)
+                    .collect()
+            };
+            let used = (0..types.len()).map(means).collect();
+            let preempted = steps().map(|((from, to), _)| to.preempted - from.preempted).collect();
+            (path, Series { guaranteed, maximum, used, preempted })
+        };
+        let queues = queues.map(series).collect();
+        Timeline { step_ms, types, queues }
+    }
+}
