@@ -9,12 +9,12 @@ use crate::workspace::{Workspace, refuse};
 
 /// From the bottom up, as docs/architecture.md draws them.
 const FLOORS: [&[&str]; 8] = [
-    &["records"],
-    &["cluster", "workload"],
+    &["records", "hadoop-rpc", "store", "charts"],
+    &["cluster", "workload", "yarn-protocol"],
     &["policy-fair", "policy-capacity", "preemption"],
     &["rm-core"],
-    &["config"],
-    &["simulator"],
+    &["config", "status"],
+    &["simulator", "server", "web"],
     &["advice"],
     &["cli"],
 ];

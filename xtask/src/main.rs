@@ -38,6 +38,12 @@ enum Chore {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Time Hadoop's schedulers and ours on the same events (needs Java 17 and Maven)
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
     /// Build the release archive, in target/dist
     Dist,
 }
@@ -76,9 +82,15 @@ fn main() -> Result<()> {
         }
         Chore::Api => api::rewrite(&shell, &workspace),
         Chore::Snapshots { references } => snapshots::check(&shell, &here.join(references)),
+        Chore::Bench { arguments } => bench(&shell, &arguments),
         Chore::Dist => dist::build(&shell, &workspace),
         Chore::Parity { .. } => Ok(()),
     }
+}
+
+fn bench(shell: &Shell, arguments: &[String]) -> Result<()> {
+    let run = cmd!(shell, "cargo run --quiet --release -p niddy-parity --bin bench --");
+    Ok(run.args(arguments).quiet().run()?)
 }
 
 fn lint(shell: &Shell) -> Result<()> {
