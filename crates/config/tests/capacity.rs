@@ -82,11 +82,11 @@ fn a_leafs_settings_reach_the_builder() {
         .with_user_weight("a.b", 2.0)
         .with_max_running_apps(3)
         .with_max_container(Resource::new(4096, 2))
-        .with_submitters(Acl::nobody().with_group("ops"))
+        .with_submit_acl(Acl::nobody().with_group("ops"))
         .with_priority_acl(Acl::parse("ann ops"), 5, Some(2))
         .with_max_lifetime(Duration::from_secs(60))
         .with_app_order(AppOrder::Fair)
-        .with_preemption(false)
+        .with_preemptable(false)
         .with_labels(["x", "y"])
         .with_capacity_on("x", Capacity::Weight(1.0));
     assert_eq!(read, built);
@@ -148,7 +148,7 @@ fn a_file_is_asynchronous_unless_it_says_otherwise() {
          user.a.b.max-parallel-apps=2"
     );
     let built = built.with_max_grants_per_heartbeat(None).with_rack_delay(Some(3));
-    assert_eq!(config(&lines), built.with_max_running_apps_of("a.b", 2));
+    assert_eq!(config(&lines), built.with_user_max_running_apps("a.b", 2));
 }
 
 #[test]

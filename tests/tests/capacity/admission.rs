@@ -45,7 +45,7 @@ fn a_submission_needs_one_running_leaf() {
 
 #[test]
 fn a_master_that_does_not_fit_the_share_is_passed_over() {
-    let mut story = on(1, 16, queues([queue("a", 100.0).with_master_share(0.25)]));
+    let mut story = on(1, 16, queues([queue("a", 100.0).with_max_master_share(0.25)]));
     story
         .submit(app("first", "a").master(gb(2)))
         .submit(app("large", "a").master(gb(3)))
@@ -66,7 +66,8 @@ fn a_master_that_does_not_fit_the_share_is_passed_over() {
 
 #[test]
 fn one_users_masters_are_held_to_the_guarantee() {
-    let mut story = on(1, 16, queues([queue("a", 25.0).with_master_share(0.5), queue("b", 75.0)]));
+    let mut story =
+        on(1, 16, queues([queue("a", 25.0).with_max_master_share(0.5), queue("b", 75.0)]));
     for (name, user) in [("one", "ann"), ("two", "ann"), ("three", "ann"), ("other", "bob")] {
         story.submit(app(name, "a").user(user));
     }
@@ -139,7 +140,7 @@ fn a_parent_holds_applications_beyond_its_parallel_limit() {
 #[test]
 fn a_users_parallel_limit_spans_queues_and_a_reload_lifts_it() {
     let config =
-        |most| queues([queue("a", 50.0), queue("b", 50.0)]).with_max_running_apps_of("ann", most);
+        |most| queues([queue("a", 50.0), queue("b", 50.0)]).with_user_max_running_apps("ann", most);
     let mut story = on(1, 8, config(1));
     story
         .submit(app("one", "a"))
@@ -166,11 +167,11 @@ fn a_users_parallel_limit_spans_queues_and_a_reload_lifts_it() {
 
 #[test]
 fn an_acl_anywhere_above_the_leaf_admits() {
-    let leaf = queue("etl", 100.0).with_submitters(Acl::parse("ann"));
-    let team = queue("team", 100.0).with_administrators(Acl::parse(" ops")).with_queue(leaf);
+    let leaf = queue("etl", 100.0).with_submit_acl(Acl::parse("ann"));
+    let team = queue("team", 100.0).with_administer_acl(Acl::parse(" ops")).with_queue(leaf);
     let root = CapacityQueue::new("root")
-        .with_submitters(Acl::nobody())
-        .with_administrators(Acl::nobody());
+        .with_submit_acl(Acl::nobody())
+        .with_administer_acl(Acl::nobody());
     let mut story = on(1, 8, with_acls(queues([]).with_root(root.with_queue(team))));
     story.submit(app("listed", "etl")).submit(in_group(app("operator", "etl").user("cy"), "ops"));
     insta::assert_snapshot!(story.submit(app("stranger", "etl").user("bob")), @r#"

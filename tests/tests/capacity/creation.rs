@@ -120,10 +120,10 @@ fn flexible_queues_take_their_templates_and_stop_at_their_limits() {
 #[test]
 fn flexible_creation_needs_weights_a_sound_template_and_an_acl() {
     let creation = |template| FlexibleCreation::new().with_leaf_template(template);
-    let anns = CapacityQueue::template().with_submitters(Acl::parse("ann"));
+    let anns = CapacityQueue::template().with_submit_acl(Acl::parse("ann"));
     let root = CapacityQueue::new("root")
-        .with_submitters(Acl::nobody())
-        .with_administrators(Acl::nobody());
+        .with_submit_acl(Acl::nobody())
+        .with_administer_acl(Acl::nobody());
     let root = root
         .with_queue(queue("sound", 50.0).with_flexible_creation(creation(anns.clone())))
         .with_queue(

@@ -53,8 +53,9 @@ fn each_label_has_its_own_capacities() {
 
 #[test]
 fn a_queue_has_a_default_label_and_may_be_kept_from_others() {
-    let a =
-        with_x(elastic("a", 50.0), 100.0).with_default_label("x").with_master_share_on("x", 0.125);
+    let a = with_x(elastic("a", 50.0), 100.0)
+        .with_default_label("x")
+        .with_max_master_share_on("x", 0.125);
     let mut story = labelled(queues([a, elastic("b", 50.0).with_labels([""; 0])]), true);
     story.submit(app("by-default", "a").with(tasks(2, gb(1)))).submit(app("second", "a"));
     story

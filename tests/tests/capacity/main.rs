@@ -18,7 +18,7 @@ use niddy_tests::{App, Story, app, gb, tasks};
 /// queue, which keeps a story short.
 fn queues(queues: impl IntoIterator<Item = CapacityQueue>) -> CapacityConfig {
     let config = CapacityConfig::new().with_max_off_switch_grants_per_heartbeat(100);
-    queues.into_iter().fold(config.with_master_share(1.0), CapacityConfig::with_queue)
+    queues.into_iter().fold(config.with_max_master_share(1.0), CapacityConfig::with_queue)
 }
 
 /// A queue that is guaranteed `percent` of its parent, with Hadoop's defaults.

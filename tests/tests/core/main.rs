@@ -26,7 +26,8 @@ fn policies() -> Vec<Config> {
         {
             use niddy_rm_core::capacity::{Capacity, CapacityConfig, CapacityQueue};
             let queue = CapacityQueue::new("work").with_capacity(Capacity::Percent(100.0));
-            let config = CapacityConfig::new().with_master_share(1.0).with_user_limit_factor(-1.0);
+            let config =
+                CapacityConfig::new().with_max_master_share(1.0).with_user_limit_factor(-1.0);
             config.with_queue(queue).into()
         },
     ]

@@ -70,7 +70,7 @@ impl Site {
             |name, weight| CapacityQueue::new(name).with_capacity(Capacity::Weight(weight));
         let queue = |leaf: &Leaf| {
             let queue = CapacityQueue::new(&leaf.name).with_capacity(Capacity::Weight(leaf.weight));
-            queue.with_preemption(leaf.preemptable).with_user_minimum_percent(50.0)
+            queue.with_preemptable(leaf.preemptable).with_user_minimum_percent(50.0)
         };
         let team = weighted("team", self.team_weight())
             .with_maximum(Capacity::Percent(100.0 * self.team_maximum));

@@ -86,9 +86,9 @@ fn limits(properties: &Properties, config: CapacityConfig) -> CapacityConfig {
             properties,
             &global("global-queue-max-application"),
         ))
-        .with_max_running_apps_per_queue(count_of("max-parallel-apps"))
-        .with_max_running_apps_per_user(count_of("user.max-parallel-apps"))
-        .set(float("maximum-am-resource-percent"), CapacityConfig::with_master_share)
+        .with_default_max_running_apps(count_of("max-parallel-apps"))
+        .with_default_user_max_running_apps(count_of("user.max-parallel-apps"))
+        .set(float("maximum-am-resource-percent"), CapacityConfig::with_max_master_share)
         .set(float("minimum-user-limit-percent"), CapacityConfig::with_user_minimum_percent)
         .set(float("user-limit-factor"), CapacityConfig::with_user_limit_factor)
         .set(
@@ -99,7 +99,7 @@ fn limits(properties: &Properties, config: CapacityConfig) -> CapacityConfig {
     for key in properties.keys_under(&users) {
         if let Some(user) = key[users.len()..].strip_suffix(".max-parallel-apps") {
             config = config.set(count(properties, &key), |config, most| {
-                config.with_max_running_apps_of(user, most)
+                config.with_user_max_running_apps(user, most)
             });
         }
     }

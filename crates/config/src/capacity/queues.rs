@@ -188,12 +188,12 @@ impl Reader<'_> {
             .labels(queue, prefix, role)
             .set(values::state(properties, &key("state")), CapacityQueue::with_running)
             .set(count(properties, &key("max-parallel-apps")), CapacityQueue::with_max_running_apps)
-            .set(acl("acl_submit_applications"), CapacityQueue::with_submitters)
-            .set(acl("acl_administer_queue"), CapacityQueue::with_administrators)
+            .set(acl("acl_submit_applications"), CapacityQueue::with_submit_acl)
+            .set(acl("acl_administer_queue"), CapacityQueue::with_administer_acl)
             .set(seconds("maximum-application-lifetime"), CapacityQueue::with_max_lifetime)
             .set(seconds("default-application-lifetime"), CapacityQueue::with_default_lifetime)
             .set(properties.int(&key("priority")), CapacityQueue::with_priority)
-            .set(allowed("disable_preemption"), CapacityQueue::with_preemption)
+            .set(allowed("disable_preemption"), CapacityQueue::with_preemptable)
             .set(
                 allowed("intra-queue-preemption.disable_preemption"),
                 CapacityQueue::with_intra_queue_preemption,
@@ -234,7 +234,7 @@ impl Reader<'_> {
             })
             .set(
                 properties.float(&key("maximum-am-resource-percent")),
-                CapacityQueue::with_master_share,
+                CapacityQueue::with_max_master_share,
             )
             .set(
                 properties.int(&key("default-application-priority")),
@@ -270,7 +270,7 @@ impl Reader<'_> {
             let prefix = format!("{key}.{label}.");
             let share = properties.float(&format!("{prefix}maximum-am-resource-percent"));
             queue = self.capacities(queue, &prefix, &label, role);
-            queue = queue.set(share, |queue, share| queue.with_master_share_on(&label, share));
+            queue = queue.set(share, |queue, share| queue.with_max_master_share_on(&label, share));
         }
         let allowed = properties.get(&key).map(|list| {
             Vec::from_iter(

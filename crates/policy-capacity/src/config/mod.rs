@@ -74,11 +74,11 @@ settings! {
     /// How many a leaf holds, in place of its share of [`with_max_apps`](Self::with_max_apps).
     with_max_apps_per_queue(max_apps_per_queue: Option<u32>) = None;
     /// The default of [`CapacityQueue::with_max_running_apps`], for every queue.
-    with_max_running_apps_per_queue(max_running: Option<u32>) = None;
+    with_default_max_running_apps(max_running: Option<u32>) = None;
     /// How many applications one user runs at once, over all queues.
-    with_max_running_apps_per_user(max_running_per_user: Option<u32>) = None;
-    /// The default of [`CapacityQueue::with_master_share`].
-    with_master_share(master_share: f32) = 0.1;
+    with_default_user_max_running_apps(max_running_per_user: Option<u32>) = None;
+    /// The default of [`CapacityQueue::with_max_master_share`].
+    with_max_master_share(master_share: f32) = 0.1;
     /// The default of [`CapacityQueue::with_user_minimum_percent`].
     with_user_minimum_percent(user_percent: f32) = 100.0;
     /// The default of [`CapacityQueue::with_user_limit_factor`].
@@ -173,7 +173,7 @@ impl CapacityConfig {
 
     /// How many applications this user runs at once, over all queues.
     #[must_use]
-    pub fn with_max_running_apps_of(mut self, user: &str, count: u32) -> Self {
+    pub fn with_user_max_running_apps(mut self, user: &str, count: u32) -> Self {
         self.user_max_running.insert(user.to_owned(), count);
         self
     }

@@ -149,9 +149,9 @@ options! {
     with_max_container_vcores(max_container_vcores: i64);
     /// Who may submit here and below, beside those whom a queue above admits. The root admits
     /// everyone by default.
-    with_submitters(submitters: Acl);
+    with_submit_acl(submitters: Acl);
     /// Who may submit and manage applications here and below. The root admits everyone by default.
-    with_administrators(administrators: Acl);
+    with_administer_acl(administrators: Acl);
     /// The priority of an application that names none. The default is 0.
     with_default_app_priority(default_priority: i32);
     /// The longest that an application may live; zero is for ever. The default is the parent's.
@@ -163,7 +163,7 @@ options! {
     /// Whether [`AppOrder::Fair`] gives a larger share to applications that want more.
     with_size_based_weight(size_based_weight: bool);
     /// Whether other queues may preempt its containers. The default is the parent's, or on.
-    with_preemption(preemption: bool);
+    with_preemptable(preemption: bool);
     /// Whether its applications may preempt each other. The default is the parent's, or on.
     with_intra_queue_preemption(intra_queue_preemption: bool);
     /// Whether its children's percentages may add up to 0 although its own is not, and the reverse.
@@ -243,8 +243,8 @@ impl CapacityQueue {
 
     /// The fraction of a leaf that its applications' masters may take. The default is 0.1.
     #[must_use]
-    pub fn with_master_share(self, fraction: f32) -> Self {
-        self.with_master_share_on("", fraction)
+    pub fn with_max_master_share(self, fraction: f32) -> Self {
+        self.with_max_master_share_on("", fraction)
     }
 
     /// What it is guaranteed of the nodes with `label`. A queue gets nothing on a label for which
@@ -264,7 +264,7 @@ impl CapacityQueue {
 
     /// The fraction that masters may take on the nodes with `label`.
     #[must_use]
-    pub fn with_master_share_on(mut self, label: &str, fraction: f32) -> Self {
+    pub fn with_max_master_share_on(mut self, label: &str, fraction: f32) -> Self {
         self.options.on(label).master_share = Some(fraction);
         self
     }

@@ -15,7 +15,7 @@ use crate::{brisk, wanting};
 pub(crate) fn queues(queues: impl IntoIterator<Item = CapacityQueue>) -> CapacityConfig {
     let config = CapacityConfig::new()
         .with_user_limit_factor(-1.0)
-        .with_master_share(1.0)
+        .with_max_master_share(1.0)
         .with_max_off_switch_grants_per_heartbeat(100);
     queues.into_iter().fold(config, CapacityConfig::with_queue)
 }
