@@ -46,9 +46,11 @@ pub fn replay(
         };
         simulate(config.clone(), workload, nodes, &options, &mut scribe).map(|_| scribe)
     };
-    let skipping = run(Options { until_ms, every_heartbeat: false })?;
+    let skipping = run(Options { until_ms, ..Options::default() })?;
     let until_ms = until_ms.unwrap_or(skipping.last);
-    let mut scenario = run(Options { until_ms: Some(until_ms), every_heartbeat: true })?.scenario;
+    let mut scenario =
+        run(Options { until_ms: Some(until_ms), every_heartbeat: true, ..Options::default() })?
+            .scenario;
     scenario.steps.push(Step { at: until_ms, action: Action::Look });
     Ok(Replay { scenario, grants: skipping.grants })
 }
