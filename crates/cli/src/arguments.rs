@@ -26,6 +26,10 @@ pub(crate) enum Command {
     /// Report what is wrong with a configuration, and what each queue would get
     #[command(after_help = "Example:\n  niddy check /etc/hadoop/conf --nodes 100x64g:16")]
     Check(Check),
+    /// Be a cluster's ResourceManager; with --demo, a simulated cluster's
+    #[command(after_help = "Examples:\n  niddy serve --demo\n  \
+        niddy serve /etc/hadoop/conf --state-dir /var/lib/niddy")]
+    Serve(crate::serve::Arguments),
     /// Write the shell completions and manual pages into a folder
     #[command(hide = true)]
     Generate { folder: PathBuf },
@@ -82,7 +86,7 @@ impl Common {
     }
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let pair = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
     pair.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("expected KEY=VALUE")
 }

@@ -5,6 +5,7 @@ mod check;
 mod diagnostics;
 mod example;
 mod generate;
+mod serve;
 mod simulate;
 mod table;
 mod terminal;
@@ -26,10 +27,14 @@ enum Outcome {
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
-    terminal::start_logging();
+    match command {
+        Command::Serve(_) => serve::start_logging(),
+        _ => terminal::start_logging(),
+    }
     let outcome = match command {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
         Command::Generate { folder } => generate::run(&folder).map(|()| Outcome::Done),
     };
     match outcome {

@@ -177,6 +177,12 @@ pub trait Policy {
     /// Where `app` stands in its queue and the cluster.
     fn standing(&self, cluster: &Cluster, app: AppKey) -> Standing;
 
+    /// The queue with this full path.
+    fn find_queue(&self, path: &str) -> Option<QueueKey>;
+
+    /// Whether a queue's ACLs let `user` submit to it.
+    fn admits(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool;
+
     /// Whether `user` may manage the applications of a queue.
     fn administers(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool;
 

@@ -1,7 +1,7 @@
 //! The figures that the outside sees: headroom, and where queues and applications stand.
 
 use niddy_cluster::{
-    Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey, Settings,
+    Access, Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey, Settings,
     Standing,
 };
 use niddy_records::{NodeId, QueueReport, Resource};
@@ -67,6 +67,17 @@ impl CapacityScheduler {
             report.pending = named(&usage.pending);
             report.reserved = named(&usage.reserved);
             (report.active_applications, report.waiting_applications) = attempts[key];
+            let (rules, name) = (&queue.rules, |label: PartitionKey| cluster[label].name.to_string());
+            (report.max_running_applications, report.weight) = (rules.max_running, own.weight);
+            report.capacity = Some(own.fractions.of_parent);
+            report.maximum_capacity = Some(own.fractions.maximum_of_parent);
+            report.used_capacity = Some(usage.of_guarantee).filter(|used| used.is_finite());
+            if let Access::Only(labels, _) = &rules.asks.access {
+                report.labels = Some(labels.iter().copied().map(name).collect());
+            }
+            report.default_label = rules.asks.default_partition.map(name);
+            report.preemptable = rules.preemption;
+            report.preemptable_within = rules.preemption && rules.intra_queue_preemption;
             report
         };
         queues.into_iter().map(report).collect()

@@ -274,6 +274,15 @@ impl Policy for CapacityScheduler {
         self.standing_of(cluster, app)
     }
 
+    fn find_queue(&self, path: &str) -> Option<QueueKey> {
+        self.tree.find(path)
+    }
+
+    fn admits(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool {
+        self.tree.lineage(queue).any(|(_, queue)| queue.rules.submitters.allows(user, groups))
+            || self.administers(queue, user, groups)
+    }
+
     fn administers(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool {
         self.tree.lineage(queue).any(|(_, queue)| queue.rules.administrators.allows(user, groups))
     }

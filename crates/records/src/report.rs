@@ -76,6 +76,10 @@ pub struct ApplicationReport {
     pub expires_at: Option<Millis>,
     /// How many containers it holds.
     pub containers: usize,
+    /// How many it has asked for and not yet got.
+    pub pending_containers: usize,
+    /// How many nodes are being held for it.
+    pub reservations: usize,
     /// What its containers add up to.
     pub used: Resource,
     /// What it has asked for and not yet got.
@@ -107,6 +111,8 @@ impl ApplicationReport {
             ended_at: None,
             expires_at: None,
             containers: 0,
+            pending_containers: 0,
+            reservations: 0,
             used: Resource::ZERO,
             pending: Resource::ZERO,
             reserved: Resource::ZERO,
@@ -230,6 +236,26 @@ pub struct QueueReport {
     pub active_applications: usize,
     /// Applications that a limit keeps from starting.
     pub waiting_applications: usize,
+    /// How many applications may run at once, if that is limited.
+    pub max_running_applications: Option<u32>,
+    /// Its weight, if it has one.
+    pub weight: Option<f32>,
+    /// Its minimum resources, under the Fair Scheduler.
+    pub minimum: Option<Resource>,
+    /// Its guarantee as a fraction of its parent's, under the Capacity Scheduler.
+    pub capacity: Option<f32>,
+    /// Its maximum as a fraction of its parent's, under the Capacity Scheduler.
+    pub maximum_capacity: Option<f32>,
+    /// Its use as a fraction of its guarantee, under the Capacity Scheduler.
+    pub used_capacity: Option<f32>,
+    /// The labels that it may use; `None` is all.
+    pub labels: Option<Vec<String>>,
+    /// The label of a request that names none.
+    pub default_label: Option<String>,
+    /// Whether other queues may take its containers, while preemption is on.
+    pub preemptable: bool,
+    /// Whether its own applications may, while that is on too.
+    pub preemptable_within: bool,
 }
 
 impl QueueReport {

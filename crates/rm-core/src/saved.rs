@@ -1,4 +1,4 @@
-use niddy_records::{ApplicationId, ApplicationState, Container, FinalStatus, Millis};
+use niddy_records::{ApplicationId, ApplicationReport, ApplicationState, Container, FinalStatus, Millis};
 use serde::{Deserialize, Serialize};
 
 use crate::Submission;
@@ -79,5 +79,21 @@ impl SavedApplication {
     /// The application, which is also the key to store the record under.
     pub fn id(&self) -> ApplicationId {
         self.submission.id
+    }
+
+    /// What the record says of the application. It knows of no container, and of no running master.
+    pub fn report(&self) -> ApplicationReport {
+        let mut report = ApplicationReport::new(self.id());
+        report.attempt = (self.attempt > 0).then(|| self.id().attempt(self.attempt));
+        report.name.clone_from(&self.submission.name);
+        report.user.clone_from(&self.submission.user);
+        report.queue.clone_from(&self.queue);
+        report.priority = self.priority.into();
+        report.state = self.outcome.map_or(ApplicationState::Accepted, |outcome| outcome.state);
+        report.final_status = self.outcome.map(|outcome| outcome.status);
+        report.diagnostics.clone_from(&self.diagnostics);
+        (report.submitted_at, report.expires_at) = (self.submitted_at, self.expires_at);
+        report.ended_at = self.outcome.map(|outcome| outcome.at);
+        report
     }
 }

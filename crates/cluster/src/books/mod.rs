@@ -121,10 +121,14 @@ impl Cluster {
         let maximum = types.dense_limit(settings.maximum_allocation());
         self.minimum = minimum.map_err(|unknown| refuse(unknown.to_string()))?;
         self.maximum = maximum.map_err(|unknown| refuse(unknown.to_string()))?;
+        let before = std::mem::replace(&mut self.settings, settings.clone());
+        for (label, _) in before.labels() {
+            let key = self.partition(label);
+            self.partitions[key].declared = false;
+        }
         for (label, exclusive) in settings.labels() {
             self.declare_label(label, exclusive);
         }
-        self.settings = settings.clone();
         self.touch();
         Ok(())
     }

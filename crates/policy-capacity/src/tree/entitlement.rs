@@ -56,7 +56,7 @@ pub(crate) struct Entitlement {
     /// The maximum in amounts as it was written or inherited, or zero.
     pub(super) most: Amounts,
     pub(super) is_absolute: bool,
-    pub(super) weight: Option<f32>,
+    pub(crate) weight: Option<f32>,
     /// For mixed capacities: the guarantee and the maximum by type, each empty if unset.
     pub(super) shares: Vec<Share>,
     pub(super) maximum_shares: Vec<Share>,

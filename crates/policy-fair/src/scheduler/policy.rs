@@ -193,6 +193,14 @@ impl Policy for FairScheduler {
         self.standing_of(cluster, app)
     }
 
+    fn find_queue(&self, path: &str) -> Option<QueueKey> {
+        self.queues.find(path)
+    }
+
+    fn admits(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool {
+        self.acls.check_submit(&self.queues[queue].path, user, groups).is_ok()
+    }
+
     fn administers(&self, queue: QueueKey, user: &str, groups: &[String]) -> bool {
         self.acls.administers(&self.queues[queue].path, user, groups)
     }

@@ -3,7 +3,7 @@
 use niddy_cluster::{App, AppKey, NodeKey, PartitionKey, Reason, Wait};
 use niddy_records::{
     ApplicationId, ApplicationReport, ApplicationState, ContainerReport, NodeId, NodeReport,
-    NodeState, Priority, QueueReport,
+    NodeState, Priority, QueueReport, Resource,
 };
 
 use super::ResourceManager;
@@ -89,6 +89,31 @@ impl ResourceManager {
             || self.applications.get(&application).is_some_and(own)
     }
 
+    /// Whether the ACLs let `user`, who is in `groups`, submit or move applications to the queue
+    /// with this full path. While ACLs are off, everyone may.
+    pub fn may_submit(&self, queue: &str, user: &str, groups: &[String]) -> bool {
+        let settings = self.cluster.settings();
+        let groups = settings.groups(user).unwrap_or(groups);
+        let admits = |queue| self.policy.admits(queue, user, groups);
+        !settings.acls_enabled() || self.policy.find_queue(queue).is_some_and(admits)
+    }
+
+    /// Whether they let that user manage every application in the queue.
+    pub fn may_administer(&self, queue: &str, user: &str, groups: &[String]) -> bool {
+        let settings = self.cluster.settings();
+        let groups = settings.groups(user).unwrap_or(groups);
+        let administers = |queue| self.policy.administers(queue, user, groups);
+        !settings.acls_enabled() || self.policy.find_queue(queue).is_some_and(administers)
+    }
+
+    /// The largest container that may be asked for now: by this application, if it is live, and
+    /// otherwise by any. A type that has no bound has `i64::MAX`.
+    pub fn maximum_allocation(&self, application: Option<ApplicationId>) -> Resource {
+        let key = application.and_then(|id| self.applications.get(&id)?.key);
+        let rules = key.map(|key| self.policy.ask_rules(self.cluster[key].queue));
+        self.cluster.types().named(&self.maximum(rules))
+    }
+
     /// Recounts the books: use adds up from containers to nodes, applications and the queue tree,
     /// nothing is negative and every number is finite. It is slow, and meant for tests.
     ///
@@ -116,17 +141,11 @@ impl ResourceManager {
 
     fn application_report(&self, application: &Application) -> ApplicationReport {
         let Application { record, shown, key } = application;
-        let mut report = ApplicationReport::new(record.id());
-        report.attempt = (record.attempt > 0).then(|| record.id().attempt(record.attempt));
-        report.name.clone_from(&record.submission.name);
-        report.user.clone_from(&record.submission.user);
+        let mut report = record.report();
         report.queue.clone_from(&shown.queue);
         (report.priority, report.state) = (Priority::new(shown.priority), shown.state);
-        (report.submitted_at, report.expires_at) = (record.submitted_at, record.expires_at);
-        if record.outcome.is_none() || shown.state.has_ended() {
-            report.diagnostics.clone_from(&record.diagnostics);
-            report.final_status = record.outcome.map(|outcome| outcome.status);
-            report.ended_at = record.outcome.map(|outcome| outcome.at);
+        if record.outcome.is_some() && !shown.state.has_ended() {
+            (report.diagnostics, report.final_status, report.ended_at) = Default::default();
         }
         let Some(key) = *key else { return report };
         let (app, types) = (&self.cluster[key], self.cluster.types());
@@ -134,7 +153,8 @@ impl ResourceManager {
             report.state = ApplicationState::Running;
         }
         report.attempt = app.active.then_some(app.attempt);
-        report.containers = app.containers.len();
+        (report.containers, report.reservations) = (app.containers.len(), app.reservations.len());
+        report.pending_containers = app.asks.iter().map(|ask| ask.any.count as usize).sum();
         report.used = types.named(&app.used);
         report.pending = types.named(app.asks.pending());
         report.reserved = types.named(&app.reserved);

@@ -120,7 +120,7 @@ impl ResourceManager {
     }
 
     /// The largest container: as configured, within the queue's own limit and the largest node.
-    fn maximum(&self, rules: Option<&AskRules>) -> Amounts {
+    pub(super) fn maximum(&self, rules: Option<&AskRules>) -> Amounts {
         let cluster = &self.cluster;
         let age = cluster.now() - self.started_at.unwrap_or(0);
         let capped = cluster.settings().largest_node_cap().is_some_and(|after| age > millis(after));

@@ -1,0 +1,106 @@
+//! `niddy serve`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, ValueHint};
+use niddy_config::{Diagnostic, Severity, Sources};
+use niddy_server::{Addresses, Server, Setup, StartError, State};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::EnvFilter;
+
+use crate::diagnostics::{self, Excerpts};
+use crate::{Outcome, arguments, example, terminal};
+
+/// What is logged unless `RUST_LOG` says otherwise.
+const USUAL_LOGS: &str = "warn,niddy_server=info";
+
+#[derive(Debug, Args)]
+pub(crate) struct Arguments {
+    /// The cluster's Hadoop configuration folder, or XML files; a later one overrides an earlier one
+    #[arg(value_hint = ValueHint::AnyPath)]
+    config: Vec<PathBuf>,
+    /// Where to keep the state [default: niddy in $XDG_DATA_HOME or ~/.local/share; none for a demo]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    state_dir: Option<PathBuf>,
+    /// Simulate nodes and jobs, on the given queues or the built-in example's
+    #[arg(long)]
+    demo: bool,
+    /// Start without the stored records that are damaged, and the applications they belong to
+    #[arg(long)]
+    skip_damaged: bool,
+    /// Override a setting, such as niddy.allowed-addresses=10.1.0.0/16; repeats
+    #[arg(long, value_name = "KEY=VALUE", value_parser = arguments::assignment)]
+    set: Vec<(String, String)>,
+}
+
+/// Sends logs to standard error, each with its time.
+pub(crate) fn start_logging() {
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| USUAL_LOGS.into()))
+        .with_writer(io::stderr)
+        .with_ansi(terminal::stderr_has_colour())
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+}
+
+pub(crate) fn run(arguments: &Arguments) -> io::Result<Outcome> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // From here on these signals stop the server cleanly, even while it starts.
+    let signals = |kind| runtime.block_on(async { signal(kind) });
+    let (mut terminate, mut interrupt) =
+        (signals(SignalKind::terminate())?, signals(SignalKind::interrupt())?);
+    let server = match arguments.setup().and_then(|setup| Server::start(&setup)) {
+        Ok(server) => server,
+        Err(error) => return Ok(refuse(error)),
+    };
+    diagnostics::print(server.warnings(), Excerpts::ErrorsOnly);
+    let Addresses { client, master, tracker, admin } = server.addresses();
+    terminal::print(|out| {
+        writeln!(out, "ready client={client} master={master} tracker={tracker} admin={admin}")
+    })?;
+    let outcome = runtime.block_on(async {
+        tokio::select! {
+            _ = terminate.recv() => Outcome::Done,
+            _ = interrupt.recv() => Outcome::Done,
+            () = server.failed() => refuse(StartError::Other("the server has failed".to_owned())),
+        }
+    });
+    drop(server);
+    runtime.shutdown_background();
+    Ok(outcome)
+}
+
+fn refuse(error: StartError) -> Outcome {
+    let one = |message: String| vec![Diagnostic::new(Severity::Error, message)];
+    let problems = match error {
+        StartError::Config(diagnostics) => diagnostics,
+        StartError::Damaged(_) => one(format!("{error}. To start without them, add --skip-damaged")),
+        StartError::Other(why) => one(why),
+    };
+    diagnostics::print(&problems, Excerpts::ErrorsOnly);
+    Outcome::InvalidInput
+}
+
+impl Arguments {
+    fn setup(&self) -> Result<Setup, StartError> {
+        let has_queues = !self.demo || !self.config.is_empty();
+        let base = if has_queues { Sources::new() } else { example::sources() };
+        let sources = self.config.iter().fold(base, Sources::with_path);
+        let sources = self.set.iter().fold(sources, |all, (key, value)| all.with_override(key, value));
+        let state = match &self.state_dir {
+            Some(folder) => State::Folder(folder.clone()),
+            None if self.demo => State::Memory(Default::default()),
+            None => State::Folder(data_folder()?.join("niddy")),
+        };
+        Ok(Setup { sources, state, skip_damaged: self.skip_damaged, demo: self.demo })
+    }
+}
+
+fn data_folder() -> Result<PathBuf, StartError> {
+    let named = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let usual = || Some(std::env::home_dir()?.join(".local/share"));
+    let problem = || StartError::Other("there is no home folder; give --state-dir".to_owned());
+    named.or_else(usual).ok_or_else(problem)
+}

@@ -1,0 +1,189 @@
+//! Clients' questions about queues.
+
+use std::collections::{BTreeSet, HashMap};
+
+use niddy_records::{ApplicationReport, ApplicationState, QueueReport, QueueState};
+use niddy_yarn_protocol::client::{
+    ApplicationFilter, OfQueue, Queue, QueueRights, QueueStatistics, Rights, application_state,
+    queue_state, right,
+};
+
+use super::{Books, Turn, signed};
+use crate::site::User;
+
+/// A queue's path, then its parent's, and so on up to the root's.
+fn lineage(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
+}
+
+fn short_name(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or(path)
+}
+
+fn fraction(part: i64, whole: i64) -> f32 {
+    if whole == 0 { 0.0 } else { part as f32 / whole as f32 }
+}
+
+/// All that the answers about queues are made of.
+struct Survey<'a> {
+    is_fair: bool,
+    preempts: bool,
+    preempts_within: bool,
+    cluster_mb: i64,
+    children: HashMap<&'a str, Vec<&'a QueueReport>>,
+    statistics: HashMap<&'a str, QueueStatistics>,
+}
+
+impl Books {
+    pub(super) fn is_fair(&self) -> bool {
+        self.config.policy().name() == "fair"
+    }
+
+    /// The queue that a user means. Fair lets them leave out `root.`, and Capacity all but the last
+    /// part where only one queue has that.
+    pub(super) fn find_queue<'a>(&self, queues: &'a [QueueReport], name: &str) -> Option<&'a QueueReport> {
+        let mut meant = queues.iter().filter(|queue| match self.is_fair() {
+            true => queue.path.strip_prefix("root.") == Some(name),
+            false => short_name(&queue.path) == name,
+        });
+        let exact = queues.iter().find(|queue| queue.path == name);
+        exact.or_else(|| meant.next().filter(|_| meant.next().is_none()))
+    }
+}
+
+impl Turn<'_> {
+    pub(crate) fn queue(&self, user: &User, request: &OfQueue) -> Option<Queue> {
+        let (queues, applications) = (self.core.queues(), self.core.applications());
+        let found = self.books.find_queue(&queues, &request.name)?;
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for queue in &queues {
+            if let Some(parent) = lineage(&queue.path).nth(1) {
+                children.entry(parent).or_default().push(queue);
+            }
+        }
+        let survey = Survey {
+            is_fair: self.books.is_fair(),
+            preempts: self.books.config.preemption().is_some(),
+            preempts_within: self.books.options.preempts_within,
+            cluster_mb: queues.first()?.maximum.memory_mb(),
+            children,
+            statistics: self.statistics(&applications),
+        };
+        let mut queue = survey.describe(found, request.children, request.recursive);
+        if request.applications {
+            let filter = ApplicationFilter {
+                queues: vec![found.path.clone()],
+                states: vec![application_state::ACCEPTED, application_state::RUNNING],
+                scope: niddy_yarn_protocol::client::scope::VIEWABLE,
+                ..ApplicationFilter::default()
+            };
+            queue.applications = self.applications(user, &filter);
+        }
+        Some(queue)
+    }
+
+    /// The figures of each queue that come from its applications.
+    fn statistics<'a>(&'a self, applications: &'a [ApplicationReport]) -> HashMap<&'a str, QueueStatistics> {
+        let mut all = HashMap::<_, QueueStatistics>::new();
+        for (leaf, counts) in &self.books.counts {
+            for path in lineage(leaf) {
+                let sums = all.entry(path).or_default();
+                sums.submitted += signed(counts.submitted);
+                sums.finished += signed(counts.finished);
+                sums.killed += signed(counts.killed);
+                sums.failed += signed(counts.failed);
+            }
+        }
+        let mut active = BTreeSet::new();
+        for report in applications.iter().filter(|report| !report.state.has_ended()) {
+            let is_running = report.containers > 0 || report.state == ApplicationState::Running;
+            let is_new_user = !report.pending.is_zero() && active.insert((&report.queue, &report.user));
+            for path in lineage(&report.queue) {
+                let sums = all.entry(path).or_default();
+                *(if is_running { &mut sums.running } else { &mut sums.pending }) += 1;
+                sums.active_users += i64::from(is_new_user);
+                sums.containers += signed(report.containers);
+                sums.pending_containers += signed(report.pending_containers);
+                sums.reserved_containers += signed(report.reservations);
+            }
+        }
+        all
+    }
+
+    pub(crate) fn queue_rights(&self, user: &User) -> QueueRights {
+        let rights = |QueueReport { path, .. }| {
+            let submit = self.core.may_submit(&path, &user.name, &user.groups);
+            let administer = self.core.may_administer(&path, &user.name, &user.groups);
+            let rights = [submit.then_some(right::SUBMIT), administer.then_some(right::ADMINISTER)];
+            Rights { queue: path, rights: rights.into_iter().flatten().collect() }
+        };
+        QueueRights { queues: self.core.queues().into_iter().map(rights).collect() }
+    }
+}
+
+impl Survey<'_> {
+    fn describe(&self, report: &QueueReport, children: bool, recursive: bool) -> Queue {
+        let below = self.children.get(&*report.path).filter(|_| children).into_iter().flatten();
+        let share = report.fair_share.as_ref().unwrap_or(&report.guaranteed);
+        let QueueReport { used, pending, reserved, .. } = report;
+        let queue = Queue {
+            state: match report.state {
+                QueueState::Stopped => queue_state::STOPPED,
+                QueueState::Draining => queue_state::DRAINING,
+                _ => queue_state::RUNNING,
+            },
+            children: below.map(|child| self.describe(child, recursive, recursive)).collect(),
+            statistics: QueueStatistics {
+                available_mb: (share.memory_mb() - used.memory_mb()).max(0),
+                available_vcores: (share.vcores() - used.vcores()).max(0),
+                used_mb: used.memory_mb(),
+                used_vcores: used.vcores(),
+                pending_mb: pending.memory_mb(),
+                pending_vcores: pending.vcores(),
+                reserved_mb: reserved.memory_mb(),
+                reserved_vcores: reserved.vcores(),
+                ..self.statistics.get(&*report.path).cloned().unwrap_or_default()
+            },
+            weight: report.weight.unwrap_or(-1.0),
+            ..Queue::default()
+        };
+        let most = report.max_running_applications.and_then(|most| most.try_into().ok());
+        let most = Some(most.unwrap_or(i32::MAX));
+        if !self.is_fair {
+            return Queue {
+                scheduler: "CapacityScheduler".to_owned(),
+                name: short_name(&report.path).to_owned(),
+                path: Some(report.path.clone()),
+                capacity: report.capacity.unwrap_or(0.0),
+                maximum_capacity: report.maximum_capacity,
+                used_capacity: report.used_capacity.unwrap_or(0.0),
+                labels: report.labels.clone().unwrap_or_else(|| vec!["*".to_owned()]),
+                default_label: report.default_label.clone(),
+                preemption_disabled: !(self.preempts && report.preemptable),
+                inner_preemption_disabled: Some(!(self.preempts_within && report.preemptable_within)),
+                max_parallel_applications: most,
+                ..queue
+            };
+        }
+        let minimum = report.minimum.clone().unwrap_or_default();
+        let vcores = |amount: i64| Some(amount.try_into().unwrap_or(i32::MAX));
+        Queue {
+            scheduler: "FairScheduler".to_owned(),
+            name: report.path.clone(),
+            capacity: fraction(share.memory_mb(), self.cluster_mb),
+            used_capacity: fraction(used.memory_mb(), share.memory_mb()),
+            // Hadoop has this the wrong way round, and its command line undoes that.
+            preemption_disabled: report.preemptable,
+            minimum_mb: Some(minimum.memory_mb()),
+            minimum_vcores: vcores(minimum.vcores()),
+            maximum_mb: Some(report.maximum.memory_mb()),
+            maximum_vcores: vcores(report.maximum.vcores()),
+            reserved_mb: Some(reserved.memory_mb()),
+            reserved_vcores: vcores(reserved.vcores()),
+            steady_share_mb: Some(report.guaranteed.memory_mb()),
+            steady_share_vcores: vcores(report.guaranteed.vcores()),
+            max_running_applications: most,
+            ..queue
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the pages see of the server.
+
+use std::net::IpAddr;
+use std::sync::{Arc, mpsc};
+
+use niddy_records::{ApplicationId, ContainerReport, Millis, Priority};
+use niddy_rm_core::{Config, Handle};
+use niddy_status::{Details, Refusal, Running};
+use parking_lot::Mutex;
+
+use crate::books::Change;
+use crate::link::Link;
+
+/// How long one copy of the details is handed out.
+const FRESH_FOR: Millis = 1000;
+
+pub(crate) struct Window {
+    link: Link,
+    details: Mutex<Arc<Details>>,
+}
+
+impl Window {
+    pub(crate) fn new(link: Link) -> Self {
+        Self { link, details: Mutex::default() }
+    }
+
+    fn change(&self, user: &str, id: ApplicationId, change: Change) -> Result<(), Refusal> {
+        let user = self.link.site().user(user);
+        let (sender, answer) = mpsc::channel();
+        self.link.run(move |turn| {
+            turn.change(&user, id, change, move |_, result| drop(sender.send(result)));
+        });
+        answer.recv().map_err(stopping)?
+    }
+}
+
+fn stopping(_: mpsc::RecvError) -> Refusal {
+    Refusal::Unavailable("the server is stopping".to_owned())
+}
+
+impl Running for Window {
+    fn handle(&self) -> &Handle {
+        &self.link.handle
+    }
+
+    fn cluster_timestamp(&self) -> Millis {
+        self.link.books().cluster_timestamp
+    }
+
+    fn config(&self) -> Arc<Config> {
+        Arc::clone(&self.link.books().config)
+    }
+
+    fn details(&self) -> Arc<Details> {
+        let (mut details, now) = (self.details.lock(), self.link.clock.now());
+        if details.at + FRESH_FOR <= now {
+            let copy = self.link.books().copy_details(now);
+            *details = Arc::new(copy());
+        }
+        Arc::clone(&details)
+    }
+
+    fn admits(&self, address: IpAddr) -> bool {
+        self.link.site().options().listen.admits(address.to_canonical())
+    }
+
+    fn containers(&self, id: ApplicationId) -> Result<Vec<ContainerReport>, Refusal> {
+        let (sender, answer) = mpsc::channel();
+        self.link.run(move |turn| {
+            drop(sender.send(turn.core.application(id).map(|_| turn.core.containers(id))));
+        });
+        answer.recv().map_err(stopping)?.ok_or(Refusal::Unknown(id))
+    }
+
+    fn kill(&self, user: &str, id: ApplicationId, why: &str) -> Result<(), Refusal> {
+        self.change(user, id, Change::Kill { from: None, why: why.to_owned() })
+    }
+
+    fn move_to(&self, user: &str, id: ApplicationId, queue: &str) -> Result<(), Refusal> {
+        self.change(user, id, Change::Move(queue.to_owned()))
+    }
+
+    fn set_priority(&self, user: &str, id: ApplicationId, to: Priority) -> Result<(), Refusal> {
+        self.change(user, id, Change::Priority(to))
+    }
+}

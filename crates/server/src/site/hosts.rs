@@ -1,0 +1,128 @@
+//! The lists of nodes that may and may not join.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::path::Path;
+
+use xml::common::Position;
+use xml::reader::{EventReader, XmlEvent};
+
+use super::reader::Reader;
+
+/// Host names in lower case or addresses, each with its own time to drain in, in seconds.
+type List = HashMap<String, Option<i64>>;
+/// A message, and its line.
+type Problem = (String, Option<u32>);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct HostLists {
+    /// Empty admits all.
+    included: List,
+    excluded: List,
+}
+
+impl HostLists {
+    pub(super) fn read(keys: &mut Reader) -> Self {
+        let [included, excluded] = ["include", "exclude"].map(|which| {
+            let key = format!("yarn.resourcemanager.nodes.{which}-path");
+            let Some(path) = keys.text(&key) else { return List::new() };
+            let path = Path::new(&path);
+            let parsed = match std::fs::read(path) {
+                Ok(bytes) if path.extension().is_some_and(|it| it == "xml") => from_xml(&bytes),
+                Ok(bytes) => from_text(&bytes),
+                Err(why) => {
+                    keys.error(&key, &format!("cannot read it: {why}"));
+                    return List::new();
+                }
+            };
+            parsed.map_err(|(message, line)| keys.error_in(path, line, message)).unwrap_or_default()
+        });
+        Self { included, excluded }
+    }
+
+    /// Whether the node that calls itself `host`, and connects from `address`, may be in the cluster.
+    pub(crate) fn admits(&self, host: &str, address: IpAddr) -> bool {
+        (self.included.is_empty() || find(&self.included, host, address).is_some())
+            && find(&self.excluded, host, address).is_none()
+    }
+
+    pub(crate) fn drain_seconds(&self, host: &str, address: IpAddr) -> Option<i64> {
+        find(&self.excluded, host, address).flatten()
+    }
+}
+
+fn find(list: &List, host: &str, address: IpAddr) -> Option<Option<i64>> {
+    list.get(&host.to_ascii_lowercase()).or_else(|| list.get(&address.to_string())).copied()
+}
+
+/// Names between spaces, and comments from `#`.
+fn from_text(bytes: &[u8]) -> Result<List, Problem> {
+    let text = str::from_utf8(bytes).map_err(|_| ("the file is not UTF-8".to_owned(), None))?;
+    let mut list = List::new();
+    for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        for name in line.split('#').next().unwrap_or_default().split_whitespace() {
+            if !name.chars().all(|it| it.is_ascii_alphanumeric() || ".-_:".contains(it)) {
+                let message = format!("{name:?} is not a host name or an address");
+                return Err((message, Some(number)));
+            }
+            list.insert(name.to_ascii_lowercase(), None);
+        }
+    }
+    Ok(list)
+}
+
+/// `<hosts><host><name>a, b</name><timeout>60</timeout></host></hosts>`
+fn from_xml(bytes: &[u8]) -> Result<List, Problem> {
+    let mut list = List::new();
+    let (mut text, mut names, mut timeout) = (String::new(), String::new(), None);
+    let mut events = EventReader::new(bytes);
+    loop {
+        let event = events.next();
+        let line = u32::try_from(events.position().row + 1).ok();
+        match event.map_err(|why| (why.to_string(), line))? {
+            XmlEvent::StartElement { .. } => text.clear(),
+            XmlEvent::Characters(more) | XmlEvent::CData(more) => text += &more,
+            XmlEvent::EndElement { name } => match &*name.local_name {
+                "name" => names = text.to_ascii_lowercase(),
+                "timeout" => {
+                    let wrong = |_| (format!("{text:?} is not a number of seconds"), line);
+                    timeout = Some(text.trim().parse().map_err(wrong)?);
+                }
+                "host" => {
+                    let (names, timeout) = (std::mem::take(&mut names), timeout.take());
+                    let names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
+                    list.extend(names.map(|name| (name.to_owned(), timeout)));
+                }
+                "hosts" => {}
+                other => return Err((format!("a list of hosts has no <{other}>"), line)),
+            },
+            XmlEvent::EndDocument => return Ok(list),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_as_people_save_it_names_the_same_hosts() {
+        let messy = "\u{feff}# old rack\r\nWorker1  10.0.0.7\t# for now\r\n\r\n";
+        let clean = from_text(b"worker1\n10.0.0.7\n").unwrap();
+        assert_eq!((from_text(messy.as_bytes()).unwrap(), clean.len()), (clean, 2));
+        let problem = ("\"b,c\" is not a host name or an address".to_owned(), Some(2));
+        assert_eq!(from_text(b"a\nb,c"), Err(problem));
+    }
+
+    #[test]
+    fn xml_gives_each_host_its_own_time_to_drain() {
+        let xml = b"<hosts><host><name>a, b</name><timeout>60</timeout></host>
+                    <host><name>c</name></host></hosts>";
+        let lists = HostLists { included: List::new(), excluded: from_xml(xml).unwrap() };
+        let address = IpAddr::from([10, 0, 0, 1]);
+        let seconds = ["a", "b", "c"].map(|host| lists.drain_seconds(host, address));
+        assert_eq!(seconds, [Some(60), Some(60), None]);
+        assert!(!lists.admits("c", address) && lists.admits("d", address));
+    }
+}

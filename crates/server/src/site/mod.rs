@@ -1,0 +1,141 @@
+//! The site around the server: its configuration files, its users and its racks.
+
+mod hosts;
+mod listen;
+mod lookup;
+mod options;
+mod proxy_users;
+mod racks;
+mod reader;
+mod switch_over;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use niddy_config::{Diagnostic, Loaded, Severity, Sources};
+use niddy_rm_core::Config;
+use parking_lot::RwLock;
+
+pub(crate) use self::hosts::HostLists;
+use self::lookup::{Memory, output_of};
+pub(crate) use self::options::{Options, Rolling};
+
+/// A user, with their groups, the primary one first.
+#[derive(Clone, Debug)]
+pub(crate) struct User {
+    pub(crate) name: String,
+    pub(crate) groups: Vec<String>,
+}
+
+/// The files at one moment, if they can be served.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    pub(crate) loaded: Arc<Loaded>,
+    pub(crate) config: Arc<Config>,
+    pub(crate) options: Arc<Options>,
+}
+
+pub(crate) struct Site {
+    sources: Sources,
+    current: RwLock<Reading>,
+    groups: Memory<Vec<String>>,
+    racks: Memory<String>,
+}
+
+impl Reading {
+    /// Reads the files. Either way it gives all the diagnostics.
+    fn of(sources: &Sources) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
+        let loaded = sources.load();
+        let (options, own) = Options::read(&loaded);
+        let diagnostics = [loaded.diagnostics(), &own].concat();
+        let sound = diagnostics.iter().all(|it| it.severity() != Severity::Error);
+        let Some(config) = loaded.config().filter(|_| sound) else { return Err(diagnostics) };
+        let (config, options) = (Arc::new(config.clone()), Arc::new(options));
+        Ok((Self { loaded: Arc::new(loaded), config, options }, diagnostics))
+    }
+}
+
+impl Site {
+    pub(crate) fn load(
+        sources: Sources,
+    ) -> Result<(Self, Arc<Config>, Vec<Diagnostic>), Vec<Diagnostic>> {
+        let (reading, warnings) = Reading::of(&sources)?;
+        let (config, current) = (Arc::clone(&reading.config), RwLock::new(reading));
+        let site = Self { sources, current, groups: Memory::default(), racks: Memory::default() };
+        Ok((site, config, warnings))
+    }
+
+    pub(crate) fn options(&self) -> Arc<Options> {
+        Arc::clone(&self.current.read().options)
+    }
+
+    pub(crate) fn loaded(&self) -> Arc<Loaded> {
+        Arc::clone(&self.current.read().loaded)
+    }
+
+    /// Reads the files again, and puts nothing in force. The error lists what is wrong. It blocks.
+    pub(crate) fn read_again(&self) -> Result<Reading, String> {
+        let (reading, warnings) = Reading::of(&self.sources).map_err(|diagnostics| {
+            let errors = diagnostics.iter().filter(|it| it.severity() == Severity::Error);
+            Vec::from_iter(errors.map(Diagnostic::to_string)).join("\n")
+        })?;
+        warnings.iter().for_each(|warning| tracing::warn!("{}", warning.to_string().escape_debug()));
+        Ok(reading)
+    }
+
+    pub(crate) fn put_in_force(&self, reading: Reading) {
+        *self.current.write() = reading;
+    }
+
+    /// Forgets the groups and racks that were looked up.
+    pub(crate) fn forget(&self) {
+        self.groups.clear();
+        self.racks.clear();
+    }
+
+    /// A user whose groups are fixed, or were looked up lately.
+    pub(crate) fn known_user(&self, name: &str) -> Option<User> {
+        let fixed = self.current.read().config.settings().groups(name).map(<[String]>::to_vec);
+        Some(User { name: name.to_owned(), groups: fixed.or_else(|| self.groups.get(name))? })
+    }
+
+    /// A user, with the groups that the operating system gives. It may block.
+    pub(crate) fn user(&self, name: &str) -> User {
+        self.known_user(name).unwrap_or_else(|| {
+            let listed = output_of("id".as_ref(), &["-Gn", "--", name]);
+            let listed = listed.inspect_err(|why| tracing::debug!(name, why, "No groups"));
+            let mut kept = Duration::from_millis(self.options().times.groups_kept);
+            if listed.is_err() {
+                kept = kept.min(Duration::from_secs(30));
+            }
+            let groups = Vec::from_iter(listed.unwrap_or_default().split_whitespace().map(From::from));
+            self.groups.put(name, groups.clone(), kept);
+            User { name: name.to_owned(), groups }
+        })
+    }
+
+    /// The rack of a host, if that takes no lookup.
+    pub(crate) fn known_rack(&self, host: &str) -> Option<String> {
+        let is_flat = self.current.read().options.racks.is_flat();
+        if is_flat { Some(racks::DEFAULT.to_owned()) } else { self.racks.get(host) }
+    }
+
+    /// The rack of a host. It may block.
+    pub(crate) fn rack(&self, host: &str) -> String {
+        match self.options().racks.look_up(host) {
+            Ok(rack) => {
+                self.racks.put(host, rack.clone(), Duration::from_secs(24 * 3600));
+                rack
+            }
+            Err(why) => {
+                tracing::warn!(host, why, "Cannot find a node's rack, so it is in the default one");
+                racks::DEFAULT.to_owned()
+            }
+        }
+    }
+
+    /// The user that the server runs as, who is always an administrator. It may block.
+    pub(crate) fn own_user() -> Option<String> {
+        output_of("id".as_ref(), &["-un"]).ok().map(|name| name.trim().to_owned())
+    }
+}

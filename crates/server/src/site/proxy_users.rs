@@ -1,0 +1,45 @@
+//! Who may act for whom, as services such as Livy and Oozie do.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+
+use super::User;
+use super::listen::network;
+use super::reader::Reader;
+
+/// The second overrides the first.
+const PREFIXES: [&str; 2] = ["hadoop.proxyuser.", "yarn.resourcemanager.proxyuser."];
+
+/// The lists under keys such as `livy.hosts`.
+pub(crate) struct ProxyUsers(HashMap<String, Vec<String>>);
+
+impl ProxyUsers {
+    pub(super) fn read(keys: &mut Reader) -> Self {
+        let mut lists = HashMap::new();
+        for prefix in PREFIXES {
+            for key in keys.loaded.keys() {
+                lists.extend(key.strip_prefix(prefix).map(|rest| (rest.to_owned(), keys.list(key))));
+            }
+        }
+        Self(lists)
+    }
+
+    /// Whether `real`, connecting from `address`, may act for `user`.
+    pub(crate) async fn allow(&self, real: &str, address: IpAddr, user: &User) -> bool {
+        let list = |kind: &str| self.0.get(&format!("{real}.{kind}")).map_or(&[][..], Vec::as_slice);
+        let named = list("users").iter().any(|name| name == "*" || *name == user.name)
+            || list("groups").iter().any(|group| group == "*" || user.groups.contains(group));
+        for host in if named { list("hosts") } else { &[] } {
+            let is_there = match network(host) {
+                Some(network) => network.contains(&address),
+                None if host == "*" => true,
+                None => (tokio::net::lookup_host((&**host, 0)).await)
+                    .is_ok_and(|mut found| found.any(|it| it.ip() == address)),
+            };
+            if is_there {
+                return true;
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,107 @@
+//! What a cluster's configuration asks of a ResourceManager, and niddy does not do.
+
+use super::reader::Reader;
+
+/// A key, the values that niddy can honour (in any case), and what any other asks for.
+type Demand = (&'static str, &'static [&'static str], &'static str);
+
+const OFF: &[&str] = &["false"];
+
+/// To serve without one of these would be less safe than the cluster expects, or would not work.
+const BLOCKING: [Demand; 10] = [
+    ("hadoop.security.authentication", &["simple"], "Kerberos"),
+    ("hadoop.rpc.protection", &["authentication"], "RPC integrity or privacy"),
+    ("hadoop.security.authorization", OFF, "the service ACLs of hadoop-policy.xml"),
+    ("hadoop.security.sasl.mechanism", &["DIGEST-MD5"], "another SASL mechanism than DIGEST-MD5"),
+    (
+        "hadoop.security.secret-manager.key-generator.algorithm",
+        &["HmacSHA1"],
+        "tokens signed by anything but HmacSHA1",
+    ),
+    ("yarn.resourcemanager.ha.enabled", OFF, "high availability"),
+    ("yarn.federation.enabled", OFF, "federation"),
+    ("yarn.http.policy", &["HTTP_ONLY"], "HTTPS"),
+    ("yarn.resourcemanager.application-https.policy", &["NONE"], "HTTPS to masters"),
+    ("hadoop.http.authentication.type", &["simple"], "signing in to its pages"),
+];
+
+/// Jobs run without these.
+const DEGRADING: [Demand; 15] = [
+    ("yarn.timeline-service.enabled", OFF, "the timeline service, and sends it nothing"),
+    ("yarn.system-metrics-publisher.enabled", OFF, "publishing to the timeline service"),
+    (
+        "yarn.timeline-service.generic-application-history.enabled",
+        OFF,
+        "the application history service",
+    ),
+    ("yarn.resourcemanager.resource-profiles.enabled", OFF, "resource profiles"),
+    ("yarn.nodemanager.node-attributes.provider", &[], "node attributes"),
+    (
+        "yarn.node-labels.configuration-type",
+        &["centralized", "distributed"],
+        "labels from a Java class",
+    ),
+    (
+        "hadoop.security.group.mapping",
+        &[
+            "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
+            "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
+            "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
+        ],
+        "other sources of users' groups than the operating system",
+    ),
+    ("hadoop.security.auth_to_local", &["DEFAULT"], "rules that rewrite user names"),
+    ("yarn.authorization-provider", &[], "other sources of ACLs than the queue file"),
+    ("yarn.resourcemanager.application-master-service.processors", &[], "Java plug-ins"),
+    (
+        "yarn.resourcemanager.configuration.provider-class",
+        &["org.apache.hadoop.yarn.LocalConfigurationProvider"],
+        "configuration from anywhere but local files",
+    ),
+    (
+        "yarn.resourcemanager.submission-preprocessor.enabled",
+        OFF,
+        "changing submissions by the host that they come from",
+    ),
+    (
+        "yarn.resourcemanager.application-tag-based-placement.enable",
+        OFF,
+        "placing an application as the user in its tag",
+    ),
+    ("yarn.resourcemanager.nodemanager.minimum.version", &["NONE"], "refusing nodes by version"),
+    ("yarn.webapp.ui2.enable", OFF, "Hadoop's second web UI"),
+];
+
+/// Hadoop's own stores, whose contents are not imported.
+const STORES: [(&str, &str); 2] = [
+    (
+        "yarn.resourcemanager.store.class",
+        "niddy keeps its own state and does not import this store's, so drain the cluster first",
+    ),
+    (
+        "yarn.node-labels.fs-store.root-dir",
+        "niddy keeps labels in its own state, so add them again with yarn rmadmin",
+    ),
+];
+
+pub(super) fn review(keys: &mut Reader) {
+    let is_unmet = |keys: &mut Reader, (key, honoured, _): &Demand| {
+        let is_honoured = |value: &String| honoured.iter().any(|it| it.eq_ignore_ascii_case(value));
+        !keys.list(key).iter().all(is_honoured)
+    };
+    for demand @ (key, _, feature) in &BLOCKING {
+        if is_unmet(keys, demand) {
+            keys.error(key, &format!("niddy does not support {feature}, and will not serve without"));
+        }
+    }
+    for demand @ (key, _, feature) in &DEGRADING {
+        if is_unmet(keys, demand) {
+            keys.warn(key, &format!("niddy does not support {feature}"));
+        }
+    }
+    for (key, why) in STORES {
+        if keys.text(key).is_some() {
+            keys.warn(key, why);
+        }
+    }
+}
