@@ -1,8 +1,8 @@
 //! The figures that the outside sees: headroom, and where queues and applications stand.
 
 use niddy_cluster::{
-    Access, Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey, Settings,
-    Standing,
+    Access, Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey,
+    Settings, Standing,
 };
 use niddy_records::{NodeId, QueueReport, Resource};
 
@@ -67,7 +67,8 @@ impl CapacityScheduler {
             report.pending = named(&usage.pending);
             report.reserved = named(&usage.reserved);
             (report.active_applications, report.waiting_applications) = attempts[key];
-            let (rules, name) = (&queue.rules, |label: PartitionKey| cluster[label].name.to_string());
+            let (rules, name) =
+                (&queue.rules, |label: PartitionKey| cluster[label].name.to_string());
             (report.max_running_applications, report.weight) = (rules.max_running, own.weight);
             report.capacity = Some(own.fractions.of_parent);
             report.maximum_capacity = Some(own.fractions.maximum_of_parent);

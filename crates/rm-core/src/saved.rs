@@ -1,4 +1,6 @@
-use niddy_records::{ApplicationId, ApplicationReport, ApplicationState, Container, FinalStatus, Millis};
+use niddy_records::{
+    ApplicationId, ApplicationReport, ApplicationState, Container, FinalStatus, Millis,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::Submission;

@@ -44,10 +44,11 @@ pub(crate) fn start(setup: &Setup) -> Result<Server, StartError> {
     let runtime = Builder::new_current_thread().enable_all().build().map_err(other)?;
     let listeners = listen(&runtime, &options)?;
     let addresses = addresses(&listeners).map_err(other)?;
-    let mut recovered = Recovered::load(&mut store, setup, clock.now()).map_err(|why| match why {
-        StartError::Other(why) => StartError::Other(failed(&why)),
-        damaged => damaged,
-    })?;
+    let mut recovered =
+        Recovered::load(&mut store, setup, clock.now()).map_err(|why| match why {
+            StartError::Other(why) => StartError::Other(failed(&why)),
+            damaged => damaged,
+        })?;
 
     let ((writes, unwritten), (launches, unlaunched)) =
         (std::sync::mpsc::channel(), mpsc::unbounded_channel());
@@ -129,7 +130,10 @@ fn listen(runtime: &Runtime, options: &Options) -> Result<[TcpListener; 4], Star
     };
     let [a, b, c, d] = options.listen.rpc.each_ref().map(|(key, address)| {
         runtime.block_on(bind(address)).map_err(|why| {
-            StartError::Other(format!("cannot listen on {}:{} ({key}): {why}", address.0, address.1))
+            StartError::Other(format!(
+                "cannot listen on {}:{} ({key}): {why}",
+                address.0, address.1
+            ))
         })
     });
     Ok([a?, b?, c?, d?])

@@ -76,7 +76,9 @@ fn refuse(error: StartError) -> Outcome {
     let one = |message: String| vec![Diagnostic::new(Severity::Error, message)];
     let problems = match error {
         StartError::Config(diagnostics) => diagnostics,
-        StartError::Damaged(_) => one(format!("{error}. To start without them, add --skip-damaged")),
+        StartError::Damaged(_) => {
+            one(format!("{error}. To start without them, add --skip-damaged"))
+        }
         StartError::Other(why) => one(why),
     };
     diagnostics::print(&problems, Excerpts::ErrorsOnly);
@@ -88,7 +90,8 @@ impl Arguments {
         let has_queues = !self.demo || !self.config.is_empty();
         let base = if has_queues { Sources::new() } else { example::sources() };
         let sources = self.config.iter().fold(base, Sources::with_path);
-        let sources = self.set.iter().fold(sources, |all, (key, value)| all.with_override(key, value));
+        let sources =
+            self.set.iter().fold(sources, |all, (key, value)| all.with_override(key, value));
         let state = match &self.state_dir {
             Some(folder) => State::Folder(folder.clone()),
             None if self.demo => State::Memory(Default::default()),

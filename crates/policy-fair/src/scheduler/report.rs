@@ -89,9 +89,12 @@ impl FairScheduler {
             report.active_applications = queue.running_count as usize;
             report.waiting_applications = *held;
             let terms = &queue.terms;
-            report.max_running_applications = Some(terms.max_running_apps).filter(|&most| most < i32::MAX as u32);
-            (report.weight, report.minimum) = (Some(terms.weight), Some(types.named(&terms.minimum)));
-            (report.preemptable, report.preemptable_within) = (terms.is_preemptable, terms.is_preemptable);
+            report.max_running_applications =
+                Some(terms.max_running_apps).filter(|&most| most < i32::MAX as u32);
+            (report.weight, report.minimum) =
+                (Some(terms.weight), Some(types.named(&terms.minimum)));
+            (report.preemptable, report.preemptable_within) =
+                (terms.is_preemptable, terms.is_preemptable);
             report
         };
         self.queues.subtree(root()).into_iter().map(report).collect()

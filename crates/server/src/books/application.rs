@@ -167,15 +167,22 @@ impl Application {
             LogStatus::NotStarted | LogStatus::Running => match self.ended_at {
                 Some(_) if self.nodes.is_empty() && !is_overdue => self.details.logs,
                 Some(_) if !self.nodes.is_empty() && self.nodes.values().all(is_done) => {
-                    if has(&[log_status::FAILED]) { LogStatus::Failed } else { LogStatus::Succeeded }
+                    if has(&[log_status::FAILED]) {
+                        LogStatus::Failed
+                    } else {
+                        LogStatus::Succeeded
+                    }
                 }
                 Some(_) if is_overdue => LogStatus::TimedOut,
-                _ if self.nodes.values().all(|it| *it == log_status::NOT_STARTED) => self.details.logs,
+                _ if self.nodes.values().all(|it| *it == log_status::NOT_STARTED) => {
+                    self.details.logs
+                }
                 _ => LogStatus::Running,
             },
             settled => settled,
         };
-        if self.ended_at.is_some() && !matches!(status, LogStatus::NotStarted | LogStatus::Running) {
+        if self.ended_at.is_some() && !matches!(status, LogStatus::NotStarted | LogStatus::Running)
+        {
             self.nodes = HashMap::new();
         }
         let is_news = status != self.details.logs;

@@ -64,9 +64,10 @@ impl Turn<'_> {
                 Event::Move { application: id, queue }
             }
             Change::Priority(priority) => Event::SetPriority { application: id, priority },
-            Change::FailAttempt(attempt) => {
-                Event::MasterLost { attempt, diagnostics: format!("Attempt failed by user {name}.") }
-            }
+            Change::FailAttempt(attempt) => Event::MasterLost {
+                attempt,
+                diagnostics: format!("Attempt failed by user {name}."),
+            },
             Change::Signal(container, command) => return self.signal(container, command),
         };
         match (matches!(event, Event::SetPriority { .. }), self.apply(event)) {
@@ -90,7 +91,8 @@ impl Turn<'_> {
     }
 
     fn signal(&mut self, id: ContainerId, command: i32) -> Result<(), Refusal> {
-        let held = self.core.containers(id.application()).into_iter().find(|it| it.container.id == id);
+        let held =
+            self.core.containers(id.application()).into_iter().find(|it| it.container.id == id);
         let node = held.and_then(|it| self.books.nodes.get_mut(&it.container.node));
         // A node could not decode a heartbeat's reply with another command in it.
         let node = node.filter(|_| (1..=3).contains(&command));

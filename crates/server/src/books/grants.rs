@@ -23,7 +23,12 @@ pub(super) fn open_context(bytes: &[u8]) -> Result<(LaunchContext, Credentials),
 
 impl Books {
     /// A container as its master gets it, with the token that starts it if it is `new`.
-    pub(super) fn hand_over(&mut self, now: Millis, container: &Container, new: bool) -> master::Container {
+    pub(super) fn hand_over(
+        &mut self,
+        now: Millis,
+        container: &Container,
+        new: bool,
+    ) -> master::Container {
         let application = self.applications.get(&container.id.application()).filter(|_| new);
         let token = application.map(|application| self.container_token(application, container));
         if new {
@@ -80,7 +85,10 @@ impl Books {
             server_id: signed(self.cluster_timestamp),
             priority: container.priority.into(),
             created_at: signed(now),
-            log_aggregation: application.submission.as_ref().and_then(|it| it.log_aggregation.clone()),
+            log_aggregation: application
+                .submission
+                .as_ref()
+                .and_then(|it| it.log_aggregation.clone()),
             label: container.label.as_deref().unwrap_or_default().to_owned(),
             role: if container.master { role::MASTER } else { role::TASK },
             execution: execution::GUARANTEED,
@@ -126,7 +134,8 @@ impl Turn<'_> {
         let Some(master) = self.books.master(attempt) else { return };
         // It may register before its node has answered.
         if let (Err(why), None) = (result, &master.last_reply) {
-            let why = clip(format!("Its master could not be launched on {}: {why}", container.node));
+            let why =
+                clip(format!("Its master could not be launched on {}: {why}", container.node));
             return self.tell(Event::MasterLost { attempt, diagnostics: why });
         }
         master.heard_at = Some(now);
@@ -135,7 +144,9 @@ impl Turn<'_> {
         };
         application.ran_on(&container.node);
         application.details_mut().launched_at.get_or_insert(now);
-        if let Some(it) = application.attempt_mut(attempt).filter(|it| it.state == AttemptState::Allocated) {
+        if let Some(it) =
+            application.attempt_mut(attempt).filter(|it| it.state == AttemptState::Allocated)
+        {
             it.state = AttemptState::Launched;
         }
     }

@@ -30,14 +30,16 @@ impl Turn<'_> {
             self.enter_news(news);
             self.set_health(&id, is_healthy);
             self.enter_log_reports(&id, &beat);
-            let labels_accepted = beat.labels.as_ref().is_some_and(|it| self.take_own_label(&id, it));
+            let labels_accepted =
+                beat.labels.as_ref().is_some_and(|it| self.take_own_label(&id, it));
 
             let books = &mut *self.books;
             let node = books.nodes.get_mut(&id).expect("nothing here removes a node");
             let unknown_key = |keys: &Keys, known: &Key| {
                 Some(keys.newest()).filter(|key| key.id != known.id).cloned()
             };
-            let next = Orders { forget: std::mem::take(&mut node.orders.forget), ..Orders::default() };
+            let next =
+                Orders { forget: std::mem::take(&mut node.orders.forget), ..Orders::default() };
             node.last_orders = Orders {
                 response_id: next_id(node.last_orders.response_id),
                 container_key: unknown_key(&books.container_keys, &beat.container_key),
@@ -105,7 +107,8 @@ impl Books {
         match self.applications.get_mut(&id).filter(|it| it.ended_at.is_none()) {
             Some(application) => application.ran_on(node),
             None => {
-                let orders = self.nodes.get_mut(node).map(|node| &mut node.orders.ended_applications);
+                let orders =
+                    self.nodes.get_mut(node).map(|node| &mut node.orders.ended_applications);
                 if let Some(ended) = orders.filter(|ended| ended.iter().all(|it| it.read() != id)) {
                     ended.push(id.into());
                 }
@@ -116,13 +119,17 @@ impl Books {
     pub(super) fn end_reported(&mut self, node: &NodeId, container: ContainerId) {
         self.seen_on(container.application(), node);
         let end = (node.clone(), container);
-        match self.applications.get_mut(&container.application()).filter(|it| it.ended_at.is_none()) {
+        match self.applications.get_mut(&container.application()).filter(|it| it.ended_at.is_none())
+        {
             Some(application) => application.untold.push(end),
             None => self.let_nodes_forget([end]),
         }
     }
 
-    pub(super) fn let_nodes_forget(&mut self, ends: impl IntoIterator<Item = (NodeId, ContainerId)>) {
+    pub(super) fn let_nodes_forget(
+        &mut self,
+        ends: impl IntoIterator<Item = (NodeId, ContainerId)>,
+    ) {
         for (node, container) in ends {
             if let Some(node) = self.nodes.get_mut(&node) {
                 node.orders.forget.push(container.into());
@@ -145,7 +152,8 @@ impl Node {
         let mut news = NodeHeartbeat::new(id.clone());
         let in_heartbeat = next_id(self.last_orders.response_id);
         for mut status in statuses {
-            let (container, has_ended) = (status.id.read(), status.state == container_state::COMPLETE);
+            let (container, has_ended) =
+                (status.id.read(), status.state == container_state::COMPLETE);
             let before = self.containers.insert(container, Seen { has_ended, in_heartbeat });
             match (before.map(|seen| seen.has_ended), has_ended) {
                 (None, false) => news.started.push(container),

@@ -32,7 +32,10 @@ impl Labels {
         let add = |settings: niddy_rm_core::Settings, (label, exclusive): (&String, &bool)| {
             settings.with_label(label, *exclusive)
         };
-        config.clone().with_settings(declared.fold(config.settings().clone(), add)).with_saving(true)
+        config
+            .clone()
+            .with_settings(declared.fold(config.settings().clone(), add))
+            .with_saving(true)
     }
 
     fn of(&self, node: &NodeId) -> &str {
@@ -74,7 +77,10 @@ impl Books {
     }
 
     pub(crate) fn labels_by_node(&self) -> LabelsByNode {
-        let entry = |(id, label): (&NodeId, &str)| NodeLabels { node: id.into(), labels: vec![label.into()] };
+        let entry = |(id, label): (&NodeId, &str)| NodeLabels {
+            node: id.into(),
+            labels: vec![label.into()],
+        };
         LabelsByNode { nodes: self.labelled_nodes().into_iter().map(entry).collect() }
     }
 
@@ -92,7 +98,11 @@ impl Books {
 
 impl Turn<'_> {
     /// Puts files that were read again in force, or changes nothing.
-    pub(crate) fn reconfigure(&mut self, config: Arc<Config>, options: Arc<Options>) -> Result<(), String> {
+    pub(crate) fn reconfigure(
+        &mut self,
+        config: Arc<Config>,
+        options: Arc<Options>,
+    ) -> Result<(), String> {
         self.configure(config, self.books.labels.clone())?;
         self.books.options = options;
         Ok(())
@@ -117,7 +127,8 @@ impl Turn<'_> {
     }
 
     fn set_label(&mut self, id: NodeId, label: String) {
-        let Some(node) = self.books.nodes.get_mut(&id).filter(|it| it.details.label != label) else {
+        let Some(node) = self.books.nodes.get_mut(&id).filter(|it| it.details.label != label)
+        else {
             return;
         };
         node.details_mut().label.clone_from(&label);
@@ -131,7 +142,10 @@ impl Turn<'_> {
         self.books.own_label(own).map(|label| self.set_label(id.clone(), label)).is_some()
     }
 
-    fn edit_labels(&mut self, edit: impl FnOnce(&mut Labels) -> Result<(), String>) -> Result<(), String> {
+    fn edit_labels(
+        &mut self,
+        edit: impl FnOnce(&mut Labels) -> Result<(), String>,
+    ) -> Result<(), String> {
         if !self.books.configured.settings().labels_enabled() {
             return Err("labels are off: yarn.node-labels.enabled is not true".to_owned());
         }
@@ -144,7 +158,9 @@ impl Turn<'_> {
 
     pub(crate) fn add_labels(&mut self, mut request: AddLabels) -> Result<(), String> {
         if request.labels.is_empty() {
-            request.labels.extend(request.names.into_iter().map(|name| Label { name, exclusive: true }));
+            request
+                .labels
+                .extend(request.names.into_iter().map(|name| Label { name, exclusive: true }));
         }
         self.edit_labels(|labels| {
             for Label { name, exclusive } in request.labels {
@@ -181,13 +197,17 @@ impl Turn<'_> {
 
     pub(crate) fn relabel_nodes(&mut self, request: &Relabel) -> Result<(), String> {
         if self.books.options.nodes_label_themselves {
-            return Err("nodes label themselves: yarn.node-labels.configuration-type is distributed".into());
+            return Err(
+                "nodes label themselves: yarn.node-labels.configuration-type is distributed".into(),
+            );
         }
         let is_known = |id: &NodeId| {
             self.books.nodes.keys().any(|it| it == id || (id.port() == 0 && it.host() == id.host()))
         };
         let mut named = request.nodes.iter().map(|entry| entry.node.read());
-        if request.known_nodes_only && let Some(id) = named.find(|id| !is_known(id)) {
+        if request.known_nodes_only
+            && let Some(id) = named.find(|id| !is_known(id))
+        {
             return Err(format!("{id} is not a known node"));
         }
         self.edit_labels(|labels| {
@@ -199,7 +219,9 @@ impl Turn<'_> {
                     [label] => return Err(no_such_label(label)),
                     _ => return Err(format!("{id} can have only one label")),
                 };
-                labels.nodes.retain(|it, _| *it != id && (id.port() != 0 || it.host() != id.host()));
+                labels
+                    .nodes
+                    .retain(|it, _| *it != id && (id.port() != 0 || it.host() != id.host()));
                 if labels.of(&id) != label {
                     labels.nodes.insert(id, label.to_owned());
                 }

@@ -21,7 +21,8 @@ pub(super) fn fault(error: &Error) -> Fault {
         Error::NotRegistered(_) => exception::NOT_REGISTERED,
         // Hadoop's own clients look for these words.
         Error::AlreadyRegistered(attempt) => {
-            let why = format!("Application Master is already registered : {}", attempt.application());
+            let why =
+                format!("Application Master is already registered : {}", attempt.application());
             return Fault::new(exception::INVALID_MASTER_REQUEST, why);
         }
         Error::Refused(wait) => match wait.reason() {
@@ -52,7 +53,9 @@ impl Turn<'_> {
         (master.heard_at, master.last_reply) = (Some(self.now), Some(Box::default()));
         let inherited = Vec::from_iter(
             (self.core.containers(id).into_iter())
-                .filter(|it| it.state == ContainerState::Running && it.container.id.attempt() < attempt)
+                .filter(|it| {
+                    it.state == ContainerState::Running && it.container.id.attempt() < attempt
+                })
                 .map(|it| it.container),
         );
         let books = &mut *self.books;
@@ -126,14 +129,17 @@ impl Turn<'_> {
         let MasterReply { granted, ended, marked, headroom, .. } =
             self.books.reply.take().ok_or_else(gone)?;
 
-        let application = self.books.applications.get_mut(&attempt.application()).ok_or_else(gone)?;
-        let progress = if request.progress.is_nan() { 0.0 } else { request.progress.clamp(0.0, 1.0) };
+        let application =
+            self.books.applications.get_mut(&attempt.application()).ok_or_else(gone)?;
+        let progress =
+            if request.progress.is_nan() { 0.0 } else { request.progress.clamp(0.0, 1.0) };
         application.details_mut().progress = progress;
         if let Some(moved) = request.tracking_url.and_then(url) {
             application.attempt_mut(attempt).ok_or_else(gone)?.tracking_url = Some(moved);
         }
         let priority = wire::Priority { value: application.priority };
-        let heard = std::mem::replace(&mut application.told, std::mem::take(&mut application.untold));
+        let heard =
+            std::mem::replace(&mut application.told, std::mem::take(&mut application.untold));
         let master = application.master.as_mut().ok_or_else(gone)?;
         let (node_news, inherited) =
             (std::mem::take(&mut master.node_news), std::mem::take(&mut master.inherited));
@@ -179,7 +185,9 @@ impl Turn<'_> {
             priority: wire::Priority { value: -1 },
             place: ResourceRequest::ANY.to_owned(),
             size: self.books.units.write(least),
-            count: count(memory.unsigned_abs().div_ceil(least.memory_mb().max(1).unsigned_abs()) as usize),
+            count: count(
+                memory.unsigned_abs().div_ceil(least.memory_mb().max(1).unsigned_abs()) as usize
+            ),
             ..wire::ResourceRequest::default()
         };
         let negotiable = Some(Negotiable { wanted: vec![Wanted { request }], containers });
@@ -194,7 +202,8 @@ impl Turn<'_> {
     ) -> Result<Finished, Fault> {
         let (id, status) = (attempt.application(), request.outcome());
         let diagnostics = clip(request.diagnostics);
-        self.apply(Event::MasterFinished { attempt, status, diagnostics }).map_err(|why| fault(&why))?;
+        self.apply(Event::MasterFinished { attempt, status, diagnostics })
+            .map_err(|why| fault(&why))?;
         if let Some(master) = self.books.master(attempt) {
             master.heard_at = Some(self.now);
         }

@@ -53,7 +53,8 @@ impl Turn<'_> {
             utilization: Utilization::default(),
             containers_utilization: Utilization::default(),
         };
-        let mut node = Node { drain, is_resized: imposed.is_some(), ..Node::new(details, self.now) };
+        let mut node =
+            Node { drain, is_resized: imposed.is_some(), ..Node::new(details, self.now) };
         let is_healthy = request.status.as_mut().is_none_or(|status| node.note(status));
         self.join(&id, node, request.containers)?;
         for application in &request.applications {
@@ -75,7 +76,12 @@ impl Turn<'_> {
     }
 
     /// Enters a node in the books and the core, with the containers that it has.
-    fn join(&mut self, id: &NodeId, mut node: Node, held: Vec<HeldContainer>) -> Result<(), String> {
+    fn join(
+        &mut self,
+        id: &NodeId,
+        mut node: Node,
+        held: Vec<HeldContainer>,
+    ) -> Result<(), String> {
         let mut joining = registration(id, &node.details);
         for one in held {
             let has_ended = one.state == container_state::COMPLETE;
@@ -91,7 +97,9 @@ impl Turn<'_> {
         let masters = self.books.awaited_masters.remove(id).unwrap_or_default();
         for master in masters.into_iter().filter(|master| !node.containers.contains_key(master)) {
             let status = ContainerStatus::new(master, ExitStatus::ABORTED);
-            joining.ended.push(status.with_diagnostics("Its node did not have it after a restart."));
+            joining
+                .ended
+                .push(status.with_diagnostics("Its node did not have it after a restart."));
         }
         let earlier = self.books.nodes.insert(id.clone(), node);
         if let Err(why) = self.apply(joining.clone()) {
@@ -155,7 +163,10 @@ impl Turn<'_> {
 
     pub(crate) fn node_left(&mut self, id: &NodeId) {
         let is_draining = self.books.nodes.get(id).is_some_and(|node| node.drain.is_some());
-        self.set_status(id, if is_draining { NodeStatus::Decommissioned } else { NodeStatus::Shutdown });
+        self.set_status(
+            id,
+            if is_draining { NodeStatus::Decommissioned } else { NodeStatus::Shutdown },
+        );
     }
 
     /// Moves a node that is present to another status, in the books and in the core.
@@ -167,7 +178,9 @@ impl Turn<'_> {
         node.details_mut().status = status;
         node.drain.take_if(|_| status != NodeStatus::Decommissioning);
         let (event, update) = match (was_usable, status) {
-            (true, NodeStatus::Running) => (Event::NodeRecommissioned(id.clone()), node_update::USABLE),
+            (true, NodeStatus::Running) => {
+                (Event::NodeRecommissioned(id.clone()), node_update::USABLE)
+            }
             (true, NodeStatus::Decommissioning) => {
                 (Event::NodeDecommissioning(id.clone()), node_update::DECOMMISSIONING)
             }
@@ -194,11 +207,16 @@ impl Turn<'_> {
                 manner::END_GRACE if is_draining => NodeStatus::Decommissioned,
                 manner::END_GRACE => status,
                 _ if hosts.admits(id.host(), address) => {
-                    if is_draining { NodeStatus::Running } else { status }
+                    if is_draining {
+                        NodeStatus::Running
+                    } else {
+                        status
+                    }
                 }
                 manner::GRACEFUL if node.is_usable() => {
                     let seconds = hosts.drain_seconds(id.host(), address);
-                    let seconds = seconds.or(request.timeout_seconds.map(i64::from)).unwrap_or(usual);
+                    let seconds =
+                        seconds.or(request.timeout_seconds.map(i64::from)).unwrap_or(usual);
                     let since = node.drain.map_or(self.now, |(since, _)| since);
                     let until = |seconds: u64| since.saturating_add(seconds.saturating_mul(1000));
                     node.drain = Some((since, seconds.try_into().ok().map(until)));

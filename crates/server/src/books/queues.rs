@@ -41,7 +41,11 @@ impl Books {
 
     /// The queue that a user means. Fair lets them leave out `root.`, and Capacity all but the last
     /// part where only one queue has that.
-    pub(super) fn find_queue<'a>(&self, queues: &'a [QueueReport], name: &str) -> Option<&'a QueueReport> {
+    pub(super) fn find_queue<'a>(
+        &self,
+        queues: &'a [QueueReport],
+        name: &str,
+    ) -> Option<&'a QueueReport> {
         let mut meant = queues.iter().filter(|queue| match self.is_fair() {
             true => queue.path.strip_prefix("root.") == Some(name),
             false => short_name(&queue.path) == name,
@@ -83,7 +87,10 @@ impl Turn<'_> {
     }
 
     /// The figures of each queue that come from its applications.
-    fn statistics<'a>(&'a self, applications: &'a [ApplicationReport]) -> HashMap<&'a str, QueueStatistics> {
+    fn statistics<'a>(
+        &'a self,
+        applications: &'a [ApplicationReport],
+    ) -> HashMap<&'a str, QueueStatistics> {
         let mut all = HashMap::<_, QueueStatistics>::new();
         for (leaf, counts) in &self.books.counts {
             for path in lineage(leaf) {
@@ -97,7 +104,8 @@ impl Turn<'_> {
         let mut active = BTreeSet::new();
         for report in applications.iter().filter(|report| !report.state.has_ended()) {
             let is_running = report.containers > 0 || report.state == ApplicationState::Running;
-            let is_new_user = !report.pending.is_zero() && active.insert((&report.queue, &report.user));
+            let is_new_user =
+                !report.pending.is_zero() && active.insert((&report.queue, &report.user));
             for path in lineage(&report.queue) {
                 let sums = all.entry(path).or_default();
                 *(if is_running { &mut sums.running } else { &mut sums.pending }) += 1;
@@ -160,7 +168,9 @@ impl Survey<'_> {
                 labels: report.labels.clone().unwrap_or_else(|| vec!["*".to_owned()]),
                 default_label: report.default_label.clone(),
                 preemption_disabled: !(self.preempts && report.preemptable),
-                inner_preemption_disabled: Some(!(self.preempts_within && report.preemptable_within)),
+                inner_preemption_disabled: Some(
+                    !(self.preempts_within && report.preemptable_within),
+                ),
                 max_parallel_applications: most,
                 ..queue
             };

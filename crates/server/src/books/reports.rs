@@ -33,16 +33,25 @@ pub(crate) fn no_application(id: ApplicationId) -> Fault {
 }
 
 impl Turn<'_> {
-    pub(crate) fn application(&self, user: &User, id: ApplicationId) -> Result<client::ApplicationReport, Fault> {
+    pub(crate) fn application(
+        &self,
+        user: &User,
+        id: ApplicationId,
+    ) -> Result<client::ApplicationReport, Fault> {
         let report = self.core.application(id).and_then(|it| self.application_report(user, it));
         report.ok_or_else(|| no_application(id))
     }
 
-    pub(crate) fn applications(&self, user: &User, filter: &ApplicationFilter) -> Vec<client::ApplicationReport> {
+    pub(crate) fn applications(
+        &self,
+        user: &User,
+        filter: &ApplicationFilter,
+    ) -> Vec<client::ApplicationReport> {
         let queues = if filter.queues.is_empty() { Vec::new() } else { self.core.queues() };
-        let paths = filter.queues.iter().map(|name| {
-            self.books.find_queue(&queues, name).map_or(&**name, |queue| &*queue.path)
-        });
+        let paths = filter
+            .queues
+            .iter()
+            .map(|name| self.books.find_queue(&queues, name).map_or(&**name, |queue| &*queue.path));
         let paths = Vec::from_iter(paths);
         let hides = filter.scope == scope::VIEWABLE || self.books.options.hides_others;
         let is_wanted = |report: &ApplicationReport| {
@@ -68,7 +77,11 @@ impl Turn<'_> {
         wanted.filter_map(|report| self.application_report(user, report)).collect()
     }
 
-    fn application_report(&self, user: &User, report: ApplicationReport) -> Option<client::ApplicationReport> {
+    fn application_report(
+        &self,
+        user: &User,
+        report: ApplicationReport,
+    ) -> Option<client::ApplicationReport> {
         let (id, books) = (report.id, &*self.books);
         let application = books.applications.get(&id)?;
         let details = &*application.details;
@@ -91,7 +104,10 @@ impl Turn<'_> {
             priority: report.priority.into(),
             label: named(&details.label, "<Not set>"),
             master_label: named(&details.master_label, "<DEFAULT_PARTITION>"),
-            timeouts: vec![ExpiryEntry { expiry: expiry(&report, self.now), ..ExpiryEntry::default() }],
+            timeouts: vec![ExpiryEntry {
+                expiry: expiry(&report, self.now),
+                ..ExpiryEntry::default()
+            }],
             ..client::ApplicationReport::default()
         };
         if self.may_view(user, id) {
@@ -112,7 +128,8 @@ impl Turn<'_> {
         let (books, details) = (&*self.books, &*application.details);
         let wait = (report.state == ApplicationState::Accepted).then(|| self.core.wait(report.id));
         let wait = wait.flatten().map(|wait| format!("It waits: {wait}."));
-        shown.diagnostics = [&*report.diagnostics, &wait.unwrap_or_default()].join(" ").trim().to_owned();
+        shown.diagnostics =
+            [&*report.diagnostics, &wait.unwrap_or_default()].join(" ").trim().to_owned();
         (shown.progress, shown.log_status) = (details.progress, Some(logs(details.logs)));
         let (seconds, preempted) =
             (details.usage.seconds(self.now), details.preempted_usage.seconds(self.now));
@@ -142,20 +159,33 @@ impl Turn<'_> {
 
     fn viewed(&self, user: &User, id: ApplicationId) -> Result<&Application, Fault> {
         let application = self.books.applications.get(&id).ok_or_else(|| no_application(id))?;
-        let why = || format!("User {} does not have privilege to see this application {id}", user.name);
-        self.may_view(user, id).then_some(application).ok_or_else(|| Fault::new(exception::OTHER, why()))
+        let why =
+            || format!("User {} does not have privilege to see this application {id}", user.name);
+        self.may_view(user, id)
+            .then_some(application)
+            .ok_or_else(|| Fault::new(exception::OTHER, why()))
     }
 
-    pub(crate) fn attempts(&self, user: &User, id: ApplicationId) -> Result<Vec<client::AttemptReport>, Fault> {
+    pub(crate) fn attempts(
+        &self,
+        user: &User,
+        id: ApplicationId,
+    ) -> Result<Vec<client::AttemptReport>, Fault> {
         let application = self.viewed(user, id)?;
         let attempts = application.details.attempts.iter();
         Ok(attempts.map(|attempt| self.books.attempt_report(application, attempt)).collect())
     }
 
-    pub(crate) fn attempt(&self, user: &User, id: AttemptId) -> Result<client::AttemptReport, Fault> {
+    pub(crate) fn attempt(
+        &self,
+        user: &User,
+        id: AttemptId,
+    ) -> Result<client::AttemptReport, Fault> {
         let application = self.viewed(user, id.application())?;
         let why = || format!("ApplicationAttempt with id '{id}' doesn't exist in RM.");
-        let attempt = application.attempt(id).ok_or_else(|| Fault::new(exception::ATTEMPT_NOT_FOUND, why()))?;
+        let attempt = application
+            .attempt(id)
+            .ok_or_else(|| Fault::new(exception::ATTEMPT_NOT_FOUND, why()))?;
         Ok(self.books.attempt_report(application, attempt))
     }
 
@@ -197,10 +227,14 @@ impl Turn<'_> {
 
     /// The nodes that are in one of `states`, or all.
     pub(crate) fn nodes(&self, states: &[i32]) -> Vec<NodeReport> {
-        let wanted = self.books.nodes.iter().filter(|(_, node)| any_of(states, |it| *it == node.state()));
+        let wanted =
+            self.books.nodes.iter().filter(|(_, node)| any_of(states, |it| *it == node.state()));
         let mut wanted: Vec<(&NodeId, _)> = wanted.collect();
         wanted.sort_unstable_by_key(|(id, _)| *id);
-        wanted.iter().map(|(id, node)| node.report(id, self.core.node(id), &self.books.units)).collect()
+        wanted
+            .iter()
+            .map(|(id, node)| node.report(id, self.core.node(id), &self.books.units))
+            .collect()
     }
 }
 
@@ -210,7 +244,8 @@ impl Books {
     }
 
     pub(crate) fn node_counts(&self) -> NodeCounts {
-        let with = |status| count(self.nodes.values().filter(|it| it.details.status == status).count());
+        let with =
+            |status| count(self.nodes.values().filter(|it| it.details.status == status).count());
         let (active, unhealthy) = (with(NodeStatus::Running), with(NodeStatus::Unhealthy));
         let decommissioning = with(NodeStatus::Decommissioning);
         NodeCounts {
@@ -224,7 +259,11 @@ impl Books {
         }
     }
 
-    fn attempt_report(&self, application: &Application, attempt: &AttemptDetails) -> client::AttemptReport {
+    fn attempt_report(
+        &self,
+        application: &Application,
+        attempt: &AttemptDetails,
+    ) -> client::AttemptReport {
         let (id, listen) = (attempt.id.application(), &self.options.listen);
         let pages = (listen.pages.0.clone(), self.web_port.unwrap_or(listen.pages.1));
         let base = |(host, port): &(String, u16)| match host.contains(':') {
@@ -268,8 +307,14 @@ pub(super) fn is_within(path: &str, queue: &str) -> bool {
 }
 
 fn expiry(report: &ApplicationReport, now: Millis) -> Expiry {
-    let Some(at) = report.expires_at.map(|at| at.min(END_OF_TIME)) else { return Expiry::default() };
+    let Some(at) = report.expires_at.map(|at| at.min(END_OF_TIME)) else {
+        return Expiry::default();
+    };
     let time = humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_millis(at));
     let left = if report.state.has_ended() { 0 } else { at.saturating_sub(now) / 1000 };
-    Expiry { at: time.to_string().replace('Z', "+0000"), seconds_left: signed(left), ..Expiry::default() }
+    Expiry {
+        at: time.to_string().replace('Z', "+0000"),
+        seconds_left: signed(left),
+        ..Expiry::default()
+    }
 }

@@ -40,7 +40,10 @@ impl Turn<'_> {
         answer: impl FnOnce(Result<(), Fault>) + Send + 'static,
     ) {
         let Some(id) = request.id.as_ref().map(|id| id.read()) else {
-            return answer(Err(Fault::new(exception::OTHER, "a submission needs an application id")));
+            return answer(Err(Fault::new(
+                exception::OTHER,
+                "a submission needs an application id",
+            )));
         };
         let is_new = !self.books.applications.contains_key(&id);
         if is_new && let Err(why) = self.admit(id, user, request) {
@@ -56,7 +59,12 @@ impl Turn<'_> {
         });
     }
 
-    fn admit(&mut self, id: ApplicationId, user: &User, mut request: client::Submission) -> Result<(), Fault> {
+    fn admit(
+        &mut self,
+        id: ApplicationId,
+        user: &User,
+        mut request: client::Submission,
+    ) -> Result<(), Fault> {
         let refuse = |why| refusal(id, why);
         let stored = request.encode_to_vec();
         self.books.check_limits(&request, stored.len()).map_err(refuse)?;
@@ -81,7 +89,11 @@ impl Books {
     fn check_limits(&self, request: &client::Submission, bytes: usize) -> Result<(), String> {
         let options = &*self.options;
         let too_much = |what: &str, found: usize, most: usize, key: &str| {
-            if found > most { Err(format!("it has {found} {what}, and {key} allows {most}")) } else { Ok(()) }
+            if found > most {
+                Err(format!("it has {found} {what}, and {key} allows {most}"))
+            } else {
+                Ok(())
+            }
         };
         let tags = "yarn.resourcemanager.application.max-tags";
         let tag = "yarn.resourcemanager.application.max-tag.length";
@@ -112,12 +124,21 @@ impl Books {
             master_label: any.and_then(|ask| ask.label.clone()).or_else(|| request.label.clone()),
             view_acl: acl(access::VIEW),
             modify_acl: acl(access::MODIFY),
-            logs: if self.options.gathers_logs { LogStatus::NotStarted } else { LogStatus::Disabled },
+            logs: if self.options.gathers_logs {
+                LogStatus::NotStarted
+            } else {
+                LogStatus::Disabled
+            },
             ..ApplicationDetails::default()
         })
     }
 
-    fn for_core(&self, id: ApplicationId, user: &User, request: &client::Submission) -> Result<Submission, String> {
+    fn for_core(
+        &self,
+        id: ApplicationId,
+        user: &User,
+        request: &client::Submission,
+    ) -> Result<Submission, String> {
         let mut submission = match (&request.master_requests[..], &request.master_size) {
             _ if request.unmanaged => Submission::unmanaged(id, &user.name),
             ([], Some(size)) => Submission::new(id, &user.name, self.units.read_ask(size)),

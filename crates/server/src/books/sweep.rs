@@ -23,7 +23,10 @@ impl Turn<'_> {
         // A drained node may still serve a running application's shuffle data.
         let is_needed = |id: &NodeId| {
             self.core.node(id).is_some_and(|node| node.containers > 0)
-                || books.applications.values().any(|it| it.ended_at.is_none() && it.nodes.contains_key(id))
+                || books
+                    .applications
+                    .values()
+                    .any(|it| it.ended_at.is_none() && it.nodes.contains_key(id))
         };
         let (mut changes, mut departed) = (Vec::new(), Vec::new());
         for (id, node) in &books.nodes {

@@ -61,11 +61,20 @@ impl Job {
             master_size: Some(size(turn, None, MASTER_MB)),
             ..Submission::default()
         };
-        turn.submit(&User { name: user.to_owned(), groups: vec![user.to_owned()] }, submission, drop);
+        turn.submit(
+            &User { name: user.to_owned(), groups: vec![user.to_owned()] },
+            submission,
+            drop,
+        );
         id.read()
     }
 
-    pub(super) fn start(&mut self, turn: &mut Turn, container: &Container, nodes: &mut BTreeMap<NodeId, Node>) {
+    pub(super) fn start(
+        &mut self,
+        turn: &mut Turn,
+        container: &Container,
+        nodes: &mut BTreeMap<NodeId, Node>,
+    ) {
         nodes.entry(container.node.clone()).and_modify(|node| node.run(container.id, Millis::MAX));
         turn.master_launched(container, Ok(()));
         let request = Register { host: container.node.host().to_owned(), ..Register::default() };
@@ -73,7 +82,12 @@ impl Job {
         self.master = turn.register_master(container.id.attempt(), request).ok().map(|_| master);
     }
 
-    pub(super) fn heartbeat(&mut self, turn: &mut Turn, nodes: &mut BTreeMap<NodeId, Node>, dice: &mut Rng) {
+    pub(super) fn heartbeat(
+        &mut self,
+        turn: &mut Turn,
+        nodes: &mut BTreeMap<NodeId, Node>,
+        dice: &mut Rng,
+    ) {
         let Some(master) = &mut self.master else { return };
         let (own, now) = (master.container.id, turn.now);
         if master.done >= self.tasks {

@@ -53,14 +53,21 @@ impl Demo {
     fn step(&mut self, turn: &mut Turn, launched: Vec<Launch>) {
         for Launch { container, .. } in launched {
             let job = self.jobs.entry(container.id.application());
-            job.or_insert_with(|| Job::new(&mut self.dice)).start(turn, &container, &mut self.nodes);
+            job.or_insert_with(|| Job::new(&mut self.dice)).start(
+                turn,
+                &container,
+                &mut self.nodes,
+            );
         }
-        self.jobs.retain(|id, _| turn.core.application(*id).is_some_and(|it| !it.state.has_ended()));
+        self.jobs
+            .retain(|id, _| turn.core.application(*id).is_some_and(|it| !it.state.has_ended()));
         for job in self.jobs.values_mut() {
             job.heartbeat(turn, &mut self.nodes, &mut self.dice);
         }
         self.nodes.values_mut().for_each(|node| node.heartbeat(turn));
-        while self.submitted < FIRST_JOBS || (self.jobs.len() < MOST_JOBS && self.next_job_at <= turn.now) {
+        while self.submitted < FIRST_JOBS
+            || (self.jobs.len() < MOST_JOBS && self.next_job_at <= turn.now)
+        {
             let job = Job::new(&mut self.dice);
             self.jobs.insert(job.submit(turn, self.submitted), job);
             (self.submitted, self.next_job_at) = (self.submitted + 1, turn.now + JOB_INTERVAL);

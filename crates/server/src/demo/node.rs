@@ -25,7 +25,12 @@ impl Node {
     pub(super) fn new(index: usize) -> Self {
         // No name under .invalid resolves, so a link to its pages leads nowhere.
         let id = NodeId::new(&format!("node{index}.demo.invalid"), 8041);
-        Self { id, rack: format!("/rack{}", index / 5), response_id: None, containers: BTreeMap::new() }
+        Self {
+            id,
+            rack: format!("/rack{}", index / 5),
+            response_id: None,
+            containers: BTreeMap::new(),
+        }
     }
 
     pub(super) fn run(&mut self, container: ContainerId, until: Millis) {
@@ -33,7 +38,9 @@ impl Node {
     }
 
     pub(super) fn heartbeat(&mut self, turn: &mut Turn) {
-        let (Some(response_id), now) = (self.response_id, turn.now) else { return self.register(turn) };
+        let (Some(response_id), now) = (self.response_id, turn.now) else {
+            return self.register(turn);
+        };
         let status = |(&id, &(until, exit)): (&ContainerId, _)| ContainerStatus {
             id: id.into(),
             state: if until <= now { container_state::COMPLETE } else { container_state::RUNNING },
@@ -41,12 +48,20 @@ impl Node {
             exit,
         };
         let running = self.containers.values().filter(|(until, _)| *until > now).count() as i32;
-        let used = Utilization { physical_mb: running * 1900, virtual_mb: running * 3000, vcores: running as f32 * 0.8 };
+        let used = Utilization {
+            physical_mb: running * 1900,
+            virtual_mb: running * 3000,
+            vcores: running as f32 * 0.8,
+        };
         let status = Status {
             node: (&self.id).into(),
             response_id,
             containers: self.containers.iter().map(status).collect(),
-            health: Some(Health { healthy: true, report: String::new(), reported_at: now.cast_signed() }),
+            health: Some(Health {
+                healthy: true,
+                report: String::new(),
+                reported_at: now.cast_signed(),
+            }),
             containers_utilization: used.clone(),
             utilization: used,
         };
@@ -68,7 +83,8 @@ impl Node {
             ..Register::default()
         };
         // The unspecified address is nobody's, so nothing is ever sent to this node.
-        let arrival = Arrival { request, address: Ipv4Addr::UNSPECIFIED.into(), rack: self.rack.clone() };
+        let arrival =
+            Arrival { request, address: Ipv4Addr::UNSPECIFIED.into(), rack: self.rack.clone() };
         self.response_id = turn.register_node(arrival).ok().map(|_| 0);
     }
 }

@@ -163,7 +163,8 @@ impl Shelf {
         ids.dedup();
         let mut whole = Vec::new();
         for id in ids {
-            let (keys, damaged) = ([CORE, DETAILS, SUBMISSION].map(|it| key(id, it)), self.damage.len());
+            let (keys, damaged) =
+                ([CORE, DETAILS, SUBMISSION].map(|it| key(id, it)), self.damage.len());
             let record: Option<SavedApplication> = self.take(&keys[0], from_json);
             let details = self.take(&keys[1], from_json);
             let submission =

@@ -7,7 +7,9 @@ use std::time::{Duration, SystemTime};
 use niddy_config::Scheduler;
 use niddy_hadoop_rpc::{Call, Fault, Service};
 use niddy_yarn_protocol::Message;
-use niddy_yarn_protocol::admin::{self, Decommissioning, Groups, OfUser, RefreshNodes, RemoveLabels};
+use niddy_yarn_protocol::admin::{
+    self, Decommissioning, Groups, OfUser, RefreshNodes, RemoveLabels,
+};
 use niddy_yarn_protocol::common::{Empty, node_state};
 
 use super::{answer, failure, hand_on, identify, lacking, look_up, open, user_named};
@@ -35,7 +37,8 @@ impl Service for Admin {
         let link = &self.0;
         if call.method == "getGroupsForUser" {
             let Some((OfUser { user }, responder)) = open(call) else { return };
-            return responder.answer(user_named(link, &user).await.map(|it| Groups { groups: it.groups }));
+            return responder
+                .answer(user_named(link, &user).await.map(|it| Groups { groups: it.groups }));
         }
         if let Err(fault) = self.check(&call).await {
             return call.responder.fail(&fault);
@@ -124,7 +127,8 @@ pub(crate) async fn follow_allocation_file(link: &Link) {
     let changed_at = async || {
         let times = look_up(link, |site| {
             let loaded = site.loaded();
-            let files = loaded.files().iter().filter(|it| !it.to_string_lossy().ends_with("-site.xml"));
+            let files =
+                loaded.files().iter().filter(|it| !it.to_string_lossy().ends_with("-site.xml"));
             Vec::from_iter(files.map(|file| file.metadata().and_then(|it| it.modified()).ok()))
         });
         times.await.unwrap_or_default()
@@ -139,7 +143,10 @@ pub(crate) async fn follow_allocation_file(link: &Link) {
         let seen = changed_at().await;
         if seen == last_seen && seen != in_force {
             if let Err(why) = reload(link).await {
-                tracing::error!(why = why.to_string(), "The allocation file changed, and is refused");
+                tracing::error!(
+                    why = why.to_string(),
+                    "The allocation file changed, and is refused"
+                );
             }
             in_force.clone_from(&seen);
         }

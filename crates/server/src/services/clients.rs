@@ -44,23 +44,32 @@ impl Clients {
         match &*call.method {
             "getNewApplication" => answer(link, call, |turn, _: Empty| Ok(turn.new_application())),
             "submitApplication" => hand_on(link, call, move |turn, it: Submit, responder| {
-                turn.submit(&user, it.submission, |result| responder.answer(result.map(|()| Empty {})));
+                turn.submit(&user, it.submission, |result| {
+                    responder.answer(result.map(|()| Empty {}))
+                });
             }),
             "forceKillApplication" => {
-                let kill = move |it: Kill| (it.id.read(), Change::Kill { from, why: it.diagnostics });
+                let kill =
+                    move |it: Kill| (it.id.read(), Change::Kill { from, why: it.diagnostics });
                 self.change(user, call, kill, |_, _| Killed { done: true });
             }
             "moveApplicationAcrossQueues" => {
                 self.change(user, call, |it: Move| (it.id.read(), Change::Move(it.queue)), done);
             }
             "updateApplicationPriority" => {
-                let set = |it: SetPriority| (it.id.read(), Change::Priority(it.priority.value.into()));
+                let set =
+                    |it: SetPriority| (it.id.read(), Change::Priority(it.priority.value.into()));
                 self.change(user, call, set, |turn, id| PrioritySet {
-                    priority: turn.core.application(id).map(|it| it.priority.into()).unwrap_or_default(),
+                    priority: turn
+                        .core
+                        .application(id)
+                        .map(|it| it.priority.into())
+                        .unwrap_or_default(),
                 });
             }
             "failApplicationAttempt" => {
-                let fail = |it: OfAttempt| (it.id.application.read(), Change::FailAttempt(it.id.read()));
+                let fail =
+                    |it: OfAttempt| (it.id.application.read(), Change::FailAttempt(it.id.read()));
                 self.change(user, call, fail, done);
             }
             "signalToContainer" => {
@@ -97,20 +106,36 @@ impl Clients {
                 Ok(Containers { reports: turn.containers(&user, it.id.read(), None)? })
             }),
             "getClusterMetrics" => {
-                answer(link, call, |turn, _: Empty| Ok(Metrics { nodes: turn.books.node_counts() }));
+                answer(link, call, |turn, _: Empty| {
+                    Ok(Metrics { nodes: turn.books.node_counts() })
+                });
             }
             "getClusterNodes" => {
-                answer(link, call, |turn, it: NodeFilter| Ok(Nodes { reports: turn.nodes(&it.states) }));
+                answer(link, call, |turn, it: NodeFilter| {
+                    Ok(Nodes { reports: turn.nodes(&it.states) })
+                });
             }
             "getQueueInfo" => {
-                answer(link, call, move |turn, it| Ok(FoundQueue { queue: turn.queue(&user, &it) }));
+                answer(link, call, move |turn, it| {
+                    Ok(FoundQueue { queue: turn.queue(&user, &it) })
+                });
             }
-            "getQueueUserAcls" => answer(link, call, move |turn, _: Empty| Ok(turn.queue_rights(&user))),
-            "getResourceTypeInfo" => answer(link, call, |turn, _: Empty| Ok(turn.books.resource_types())),
-            "getClusterNodeLabels" => answer(link, call, |turn, _: Empty| Ok(turn.books.cluster_labels())),
-            "getNodeToLabels" => answer(link, call, |turn, _: Empty| Ok(turn.books.labels_by_node())),
+            "getQueueUserAcls" => {
+                answer(link, call, move |turn, _: Empty| Ok(turn.queue_rights(&user)))
+            }
+            "getResourceTypeInfo" => {
+                answer(link, call, |turn, _: Empty| Ok(turn.books.resource_types()))
+            }
+            "getClusterNodeLabels" => {
+                answer(link, call, |turn, _: Empty| Ok(turn.books.cluster_labels()))
+            }
+            "getNodeToLabels" => {
+                answer(link, call, |turn, _: Empty| Ok(turn.books.labels_by_node()))
+            }
             "getLabelsToNodes" => {
-                answer(link, call, |turn, it: LabelFilter| Ok(turn.books.nodes_by_label(&it.names)));
+                answer(link, call, |turn, it: LabelFilter| {
+                    Ok(turn.books.nodes_by_label(&it.names))
+                });
             }
             "getResourceProfiles" | "getResourceProfile" => {
                 let why = "niddy does not support resource profiles";

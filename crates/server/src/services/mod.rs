@@ -75,7 +75,9 @@ async fn look_up<T: Send + 'static>(
     work: impl FnOnce(&Site) -> T + Send + 'static,
 ) -> Result<T, Fault> {
     let (link, _place) = (link.clone(), LOOKUPS.acquire().await);
-    tokio::task::spawn_blocking(move || work(link.site())).await.map_err(|it| failure(it.to_string()))
+    tokio::task::spawn_blocking(move || work(link.site()))
+        .await
+        .map_err(|it| failure(it.to_string()))
 }
 
 async fn user_named(link: &Link, name: &str) -> Result<User, Fault> {
@@ -92,7 +94,8 @@ async fn identify(link: &Link, caller: &Caller) -> Result<User, Fault> {
     if let Some(real) = &caller.real_user
         && !link.site().options().proxy_users.allow(real, address, &user).await
     {
-        let why = format!("User: {real} is not allowed to impersonate {} from {address}", user.name);
+        let why =
+            format!("User: {real} is not allowed to impersonate {} from {address}", user.name);
         return Err(Fault::forbidden(why));
     }
     Ok(user)

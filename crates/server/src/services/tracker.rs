@@ -26,12 +26,12 @@ impl Service for Tracker {
 
     async fn call(&self, call: Call) {
         match &*call.method {
-            "nodeHeartbeat" => hand_on(&self.link, call, |turn, beat, responder| {
-                match turn.node_heartbeat(beat) {
+            "nodeHeartbeat" => {
+                hand_on(&self.link, call, |turn, beat, responder| match turn.node_heartbeat(beat) {
                     Ok(orders) => responder.succeed(orders),
                     Err(orders) => responder.succeed(&*orders),
-                }
-            }),
+                })
+            }
             // Boxed, so that each of thousands of connections does not keep room for it.
             "registerNodeManager" => Box::pin(self.register(call)).await,
             "unRegisterNodeManager" => answer(&self.link, call, |turn, it: Unregister| {
@@ -48,10 +48,16 @@ impl Tracker {
         let address = call.caller.address;
         let Some((request, responder)) = open::<Register>(call) else { return };
         if self.demo {
-            return turn_away(responder, "this ResourceManager is a demo, and takes no real node".into());
+            return turn_away(
+                responder,
+                "this ResourceManager is a demo, and takes no real node".into(),
+            );
         }
         if !is_sound(&request.node) {
-            return turn_away(responder, "a node needs a host name or an address, and a port".into());
+            return turn_away(
+                responder,
+                "a node needs a host name or an address, and a port".into(),
+            );
         }
         let host = request.node.host.clone();
         let rack = match self.link.site().known_rack(&host) {
@@ -73,7 +79,10 @@ impl Tracker {
 /// A node's name goes into logs, links and the arguments of the rack script.
 fn is_sound(NodeId { host, port }: &NodeId) -> bool {
     let is_plain = host.chars().all(|it| it.is_ascii_alphanumeric() || ".-_:".contains(it));
-    is_plain && (1..=255).contains(&host.len()) && !host.starts_with('-') && (1..=65_535).contains(port)
+    is_plain
+        && (1..=255).contains(&host.len())
+        && !host.starts_with('-')
+        && (1..=65_535).contains(port)
 }
 
 fn turn_away(responder: Responder, why: String) {

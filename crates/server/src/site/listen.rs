@@ -38,7 +38,8 @@ impl Listen {
         let mut bound = |keys: &mut Reader, key: &'static str, (host, port): (String, u16)| {
             let host = bind_host.clone().unwrap_or(host);
             if !is_loopback(&host) {
-                exposed = exposed.or([BIND_HOST, key, HOSTNAME].into_iter().find(|it| keys.text(it).is_some()));
+                exposed = exposed
+                    .or([BIND_HOST, key, HOSTNAME].into_iter().find(|it| keys.text(it).is_some()));
             }
             (host, port)
         };

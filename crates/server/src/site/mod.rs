@@ -79,7 +79,9 @@ impl Site {
             let errors = diagnostics.iter().filter(|it| it.severity() == Severity::Error);
             Vec::from_iter(errors.map(Diagnostic::to_string)).join("\n")
         })?;
-        warnings.iter().for_each(|warning| tracing::warn!("{}", warning.to_string().escape_debug()));
+        warnings
+            .iter()
+            .for_each(|warning| tracing::warn!("{}", warning.to_string().escape_debug()));
         Ok(reading)
     }
 
@@ -108,7 +110,8 @@ impl Site {
             if listed.is_err() {
                 kept = kept.min(Duration::from_secs(30));
             }
-            let groups = Vec::from_iter(listed.unwrap_or_default().split_whitespace().map(From::from));
+            let groups =
+                Vec::from_iter(listed.unwrap_or_default().split_whitespace().map(From::from));
             self.groups.put(name, groups.clone(), kept);
             User { name: name.to_owned(), groups }
         })

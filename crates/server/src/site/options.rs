@@ -13,7 +13,8 @@ use super::racks::Racks;
 use super::reader::Reader;
 use super::switch_over;
 
-const WITHIN: &str = "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled";
+const WITHIN: &str =
+    "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled";
 const MINUTE: Millis = 60_000;
 
 pub(crate) struct Options {
@@ -73,14 +74,17 @@ impl Options {
             hosts: HostLists::read(keys),
             racks: Racks::read(keys),
             proxy_users: ProxyUsers::read(keys),
-            largest_submission: keys.positive("niddy.server.max-submission-bytes", 4 << 20) as usize,
+            largest_submission: keys.positive("niddy.server.max-submission-bytes", 4 << 20)
+                as usize,
             most_tags: keys.positive("yarn.resourcemanager.application.max-tags", 10) as usize,
-            longest_tag: keys.positive("yarn.resourcemanager.application.max-tag.length", 100) as usize,
+            longest_tag: keys.positive("yarn.resourcemanager.application.max-tag.length", 100)
+                as usize,
             gathers_logs: keys.is_on("yarn.log-aggregation-enable"),
             nodes_label_themselves: (keys.text("yarn.node-labels.configuration-type"))
                 .is_some_and(|kind| kind == "distributed"),
             hides_others: keys.is_on("yarn.webapp.filter-entity-list-by-user"),
-            preempts_within: keys.is_on("yarn.resourcemanager.scheduler.monitor.enable") && keys.is_on(WITHIN),
+            preempts_within: keys.is_on("yarn.resourcemanager.scheduler.monitor.enable")
+                && keys.is_on(WITHIN),
             counts_vcores: loaded.scheduler() == Scheduler::Fair
                 || calculator.is_some_and(|class| class.ends_with("DominantResourceCalculator")),
         };
@@ -101,7 +105,8 @@ fn limits(keys: &mut Reader) -> Limits {
 impl Times {
     fn read(keys: &mut Reader) -> Self {
         let node_expiry = keys.positive("yarn.nm.liveness-monitor.expiry-interval-ms", 10 * MINUTE);
-        let master_expiry = expiry(keys, "yarn.am.liveness-monitor.expiry-interval-ms", 15 * MINUTE);
+        let master_expiry =
+            expiry(keys, "yarn.am.liveness-monitor.expiry-interval-ms", 15 * MINUTE);
         let unused = "yarn.resourcemanager.rm.container-allocation.expiry-interval-ms";
         let drain = "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs";
         let groups = keys.whole("hadoop.security.groups.cache.secs").unwrap_or(300);
@@ -109,7 +114,8 @@ impl Times {
             node_expiry,
             master_expiry,
             container_expiry: keys.positive(unused, 10 * MINUTE),
-            launch_patience: keys.positive("yarn.client.nodemanager-connect.max-wait-ms", 3 * MINUTE),
+            launch_patience: keys
+                .positive("yarn.client.nodemanager-connect.max-wait-ms", 3 * MINUTE),
             drain_seconds: keys.whole(drain).unwrap_or(3600),
             log_patience: keys.positive("yarn.log-aggregation-status.time-out.ms", 10 * MINUTE),
             groups_kept: groups.max(0).unsigned_abs().saturating_mul(1000),

@@ -18,7 +18,8 @@ impl ProxyUsers {
         let mut lists = HashMap::new();
         for prefix in PREFIXES {
             for key in keys.loaded.keys() {
-                lists.extend(key.strip_prefix(prefix).map(|rest| (rest.to_owned(), keys.list(key))));
+                lists
+                    .extend(key.strip_prefix(prefix).map(|rest| (rest.to_owned(), keys.list(key))));
             }
         }
         Self(lists)
@@ -26,7 +27,8 @@ impl ProxyUsers {
 
     /// Whether `real`, connecting from `address`, may act for `user`.
     pub(crate) async fn allow(&self, real: &str, address: IpAddr, user: &User) -> bool {
-        let list = |kind: &str| self.0.get(&format!("{real}.{kind}")).map_or(&[][..], Vec::as_slice);
+        let list =
+            |kind: &str| self.0.get(&format!("{real}.{kind}")).map_or(&[][..], Vec::as_slice);
         let named = list("users").iter().any(|name| name == "*" || *name == user.name)
             || list("groups").iter().any(|group| group == "*" || user.groups.contains(group));
         for host in if named { list("hosts") } else { &[] } {

@@ -27,7 +27,10 @@ impl Racks {
                 let Some(script) = keys.text(SCRIPT).map(PathBuf::from) else { return Self::Flat };
                 let runs = script.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
                 if script.is_absolute() && !runs {
-                    keys.warn(SCRIPT, "it cannot be run, so every node will be in the default rack");
+                    keys.warn(
+                        SCRIPT,
+                        "it cannot be run, so every node will be in the default rack",
+                    );
                 }
                 Self::Script(script)
             }

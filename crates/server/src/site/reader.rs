@@ -84,7 +84,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn finish(mut self) -> Vec<Diagnostic> {
-        let known = Vec::from_iter(self.asked.iter().filter_map(|key| key.strip_prefix(OWN_PREFIX)));
+        let known =
+            Vec::from_iter(self.asked.iter().filter_map(|key| key.strip_prefix(OWN_PREFIX)));
         let why = format!("niddy has no such setting; under {OWN_PREFIX} are {}", known.join(", "));
         for key in self.loaded.keys().filter(|key| key.starts_with(OWN_PREFIX)) {
             if !self.asked.contains(key) {

@@ -91,7 +91,10 @@ pub(super) fn review(keys: &mut Reader) {
     };
     for demand @ (key, _, feature) in &BLOCKING {
         if is_unmet(keys, demand) {
-            keys.error(key, &format!("niddy does not support {feature}, and will not serve without"));
+            keys.error(
+                key,
+                &format!("niddy does not support {feature}, and will not serve without"),
+            );
         }
     }
     for demand @ (key, _, feature) in &DEGRADING {
