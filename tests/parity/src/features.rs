@@ -269,4 +269,7 @@ pub(crate) const CLASHES: &[(&str, &str)] = &[
     ("kept-containers", "queue-defaults"),
     // In Hadoop's Capacity, a change of priority lets an application past its parallel-app limit.
     ("parallel-apps", "priority-changes"),
+    // Only with these can the smallest ask hold a reservation, which must not be resized.
+    ("multi-node", "resized-asks"),
+    ("lazy-preemption", "resized-asks"),
 ];

@@ -60,9 +60,7 @@ impl ResourceManager {
         if *self.draining.get(&key).unwrap_or(&self.cluster[key].total) != total {
             self.resize(key, total);
         }
-        if *self.cluster[self.cluster[key].partition].name != node.label {
-            self.relabel(key, &node.label);
-        }
+        self.relabel(key, &node.label);
     }
 
     #[inline]
@@ -134,6 +132,9 @@ impl ResourceManager {
     }
 
     pub(super) fn relabel(&mut self, key: NodeKey, label: &str) {
+        if *self.cluster[self.cluster[key].partition].name == *label {
+            return;
+        }
         if self.policy.has_partitions() {
             self.drop_reservation(key);
         }

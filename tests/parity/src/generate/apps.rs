@@ -172,11 +172,13 @@ impl Life<'_> {
 
     fn want(&mut self, index: u32) -> Ask {
         let labelled = !self.labels.is_empty() && self.draw.percent(35);
+        let will_grow =
+            self.draw.suite.policy() == Policy::Capacity && self.draw.uses("resized-asks", 60);
         Ask {
             priority: self.draw.one(&[1, 5, 5, 20]),
             id: index.into(),
             place: "*".into(),
-            size: self.size(),
+            size: if will_grow { self.smallest() } else { self.size() },
             label: labelled.then(|| self.draw.one(&self.labels).into()),
             ..Ask::default()
         }
@@ -194,12 +196,17 @@ impl Life<'_> {
         size
     }
 
-    /// Under Capacity an ask only grows: Hadoop overfills a node whose reservation's ask has shrunk.
+    /// A size that is rounded up to the minimum allocation, whatever that is.
+    fn smallest(&self) -> Size {
+        [1, 1].into_iter().chain(self.cluster.types.iter().map(|_| 0)).collect()
+    }
+
+    /// Hadoop's Capacity miscounts an ask that is resized while it holds a reservation, so there
+    /// only the smallest ones are resized, which never need one.
     fn resized(&mut self, old: &Size) -> Size {
-        let new = self.size();
         match self.draw.suite.policy() {
-            Policy::Fair => new,
-            Policy::Capacity => new.iter().zip(old).map(|(new, old)| *new.max(old)).collect(),
+            Policy::Capacity if *old != self.smallest() => old.clone(),
+            _ => self.size(),
         }
     }
 
