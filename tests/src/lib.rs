@@ -17,7 +17,7 @@
 //!     0s report joins root.etl
 //!     0s report starts its master on n0
 //!     2s report starts 1 x 2G on n0
-//!     2s report waits: no-node-fits
+//!     2s report waits: cluster-full
 //!     3s report reserves 1 x 2G on n0
 //! ");
 //! # }

@@ -196,7 +196,17 @@ fn every_mistake_is_reported_at_its_line() {
          queue-mappings=x:ann:a
          resource-calculator=Dominant",
     );
-    insta::assert_snapshot!(diagnostics(&loaded), @"");
+    insta::assert_snapshot!(diagnostics(&loaded), @r#"
+    1: error: root.queues is "a,b,b": "b" is there twice
+    2: error: root.a.capacity is "50%": expected a percentage with no sign, such as 25; a weight, such as 2w; or amounts, such as [memory=4096,vcores=2]
+    3: error: root.a.state is "RUNNING": Hadoop does not accept white space around this value
+    4: error: root.a.ordering-policy is "lifo": a leaf takes fifo, fair, fifo-with-partitions or fifo-for-pending-apps, and a parent utilization or priority-utilization
+    5: error: root.a.maximum-allocation is "4096": "4096" is not TYPE=AMOUNT, with M, G or no unit
+    6: error: root.b.capacity is "[memory= 1024]": Hadoop does not accept a space in " 1024"
+    7: error: root.b.acl_application_max_priority is "[user=ann]": [user=ann] needs a user and a max_priority
+    8: error: queue-mappings has the entry "x:ann:a": expected u:USER:QUEUE or g:GROUP:QUEUE
+    9: error: resource-calculator is "Dominant": expected org.apache.hadoop.yarn.util.resource.DefaultResourceCalculator or org.apache.hadoop.yarn.util.resource.DominantResourceCalculator
+    "#);
 }
 
 #[test]
@@ -217,5 +227,18 @@ fn what_has_no_effect_is_named() {
          application.fail-fast=true",
     );
     assert!(loaded.config().is_some());
-    insta::assert_snapshot!(diagnostics(&loaded), @"");
+    insta::assert_snapshot!(diagnostics(&loaded), @r#"
+    2: warning: root.capacity is "50": it has no effect, since the root always has the whole cluster
+    3: warning: root.user-limit-factor has no effect: only a queue without children takes it
+    4: warning: root.auto-queue-creation-v2.max-queues has no effect unless root.auto-queue-creation-v2.enabled is true
+    6: warning: root.a.reservable is true, but niddy does not support advance reservations: every application goes to a-default
+    7: warning: root.a.maximum-capacity is "[memory=10GB,gpu=1]": the unit of "10GB" is not one like Mi or Gi, so memory-mb is left out
+    7: warning: root.a.maximum-capacity is "[memory=10GB,gpu=1]": the resource type "gpu" is not declared, and is left out
+    8: warning: root.gone.capacity has no effect: root.queues does not lead to root.gone
+    9: warning: per-node-heartbeat.maximum-offswitch-assignments has no effect unless schedule-asynchronously.enable is false
+    10: warning: workflow-priority-mappings has no effect unless workflow-priority-mappings-override.enable is true
+    11: warning: auto-queue-creation-v2.queue-expiration-time has no effect: yarn.resourcemanager.scheduler.monitor.enable must be true, and yarn.resourcemanager.scheduler.monitor.policies must list org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AutoCreatedQueueDeletionPolicy
+    12: warning: with multi-node-placement-enabled, a queue tries only the first node of a partition, unless its multi-node-sorting.policy names a policy that multi-node-sorting.policy.names lists
+    13: warning: application.fail-fast has no effect: niddy does not support stopping for one application whose queue is gone
+    "#);
 }

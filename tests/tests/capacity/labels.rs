@@ -132,9 +132,10 @@ fn a_reserved_label_serves_only_the_applications_submitted_with_it() {
     let mut story = labelled(queues([a]), true);
     let on_x = |name| app(name, "a").unmanaged().with(tasks(2, gb(1)).label("x"));
     story.submit(on_x("outsider")).submit(on_x("member").submitted(|it| it.with_label("x")));
-    insta::assert_snapshot!(story.run(4), @"
+    insta::assert_snapshot!(story.run(4), @r"
     0s outsider joins root.a
     0s member   joins root.a
     0s member   starts 2 x 1G on x0
+    0s outsider waits: no-label-access (root.a.ordering-policy.exclusive-enforced-partitions)
     ");
 }

@@ -158,11 +158,12 @@ fn a_blocked_leafs_headroom_is_kept_from_its_sibling() {
     let first = elastic("a", 75.0).with_maximum(Capacity::Percent(75.0));
     let mut story = on(1, 8, queues([first, elastic("b", 25.0)]));
     story.submit(job("too-large", tasks(1, gb(7)))).submit(wanting("small", "b", 8));
-    insta::assert_snapshot!(story.run(3).why("too-large").kill("too-large").run(2), @"
+    insta::assert_snapshot!(story.run(3).why("too-large").kill("too-large").run(2), @r"
     0s too-large joins root.a
     0s small     joins root.b
     0s small     starts 2 x 1G on n0
     0s too-large waits: queue-maximum (root.a.maximum-capacity)
+    0s small     waits: queue-maximum (root.a.maximum-capacity)
     3s too-large is told: in root.a, the queue has reached its maximum: ask <7 GB, 1 vcore>, used <0 GB, 0 vcores>, limit <6 GB, 6 vcores> (yarn.scheduler.capacity.root.a.maximum-capacity = 75)
     3s too-large is killed
     3s small     starts 6 x 1G on n0

@@ -148,7 +148,15 @@ fn a_users_weight_multiplies_their_limit() {
         on(1, 32, queues([]).with_root(root.with_queue(a).with_queue(queue("b", 75.0))));
     story.submit(wanting("ann", "a", 32)).run(3).why("ann");
     story.submit(wanting("bob", "a", 32).user("bob")).run(3);
-    insta::assert_snapshot!(story, @"");
+    insta::assert_snapshot!(story, @r"
+    0s ann joins root.a
+    0s ann starts 5 x 1G on n0
+    0s ann waits: user-limit (root.user-settings.ann.weight)
+    3s ann is told: in root.a, the user has reached their limit: ask <1 GB, 1 vcore>, used <5 GB, 5 vcores>, limit <4 GB, 1 vcore> (yarn.scheduler.capacity.root.user-settings.ann.weight = 0.5)
+    3s bob joins root.a
+    3s bob starts 17 x 1G on n0
+    3s bob waits: user-limit (root.a.user-limit-factor)
+    ");
 }
 
 #[test]

@@ -241,7 +241,7 @@ fn a_file_of_another_kind_is_called_what_it_is() {
     );
     assert_eq!(
         refusal(b"{\n\"caf\xe9\": 1}"),
-        "jobs.json:2: this is not UTF-8 text: save it as UTF-8"
+        "jobs.json:2: this is not UTF-8 text: save it as UTF-8, or name its encoding, as in --encoding windows-1252"
     );
     assert!(refusal(&gzip(CLEAN)[..50]).starts_with("jobs.json: the gzip data is damaged: "));
 }
