@@ -31,6 +31,9 @@ pub(crate) struct Holding {
     pub(crate) used: Amounts,
     pub(crate) masters: Amounts,
     ratio: f32,
+    /// The version at which an offer last found them over their limit: when competing, and when
+    /// borrowing.
+    refused_at: [Option<u64>; 2],
 }
 
 impl User {
@@ -77,6 +80,8 @@ pub(crate) struct Users {
     version: u64,
     /// Whether a user was forgotten while holding containers, as Hadoop does between attempts.
     pub(crate) has_forgotten_use: bool,
+    /// Refusals of users who were then forgotten. Each stands until its version is over.
+    lingering: Vec<(UserKey, PartitionKey, bool, u64)>,
 }
 
 impl Users {
@@ -140,7 +145,28 @@ impl Users {
         let user = self.users.remove(index);
         self.has_forgotten_use |= user.holdings.iter().any(|(_, holding)| !holding.used.is_zero());
         self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        self.lingering.retain(|&(.., version)| version == self.version);
+        for (partition, holding) in user.holdings.iter() {
+            let is_current =
+                |&lent: &bool| holding.refused_at[usize::from(lent)] == Some(self.version);
+            let refusals = [false, true].into_iter().filter(is_current);
+            self.lingering.extend(refusals.map(|lent| (key, partition, lent, self.version)));
+        }
         Some(user.holdings)
+    }
+
+    /// Notes that an offer has found a user over their limit.
+    pub(crate) fn refuse(&mut self, key: UserKey, partition: PartitionKey, lent: bool) {
+        let version = self.version;
+        if let Some(holding) = self.holding_mut(key, partition) {
+            holding.refused_at[usize::from(lent)] = Some(version);
+        }
+    }
+
+    /// Whether a user is still refused, although what they held is forgotten.
+    #[inline]
+    pub(crate) fn still_refuses(&self, key: UserKey, partition: PartitionKey, lent: bool) -> bool {
+        self.lingering.contains(&(key, partition, lent, self.version))
     }
 
     /// One of a user's applications has stopped counting as asking.

@@ -251,25 +251,45 @@ pub(crate) const NEEDS: &[(&str, &str)] = &[
     ("invalid-reloads", "reloads"),
 ];
 
-/// Pairs of which the second is dropped: Hadoop refuses them together, only the first would count,
-/// or together they reach one of the deliberate differences in `docs/parity.md`.
+/// Where a scenario has all of the first, it loses the second: Hadoop refuses them together, only
+/// the first would count, or together they reach one of the differences in `differences/`.
 #[rustfmt::skip]
-pub(crate) const CLASHES: &[(&str, &str)] = &[
-    ("vectors", "absolute"), ("absolute", "weights"), ("absolute", "auto-queues"),
-    ("absolute", "auto-removal"), ("vectors", "managed-parents"),
-    ("json-mappings", "legacy-mappings"), ("placement-rules", "placement-flags"),
-    ("removed-queues", "converted-queues"),
-    // A restart makes Hadoop admit waiting applications again, and fail those that it now refuses.
-    ("restarts", "percent-maximums"), ("restarts", "acls"), ("restarts", "stopped-queues"),
-    ("restarts", "removed-queues"), ("restarts", "converted-queues"),
-    ("restarts", "application-limits"),
-    // Hadoop's Fair counts an application's containers twice if it holds some while it may not run.
-    ("restarts", "running-apps"), ("restarts", "user-running-apps"), ("restarts", "queue-defaults"),
-    ("kept-containers", "running-apps"), ("kept-containers", "user-running-apps"),
-    ("kept-containers", "queue-defaults"),
-    // In Hadoop's Capacity, a change of priority lets an application past its parallel-app limit.
-    ("parallel-apps", "priority-changes"),
-    // Only with these can the smallest ask hold a reservation, which must not be resized.
-    ("multi-node", "resized-asks"),
-    ("lazy-preemption", "resized-asks"),
+pub(crate) const CLASHES: &[(&[&str], &str)] = &[
+    (&["vectors"], "absolute"),
+    (&["absolute"], "weights"),
+    (&["absolute"], "auto-queues"),
+    (&["vectors"], "managed-parents"),
+    (&["json-mappings"], "legacy-mappings"),
+    (&["placement-rules"], "placement-flags"),
+    (&["removed-queues"], "converted-queues"),
+    // restart-refuses-accepted
+    (&["restarts"], "percent-maximums"),
+    (&["restarts"], "acls"),
+    (&["restarts"], "stopped-queues"),
+    (&["restarts"], "removed-queues"),
+    (&["restarts"], "converted-queues"),
+    (&["restarts"], "application-limits"),
+    (&["restarts"], "managed-parents"),
+    // held-containers-count-twice
+    (&["restarts"], "running-apps"),
+    (&["restarts"], "user-running-apps"),
+    (&["restarts"], "queue-defaults"),
+    (&["kept-containers"], "running-apps"),
+    (&["kept-containers"], "user-running-apps"),
+    (&["kept-containers"], "queue-defaults"),
+    // priority-passes-parallel-limit
+    (&["parallel-apps"], "priority-changes"),
+    // release-passes-master-limit: only in these ways can a pending application hold containers.
+    (&["fair-ordering"], "moves"),
+    (&["fair-ordering"], "kept-containers"),
+    (&["fair-ordering"], "restarts"),
+    // resized-reservation: only with these can the smallest ask hold one.
+    (&["multi-node"], "resized-asks"),
+    (&["lazy-preemption"], "resized-asks"),
+    // relabelled-node-stays-on-offer
+    (&["multi-node"], "relabelling"),
+    // label-overwrites-maximum
+    (&["managed-parents", "reloads"], "labels"),
+    // headroom-of-removed-queue
+    (&["auto-removal"], "moves"),
 ];

@@ -143,7 +143,13 @@ impl<F: FnMut(Scenario) -> Result<Option<Finding>>> Shrinker<F> {
 
     fn drop_settings(&mut self) -> Result<()> {
         // These say what is being compared, or are half of an element.
-        let needed = ["scheduler.class", "asynchronously", "yarn.resource-types<", ".queues<"];
+        let needed = [
+            "scheduler.class",
+            "asynchronously",
+            "sorting-interval",
+            "yarn.resource-types<",
+            ".queues<",
+        ];
         let mut lines = BTreeSet::new();
         for text in self.best.scenario.files_mut().flat_map(|files| files.values()) {
             let whole =

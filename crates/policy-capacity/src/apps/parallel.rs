@@ -1,5 +1,8 @@
 //! The limits on how many applications run at once, in a queue or of a user.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use niddy_cluster::{AppKey, Cluster, QueueKey, UserKey};
 
 use super::Phase;
@@ -81,12 +84,12 @@ impl CapacityScheduler {
         if self.max_running_of(cluster, user) == Some(runners.running + 1) {
             lists.push(&runners.held);
         }
-        self.release(cluster, lists.concat(), lists.len());
+        self.release(cluster, merge(cluster, &lists), lists.len());
     }
 
     /// After a reload, which may have raised any limit.
     pub(crate) fn release_all(&mut self, cluster: &Cluster) {
-        self.release(cluster, self.held_below(self.tree.root).concat(), usize::MAX);
+        self.release(cluster, merge(cluster, &self.held_below(self.tree.root)), usize::MAX);
     }
 
     /// The held applications of each leaf that no limit at or below `top` blocks.
@@ -98,12 +101,13 @@ impl CapacityScheduler {
         }
     }
 
-    /// Lets up to `most` of these run, oldest first.
-    fn release(&mut self, cluster: &Cluster, mut held: Vec<AppKey>, mut most: usize) {
-        held.sort_unstable_by_key(|&app| (cluster[app].started_at, cluster[app].attempt));
-        held.dedup();
+    /// Lets up to `most` of these run, in order.
+    fn release(&mut self, cluster: &Cluster, held: Vec<AppKey>, mut most: usize) {
         for app in held {
-            if most > 0 && self.crowding(cluster, app).is_none() {
+            if most > 0
+                && self.apps[app].phase == Phase::Held
+                && self.crowding(cluster, app).is_none()
+            {
                 most -= 1;
                 self.delist(app);
                 self.runners[self.apps[app].user].held.retain(|&other| other != app);
@@ -112,4 +116,20 @@ impl CapacityScheduler {
             }
         }
     }
+}
+
+/// Takes the oldest of the lists' heads, again and again. An application that has moved is at the
+/// end of its list, and so can come after younger ones.
+fn merge(cluster: &Cluster, lists: &[&[AppKey]]) -> Vec<AppKey> {
+    let head = |list: usize, place: usize| {
+        let app = *lists[list].get(place)?;
+        Some(Reverse((cluster[app].started_at, cluster[app].attempt, app, list, place)))
+    };
+    let mut heads = BinaryHeap::from_iter((0..lists.len()).filter_map(|list| head(list, 0)));
+    let next = || {
+        let Reverse((.., app, list, place)) = heads.pop()?;
+        heads.extend(head(list, place + 1));
+        Some(app)
+    };
+    std::iter::from_fn(next).collect()
 }

@@ -202,7 +202,13 @@ impl CapacityScheduler {
             }
             let excess =
                 self.excess_over_user_limit(cluster, app, offer.partition, offer.sharing());
-            let Some(excess) = excess else { continue };
+            let (users, user) = (&mut self.tree[key].leaf.users, self.apps[app].user);
+            let Some(excess) =
+                excess.filter(|_| !users.still_refuses(user, offer.partition, offer.lent))
+            else {
+                users.refuse(user, offer.partition, offer.lent);
+                continue;
+            };
             (bounds.excess, all_are_held) = (excess, false);
             match self.offer_to_app(cluster, offer, app, &bounds) {
                 Answer::Found(find) => return Visit::Found(find),

@@ -132,7 +132,8 @@ impl ResourceManager {
     }
 
     pub(super) fn relabel(&mut self, key: NodeKey, label: &str) {
-        if *self.cluster[self.cluster[key].partition].name == *label {
+        // Hadoop cannot tell that a node which never had a label keeps what it has.
+        if !label.is_empty() && *self.cluster[self.cluster[key].partition].name == *label {
             return;
         }
         if self.policy.has_partitions() {

@@ -15,7 +15,8 @@ impl ResourceManager {
     /// `epoch` must be higher than in any earlier run, and goes into new containers' ids. Nodes
     /// then join with the containers that they run, and masters register and send their requests
     /// again. Nothing is granted until [`Settings::recovery_wait`](crate::Settings::recovery_wait)
-    /// has passed. An application that the new queues cannot take is killed, with the reason.
+    /// has passed. An application that the new queues cannot take ends with the reason: as
+    /// killed, or as failed if it never had a master.
     pub fn restore(
         config: impl Into<Config>,
         epoch: u16,
@@ -52,7 +53,11 @@ impl ResourceManager {
             None => self.retire(id),
             Some(Err(why)) => {
                 let why = format!("It could not carry on after a restart: {why}");
-                self.conclude(id, ApplicationState::Killed, FinalStatus::Killed, &why);
+                let (state, status) = match number {
+                    0 => (ApplicationState::Failed, FinalStatus::Failed),
+                    _ => (ApplicationState::Killed, FinalStatus::Killed),
+                };
+                self.conclude(id, state, status, &why);
                 self.announce_end(id);
             }
             Some(Ok((key, _))) => {

@@ -34,16 +34,21 @@ impl Draw {
             }
         }
         features.retain(|name| !named(without, name));
-        for (feature, needed) in NEEDS.iter().rev() {
-            if !features.contains(needed) && suite.features().any(|known| known.name == *needed) {
-                features.remove(feature);
+        let drop_unsupported = |features: &mut BTreeSet<&str>| {
+            for (feature, needed) in NEEDS.iter().rev() {
+                if !features.contains(needed) && suite.features().any(|known| known.name == *needed)
+                {
+                    features.remove(feature);
+                }
             }
-        }
-        for (winner, loser) in CLASHES {
-            if features.contains(winner) {
+        };
+        drop_unsupported(&mut features);
+        for (winners, loser) in CLASHES {
+            if winners.iter().all(|winner| features.contains(winner)) {
                 features.remove(loser);
             }
         }
+        drop_unsupported(&mut features);
         Self { suite, random, features }
     }
 

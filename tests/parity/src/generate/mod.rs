@@ -96,10 +96,7 @@ impl Generator {
         let mut steps = cluster.steps(draw);
         steps.extend(apps::steps(draw, &cluster, &eras));
         if draw.has("invalid-reloads") {
-            // Hadoop's Capacity Scheduler loads the old file again after a refusal, where we do
-            // nothing. A valid file in the same millisecond brings both to the same state.
-            let fair = self.suite.policy() == Policy::Fair;
-            let at = if fair { draw.time(cluster.end) } else { eras[1].from };
+            let at = draw.time(cluster.end);
             let files = queue_file(draw, &cluster, tree::at(&eras, at), true);
             steps.push(Step { at, action: Action::Reload { files } });
         }

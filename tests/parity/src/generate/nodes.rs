@@ -50,14 +50,11 @@ impl Cluster {
                 (0..types.len()).map(|i| if i < absent { 0 } else { draw.one(&[0, 2, 4, 8]) }),
             );
             let label = cluster.labels.keys().nth(index as usize % 4).cloned();
-            cluster.nodes.push(Node {
-                name: format!("node{index}"),
-                rack: format!("/rack{}", draw.number(1..=racks)),
-                size,
-                label,
-                joins: if index < count { 0 } else { draw.time(cluster.end) },
-                leaves: draw.uses("node-loss", 20).then(|| draw.time(cluster.end)),
-            });
+            let rack = format!("/rack{}", draw.number(1..=racks));
+            let joins = if index < count { 0 } else { draw.time(cluster.end) };
+            let leaves = draw.uses("node-loss", 20).then(|| draw.time(cluster.end));
+            let (name, leaves) = (format!("node{index}"), leaves.filter(|&at| at > joins));
+            cluster.nodes.push(Node { name, rack, size, label, joins, leaves });
         }
         cluster
     }

@@ -242,6 +242,9 @@ impl<'a> Player<'a> {
         let loaded = config.and_then(|config| self.apply(&Event::Reconfigure(Box::new(config))));
         if loaded.is_ok() {
             self.files = files;
+        } else if self.setup.policy == Policy::Capacity {
+            // Hadoop then loads the old files again, which resets its limits. The core does nothing.
+            self.insist(&Event::Reconfigure(Box::new(configure(self.setup, &self.files)?)))?;
         }
         self.world.say(format!("reload {}", if loaded.is_ok() { "accepted" } else { "refused" }));
         Ok(())
