@@ -65,15 +65,17 @@ impl Tree {
     }
 }
 
-/// An application's place in its leaf, first place least.
+/// An application's place in its leaf, first place least. The id settles it; the time of
+/// submission comes along for [`Roster::oldest`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct AppRank(u64, u64, bool, ApplicationId);
+pub(crate) struct AppRank(u64, u64, bool, ApplicationId, Millis);
 
 /// What decides an application's place.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Credentials {
     pub(crate) id: ApplicationId,
     pub(crate) priority: i32,
+    pub(crate) submitted_at: Millis,
     pub(crate) started_at: Millis,
     pub(crate) recovered: bool,
     /// Its memory in use when the fair order last looked, which is only after a grant or a release.
@@ -86,15 +88,25 @@ impl Credentials {
     pub(crate) fn rank(&self, order: AppOrder, size_based_weight: bool) -> AppRank {
         let priority = i32::MAX.abs_diff(self.priority).into();
         match order {
-            AppOrder::Fifo | AppOrder::FifoByLabel => AppRank(0, priority, false, self.id),
-            AppOrder::RecoveredFirst => AppRank((!self.recovered).into(), priority, false, self.id),
+            AppOrder::Fifo | AppOrder::FifoByLabel => {
+                AppRank(0, priority, false, self.id, self.submitted_at)
+            }
+            AppOrder::RecoveredFirst => {
+                AppRank((!self.recovered).into(), priority, false, self.id, self.submitted_at)
+            }
             AppOrder::Fair => {
                 let weight = match size_based_weight && self.used != 0 {
                     true => libm::log1p(self.demand as f64) / std::f64::consts::LN_2,
                     false => 1.0,
                 };
                 let load = self.used as f64 / weight;
-                AppRank(load.to_bits(), self.started_at, self.demand == 0, self.id)
+                AppRank(
+                    load.to_bits(),
+                    self.started_at,
+                    self.demand == 0,
+                    self.id,
+                    self.submitted_at,
+                )
             }
         }
     }
@@ -133,8 +145,9 @@ impl Roster {
         self.0.len()
     }
 
-    pub(crate) fn oldest(&self) -> Option<ApplicationId> {
-        self.0.iter().map(|(AppRank(.., id), _)| *id).min()
+    /// When the first of them was submitted.
+    pub(crate) fn oldest(&self) -> Option<Millis> {
+        self.0.iter().map(|(AppRank(.., submitted_at), _)| *submitted_at).min()
     }
 }
 
@@ -216,7 +229,7 @@ mod tests {
         ) {
             let credentials = apps.iter().zip(1..).map(|(&(priority, started_at, recovered, used, wanted), number)| {
                 let id = ApplicationId::new(0, number);
-                Credentials { id, priority, started_at, recovered, used, demand: used + wanted }
+                Credentials { id, priority, submitted_at: 0, started_at, recovered, used, demand: used + wanted }
             });
             for order in [AppOrder::Fifo, AppOrder::Fair, AppOrder::FifoByLabel, AppOrder::RecoveredFirst] {
                 let ranks = Vec::from_iter(credentials.clone().map(|app| app.rank(order, size_based_weight)));

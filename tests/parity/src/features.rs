@@ -270,6 +270,7 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["restarts"], "converted-queues"),
     (&["restarts"], "application-limits"),
     (&["restarts"], "managed-parents"),
+    (&["absolute"], "restarts"),
     // held-containers-count-twice
     (&["restarts"], "running-apps"),
     (&["restarts"], "user-running-apps"),
@@ -279,6 +280,12 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["kept-containers"], "queue-defaults"),
     // priority-passes-parallel-limit
     (&["parallel-apps"], "priority-changes"),
+    // held-application-makes-user-vanish: only in these ways can a held one leave its queue.
+    (&["parallel-apps"], "kills"),
+    (&["parallel-apps"], "moves"),
+    (&["parallel-apps"], "lifetimes"),
+    (&["parallel-apps"], "removed-queues"),
+    (&["parallel-apps"], "converted-queues"),
     // release-passes-master-limit: only in these ways can a pending application hold containers.
     (&["fair-ordering"], "moves"),
     (&["fair-ordering"], "kept-containers"),

@@ -13,6 +13,7 @@ impl CapacityScheduler {
         let (entry, before) = (&cluster[app], &self.apps[app]);
         let mut state = AppState::new(cluster, app, before.queue, before.first_priority);
         state.counts_as_asking = before.counts_as_asking;
+        state.credentials.submitted_at = before.credentials.submitted_at;
         state.credentials.recovered = recovered;
         state.sorts_nodes = self.tree[state.queue].rules.sorts_nodes;
         (state.master, state.master_partition) = match entry.master {

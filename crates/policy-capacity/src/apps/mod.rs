@@ -10,7 +10,7 @@ mod parallel;
 
 pub(crate) use activation::MasterLimit;
 use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, PartitionKey, QueueKey, UserKey};
-use niddy_records::{ApplicationId, Millis};
+use niddy_records::Millis;
 pub(crate) use parallel::{Crowded, Runners};
 use smallvec::SmallVec;
 
@@ -63,8 +63,8 @@ impl Leaf {
         self.held.len() + self.pending.len() + self.active.len()
     }
 
-    /// Its first application that is not held.
-    pub(crate) fn oldest(&self) -> Option<ApplicationId> {
+    /// When its first application that is not held was submitted.
+    pub(crate) fn oldest(&self) -> Option<Millis> {
         self.pending.oldest().into_iter().chain(self.active.oldest()).min()
     }
 }
@@ -116,8 +116,15 @@ impl AppState {
     fn new(cluster: &Cluster, app: AppKey, queue: QueueKey, priority: i32) -> Self {
         let entry = &cluster[app];
         let (id, started_at) = (entry.attempt.application(), entry.started_at);
-        let credentials =
-            Credentials { id, priority, started_at, recovered: false, used: 0, demand: 0 };
+        let credentials = Credentials {
+            id,
+            priority,
+            submitted_at: started_at,
+            started_at,
+            recovered: false,
+            used: 0,
+            demand: 0,
+        };
         Self {
             queue,
             user: entry.user,

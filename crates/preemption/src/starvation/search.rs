@@ -149,13 +149,12 @@ impl Hunt<'_> {
         if self.config.protect == Protect::Queue { room.non_negative() } else { room }
     }
 
-    /// The turn of the first container that has ended unmarked, and whose application has not.
+    /// The turn of the first container that has ended and still takes space, and whose application has not.
     fn first_ended(&self, node: NodeKey) -> Option<Turn> {
         let lives = |id: ContainerId| {
             self.cluster.apps().any(|(_, app)| app.attempt.application() == id.application())
         };
-        let ended =
-            self.cluster[node].stopping.iter().filter(|ended| !ended.marked && lives(ended.id));
+        let ended = self.cluster[node].stopping.iter().filter(|ended| lives(ended.id));
         ended.map(|ended| turn(ended.id, ended.master)).min()
     }
 

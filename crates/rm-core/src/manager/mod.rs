@@ -86,11 +86,12 @@ enum Aftermath {
 impl ResourceManager {
     /// A core with no nodes and no applications.
     pub fn new(config: impl Into<Config>) -> Result<Self, ConfigError> {
-        Self::in_epoch(&config.into(), 0)
+        Self::in_epoch(&config.into(), 0, 0)
     }
 
-    fn in_epoch(config: &Config, epoch: u64) -> Result<Self, ConfigError> {
+    fn in_epoch(config: &Config, epoch: u64, now: Millis) -> Result<Self, ConfigError> {
         let mut cluster = Cluster::new(config.settings(), epoch)?;
+        cluster.set_now(now);
         let mut core = Self {
             policy: AnyPolicy::new(config.policy(), &mut cluster)?,
             cluster,

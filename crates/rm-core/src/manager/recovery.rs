@@ -23,7 +23,7 @@ impl ResourceManager {
         now: Millis,
         records: impl IntoIterator<Item = SavedApplication>,
     ) -> Result<Self, ConfigError> {
-        let mut core = Self::in_epoch(&config.into(), epoch.into())?;
+        let mut core = Self::in_epoch(&config.into(), epoch.into(), now)?;
         core.advance(now);
         let mut records = Vec::from_iter(records);
         records.sort_by_key(SavedApplication::id);
@@ -34,11 +34,16 @@ impl ResourceManager {
         }
         // Those that have ended come first, oldest first, which is the order to forget them in.
         records.sort_by_key(|record| record.outcome.map_or(Millis::MAX, |outcome| outcome.at));
-        records.into_iter().for_each(|record| core.restore_application(record));
+        let starts = records.into_iter().filter_map(|record| core.restore_application(record));
+        // New attempts queue behind all those that were running.
+        for (key, number, inherit) in Vec::from_iter(starts) {
+            core.start_attempt(key, number, inherit);
+        }
         Ok(core)
     }
 
-    fn restore_application(&mut self, record: SavedApplication) {
+    /// Returns the attempt to start, if the application has none, and whether it inherits.
+    fn restore_application(&mut self, record: SavedApplication) -> Option<(AppKey, u32, bool)> {
         let (id, number, expires_at) = (record.id(), record.attempt, record.expires_at);
         let master = match record.submission.master.at_start() {
             Master::Awaited if record.master.is_some() => Master::Granted,
@@ -63,12 +68,13 @@ impl ResourceManager {
             Some(Ok((key, _))) => {
                 self.lifetimes.extend(expires_at.map(|at| (at, id)));
                 self.follow_queue(key);
-                match master == Master::Awaited || number == 0 {
-                    true => self.start_attempt(key, number.saturating_add(1), inherit),
-                    false => self.open_attempt(key, number, master, inherit, true),
+                if master == Master::Awaited || number == 0 {
+                    return Some((key, number.saturating_add(1), inherit));
                 }
+                self.open_attempt(key, number, master, inherit, true);
             }
         }
+        None
     }
 
     /// Saves the queue that a recovered application is in, if its old one is gone.

@@ -257,7 +257,8 @@ impl<'a> Player<'a> {
         self.core = ResourceManager::restore(config, self.restarts, self.world.now, records)
             .map_err(|error| error.to_string())?;
         let registrations = self.world.restart();
-        self.take_effects();
+        // This millisecond's periodic work was the old core's, so the new one spends it on no nodes.
+        self.insist(&Event::Tick)?;
         // An application that had saved its outcome is over, with no effect to say so.
         for report in self.core.applications().iter().filter(|report| report.state.has_ended()) {
             self.world.done(report.id.sequence(), report.state);
