@@ -290,6 +290,7 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["fair-ordering"], "moves"),
     (&["fair-ordering"], "kept-containers"),
     (&["fair-ordering"], "restarts"),
+    (&["size-based-weight"], "unmanaged-masters"),
     // resized-reservation: only with these can the smallest ask hold one.
     (&["multi-node"], "resized-asks"),
     (&["lazy-preemption"], "resized-asks"),
@@ -297,6 +298,10 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["multi-node"], "relabelling"),
     // label-overwrites-maximum
     (&["managed-parents", "reloads"], "labels"),
-    // headroom-of-removed-queue
+    // removed-queue-lingers
     (&["auto-removal"], "moves"),
+    (&["auto-removal"], "priority-acls"),
+    // condemned-in-created-queue
+    (&["auto-queues"], "lazy-preemption"),
+    (&["managed-parents"], "lazy-preemption"),
 ];

@@ -37,7 +37,7 @@ impl Pot {
                     true => self.left_for_round,
                     false => self.partition_total * (of_partition * part),
                 };
-                (exact + 0.5).floor() as i64 as f64
+                exact.round() as i64 as f64
             }
         }
     }

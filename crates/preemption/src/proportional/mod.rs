@@ -24,7 +24,8 @@ use niddy_cluster::preemption::{
 use niddy_cluster::{
     Amounts, AppKey, Calculator, Cluster, ContainerKey, Key, NodeKey, PartitionKey,
 };
-use niddy_records::{ContainerId, Millis};
+use niddy_records::{AttemptId, ContainerId, Millis};
+use rustc_hash::FxHashMap;
 
 use crate::PreemptionConfig;
 use figures::Figures;
@@ -93,6 +94,8 @@ struct Round<'a> {
     chosen: Vec<bool>,
     /// Victims that had ended already, and only await their node's report.
     chosen_ended: Vec<(Resident<'a>, NodeKey)>,
+    /// Each attempt that has a victim, with its place in the order of their first victims.
+    losers: FxHashMap<AttemptId, usize>,
     plan: Plan,
 }
 
@@ -130,6 +133,7 @@ impl<'a> Round<'a> {
             budget: cluster.total().scale(config.max_per_round.into()),
             chosen: Vec::new(),
             chosen_ended: Vec::new(),
+            losers: FxHashMap::default(),
             plan: Plan::default(),
         }
     }
@@ -227,6 +231,12 @@ impl<'a> Round<'a> {
             self.chosen.resize(key.index() + 1, false);
         }
         self.chosen[key.index()] = true;
+        self.note_loser(self.cluster[key].id);
+    }
+
+    fn note_loser(&mut self, victim: ContainerId) {
+        let next = self.losers.len();
+        self.losers.entry(victim.attempt()).or_insert(next);
     }
 
     /// Takes `victims`, which make room for `reservation` on `node`.
@@ -238,6 +248,7 @@ impl<'a> Round<'a> {
         victims: &[Resident<'a>],
     ) {
         let (claimant, app) = (self.slot_of(reservation), self.cluster[reservation].app);
+        victims.iter().for_each(|victim| self.note_loser(victim.id));
         for same_queue in victims.chunk_by(|one, next| one.queue == next.queue) {
             let ended = same_queue.iter().filter(|victim| victim.key.is_none());
             self.chosen_ended.extend(ended.map(|&victim| (victim, node)));
@@ -272,7 +283,7 @@ impl<'a> Round<'a> {
         Party::new(self.tree.path(slot.queue).clone(), None, used, due)
     }
 
-    /// The victims so far, in order of id, each with where it counts and its size.
+    /// The victims so far, attempt by attempt and then by id, each with where it counts and its size.
     fn victims_so_far(&self) -> Vec<(ContainerId, Slot, &'a Amounts)> {
         let cluster = self.cluster;
         let live = self.plan.groups.iter().flat_map(|group| &group.victims);
@@ -281,7 +292,7 @@ impl<'a> Round<'a> {
             (ended.id, Slot { partition: self.partition_of(*node), queue: ended.queue }, ended.size)
         });
         let mut victims: Vec<_> = live.chain(ended).collect();
-        victims.sort_unstable_by_key(|&(id, ..)| id);
+        victims.sort_by_cached_key(|&(id, ..)| (self.losers[&id.attempt()], id));
         victims
     }
 }

@@ -243,8 +243,9 @@ impl<'a> Player<'a> {
         if loaded.is_ok() {
             self.files = files;
         } else if self.setup.policy == Policy::Capacity {
-            // Hadoop then loads the old files again, which resets its limits. The core does nothing.
-            self.insist(&Event::Reconfigure(Box::new(configure(self.setup, &self.files)?)))?;
+            // Hadoop then loads the old files again, which resets its limits unless it refuses
+            // them too. The core does nothing.
+            let _ = self.apply(&Event::Reconfigure(Box::new(configure(self.setup, &self.files)?)));
         }
         self.world.say(format!("reload {}", if loaded.is_ok() { "accepted" } else { "refused" }));
         Ok(())
