@@ -261,15 +261,15 @@ impl Asks {
     ) -> AskChange {
         let (asked, index) = (&container.asked, self.index_or_insert(key));
         let ask = &mut self.asks[index];
-        let level = |count: u32, relax| Level {
-            size: container.asked_size().clone(),
+        let level = |size: &Amounts, count: u32, relax| Level {
+            size: size.clone(),
             count: count.saturating_add(1),
             relax,
         };
         for (place, relax) in used_places(node, asked.locality).zip(asked.relax) {
-            ask.put(place, level(ask.count_at(place), relax));
+            ask.put(place, level(&container.size, ask.count_at(place), relax));
         }
-        let any = level(ask.any.count, asked.relax_any);
+        let any = level(container.asked_size(), ask.any.count, asked.relax_any);
         self.set_any(index, any, asked.partition)
     }
 

@@ -63,6 +63,12 @@ pub trait Policy {
     /// Moves `app` with all that it holds, or changes nothing. The core then sets its queue.
     fn move_app(&mut self, cluster: &Cluster, app: AppKey, to: &str) -> Result<QueueKey, Wait>;
 
+    /// The next condemned container to kill, because `app` has moved below a queue that is now over
+    /// its maximum.
+    fn crowded_out(&self, _: &Cluster, _app: AppKey) -> Option<ContainerKey> {
+        None
+    }
+
     /// Gives `app` the allowed priority nearest to `wanted`, and returns it for the core to set.
     /// `None` says that the policy has no priorities.
     fn set_priority(

@@ -129,6 +129,12 @@ impl Policy for CapacityScheduler {
         self.move_to(cluster, app, to).inspect(|_| self.recount_killable(cluster))
     }
 
+    fn crowded_out(&self, cluster: &Cluster, app: AppKey) -> Option<ContainerKey> {
+        let held = cluster[app].containers.iter().filter(|_| !self.condemned.is_empty());
+        let mut partitions = held.map(|&key| cluster[cluster[key].node].partition);
+        partitions.find_map(|partition| self.overflow(cluster, self.apps[app].queue, partition))
+    }
+
     fn set_priority(
         &mut self,
         cluster: &Cluster,

@@ -286,6 +286,7 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["parallel-apps"], "lifetimes"),
     (&["parallel-apps"], "removed-queues"),
     (&["parallel-apps"], "converted-queues"),
+    (&["parallel-apps"], "unmanaged-masters"),
     // release-passes-master-limit: only in these ways can a pending application hold containers.
     (&["fair-ordering"], "moves"),
     (&["fair-ordering"], "kept-containers"),
@@ -294,10 +295,16 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     // resized-reservation: only with these can the smallest ask hold one.
     (&["multi-node"], "resized-asks"),
     (&["lazy-preemption"], "resized-asks"),
-    // relabelled-node-stays-on-offer
+    // unlabelled-node-is-not-offered
     (&["multi-node"], "relabelling"),
     // label-overwrites-maximum
     (&["managed-parents", "reloads"], "labels"),
+    // move-leaves-counts-behind
+    (&["priority-selector"], "moves"),
+    (&["lazy-preemption"], "moves"),
+    // master-charged-to-wrong-label
+    (&["default-labels"], "restarts"),
+    (&["shared-labels"], "restarts"),
     // removed-queue-lingers
     (&["auto-removal"], "moves"),
     (&["auto-removal"], "priority-acls"),

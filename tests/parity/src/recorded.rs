@@ -3,6 +3,8 @@
 //! `recorded/SUITE.gz` holds short generated scenarios, whole, so a change to the generators
 //! does not disturb them. Each is followed by its answer, and a blank line ends each part.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -53,4 +55,42 @@ pub fn recordings(suite: Suite) -> Result<Vec<Recording>> {
         Ok(Recording { scenario: Scenario::parse(pair[0])?, hadoop: Answer::parse(pair[1])? })
     };
     parts.chunks_exact(2).map(recording).collect()
+}
+
+fn differences_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("differences")
+}
+
+/// The smallest scenario of each deliberate difference, by name.
+fn differing_scenarios() -> Result<BTreeMap<String, Scenario>> {
+    let mut scenarios = BTreeMap::new();
+    for entry in fs::read_dir(differences_folder())? {
+        let file = entry?.path();
+        if let Some(name) = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"))
+        {
+            scenarios.insert(name.to_owned(), Scenario::parse(&fs::read_to_string(&file)?)?);
+        }
+    }
+    Ok(scenarios)
+}
+
+fn answer_file(name: &str) -> PathBuf {
+    differences_folder().join(name).with_extension("answer")
+}
+
+/// Replaces Hadoop's answers to the scenarios in `differences/`.
+pub fn record_differences(hadoop: &mut Hadoop) -> Result<()> {
+    for (name, scenario) in differing_scenarios()? {
+        fs::write(answer_file(&name), hadoop.answer(&scenario)?.to_string())?;
+    }
+    Ok(())
+}
+
+/// The scenarios in `differences/` with Hadoop's committed answers, by name.
+pub fn differences() -> Result<BTreeMap<String, Recording>> {
+    let recording = |(name, scenario): (String, Scenario)| {
+        let hadoop = Answer::parse(&fs::read_to_string(answer_file(&name))?)?;
+        Ok((name, Recording { scenario, hadoop }))
+    };
+    differing_scenarios()?.into_iter().map(recording).collect()
 }

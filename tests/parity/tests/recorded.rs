@@ -1,6 +1,6 @@
 //! Parity without Java: our side against Hadoop's committed answers.
 
-use niddy_parity::{Finding, Generator, Scenario, Suite, play, recordings};
+use niddy_parity::{Finding, Generator, Scenario, Suite, differences, play, recordings};
 
 fn check(suite: Suite, kinds: &[&str]) {
     let recordings = recordings(suite).unwrap();
@@ -34,6 +34,65 @@ fn fair_preempts_as_hadoop_did() {
 #[test]
 fn capacity_preempts_as_hadoop_did() {
     check(Suite::CapacityPreemption, &["ideal", "to-take", "mark", "warn"]);
+}
+
+/// docs/parity.md gives the reason for each.
+#[test]
+fn the_deliberate_differences_are_these() {
+    let mut told = String::new();
+    for (name, recording) in differences().unwrap() {
+        let ours = play(&recording.scenario);
+        assert_eq!(ours.stop(), None, "{name}");
+        let thrown = recording.hadoop.stop().map(|(step, _)| format!("step {step}: Hadoop throws"));
+        let finding = Finding::new(recording.scenario, recording.hadoop, &ours);
+        let summary = finding.map(|finding| finding.summary()).or(thrown).expect(&name);
+        told += &format!("{name}, {summary}\n");
+    }
+    insta::assert_snapshot!(told, @r"
+    condemned-in-created-queue, step 6 at 3000 ms
+        Hadoop: mark app1.4
+        niddy:  nothing
+    held-application-makes-user-vanish, step 7 at 1000 ms
+        Hadoop: nothing
+        niddy:  grant app1.2 n0 1024:1 1/0
+    held-containers-count-twice, step 13 at 6000 ms
+        Hadoop: used root 2048:2; used root.a 2048:2
+        niddy:  used root 1024:1; used root.a 1024:1
+    label-overwrites-maximum, step 6 at 0 ms
+        Hadoop: maximum root.m.ann none
+        niddy:  nothing
+    master-charged-to-wrong-label, step 8 at 2000 ms
+        Hadoop: grant app2.1 n0 1024:1 master
+        niddy:  nothing
+    move-leaves-counts-behind, step 7 at 3000 ms
+        Hadoop: mark app1.3; to-take root.c 2048:-1
+        niddy:  nothing
+    priority-passes-parallel-limit, step 7 at 1000 ms
+        Hadoop: grant app2.1 n0 1024:1 master
+        niddy:  nothing
+    refresh-drops-busy-queue, step 3 at 0 ms
+        Hadoop: reload accepted
+        niddy:  reload refused
+    release-passes-master-limit, step 6 at 1000 ms
+        Hadoop: grant app2.1 n0 1024:1 1/0
+        niddy:  nothing
+    removed-queue-lingers, step 7 at 5000 ms
+        Hadoop: headroom app2 4096:1
+        niddy:  headroom app2 12288:1
+    resized-reservation, step 9 at 2000 ms
+        Hadoop: grant app1.3 n0 4096:1 1/0; unreserve n0
+        niddy:  nothing
+    restart-refuses-accepted, step 4 at 0 ms
+        Hadoop: done app1 failed
+        niddy:  nothing
+    shared-short-name, step 6: Hadoop throws
+    silent-node-is-skipped, step 4 at 5000 ms
+        Hadoop: grant app1.1 n1 1024:1 master
+        niddy:  grant app1.1 n0 1024:1 master
+    unlabelled-node-is-not-offered, step 5 at 0 ms
+        Hadoop: grant app1.1 n1 1024:1 master
+        niddy:  grant app1.1 n0 1024:1 master
+    ");
 }
 
 #[test]

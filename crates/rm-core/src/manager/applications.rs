@@ -135,6 +135,9 @@ impl ResourceManager {
         let key = self.live_key(id)?;
         let moved = self.policy.move_app(&self.cluster, key, queue).map_err(Error::Refused)?;
         self.cluster.set_queue(key, moved, self.cluster[key].priority);
+        while let Some(victim) = self.policy.crowded_out(&self.cluster, key) {
+            self.kill_condemned(victim);
+        }
         let queue = self.policy.queue_path(moved).to_owned();
         tracing::debug!(app = %id, queue, "Application moved");
         self.record_mut(id).queue.clone_from(&queue);

@@ -105,7 +105,12 @@ impl ResourceManager {
     pub(super) fn master_granted(&mut self, container: ContainerId) {
         let Some(key) = self.cluster.find_container(container) else { return };
         let record = self.cluster.record(&self.cluster[key]);
-        self.policy.headroom(&self.cluster, self.cluster[key].app);
+        let app = self.cluster[key].app;
+        self.policy.headroom(&self.cluster, app);
+        if self.policy.warns_once() {
+            // Hadoop gives the one warning with the master's own container, where nobody reads it.
+            self.attempts[app].marked.clear();
+        }
         let saved = self.record_mut(container.application());
         (saved.attempt, saved.master) = (container.attempt().number(), Some(record));
         self.save(container.application());

@@ -140,7 +140,7 @@ impl Life<'_> {
                     continue;
                 }
                 if self.draw.uses("resized-asks", 8) {
-                    want.size = self.resized(&want.size);
+                    want.size = self.resized(&want.size, local);
                 }
                 let cancels = self.draw.uses("cancelled-asks", 15);
                 want.count = if cancels { 0 } else { self.draw.count(1..=appetite) };
@@ -202,10 +202,11 @@ impl Life<'_> {
     }
 
     /// Hadoop's Capacity miscounts an ask that is resized while it holds a reservation, so there
-    /// only the smallest ones are resized, which never need one.
-    fn resized(&mut self, old: &Size) -> Size {
+    /// only the smallest ones are resized, which never need one, and only if no host or rack row
+    /// could keep the old size.
+    fn resized(&mut self, old: &Size, local: bool) -> Size {
         match self.draw.suite.policy() {
-            Policy::Capacity if *old != self.smallest() => old.clone(),
+            Policy::Capacity if local || *old != self.smallest() => old.clone(),
             _ => self.size(),
         }
     }

@@ -36,11 +36,13 @@ impl File<'_> {
             &["2"],
         );
         let strict = "root.managed.auto-create-child-queue.fail-on-exceeding-parent-capacity";
-        // It can refuse a reload halfway, and Hadoop then cannot take new queues back.
-        let grows = self.draw.has("added-queues")
-            || self.draw.has("converted-queues")
-            || self.draw.has("removed-queues");
-        self.maybe("managed-parents", if grows { 0 } else { 20 }, strict, &["true"]);
+        // It can refuse a reload halfway, which Hadoop cannot always take back.
+        self.maybe(
+            "managed-parents",
+            if self.draw.has("reloads") { 0 } else { 20 },
+            strict,
+            &["true"],
+        );
         let capacity = if self.draw.has("absolute") {
             self.vector([2048, 2, 0, 0].iter().map(ToString::to_string))
         } else {
