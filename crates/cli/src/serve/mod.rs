@@ -1,6 +1,6 @@
 //! `niddy serve`.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};

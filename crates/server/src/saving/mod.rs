@@ -22,9 +22,12 @@ use niddy_yarn_protocol::client::Submission;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::writer::{Order, Then, Writes, keep_writing};
+pub(crate) use self::writer::{Order, Writes, keep_writing};
 use crate::books::{Keys, Labels};
 use crate::{Setup, StartError};
+
+/// What the server keeps of an application, beside the core's record.
+type Particulars = (ApplicationId, ApplicationDetails, Option<Submission>);
 
 const RUN: &str = "run";
 pub(crate) const MASTER_KEYS: &str = "master-keys";
@@ -157,7 +160,7 @@ impl Shelf {
     /// Each application whose records are all there and sound.
     fn applications(
         &mut self,
-    ) -> Vec<(SavedApplication, (ApplicationId, ApplicationDetails, Option<Submission>))> {
+    ) -> Vec<(SavedApplication, Particulars)> {
         let id = |key: &String| key.split_once('/')?.0.parse().ok();
         let mut ids: Vec<ApplicationId> = self.records.keys().filter_map(id).collect();
         ids.dedup();

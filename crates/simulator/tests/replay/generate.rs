@@ -8,6 +8,9 @@ use niddy_workload::{Group, Job, Label, Master, Node, Nodes, Tasks, Workload};
 
 use crate::harness::{Policy, Scenario};
 
+/// Keys, each with the values that it may be given.
+type Choices<'a> = &'a [(&'a str, &'a [&'a str])];
+
 const LEAVES: [&str; 3] = ["root.a", "root.p.b", "root.p.c"];
 const USERS: [&str; 3] = ["ana", "bo", "cy"];
 const LABEL: &str = "ssd";
@@ -158,7 +161,7 @@ impl Generator {
 
     /// Sets Fair's settings, and returns its allocation file.
     fn fair(&mut self) -> String {
-        let by_feature: [(Feature, &[(&str, &[&str])]); 5] = [
+        let by_feature: [(Feature, Choices); 5] = [
             (
                 Feature::Locality,
                 &[
@@ -239,7 +242,7 @@ impl Generator {
                 ("root.a.ordering-policy", &["fifo", "fair"]),
             ],
         );
-        let by_feature: [(Feature, &[(&str, &[&str])]); 6] = [
+        let by_feature: [(Feature, Choices); 6] = [
             (
                 Feature::Locality,
                 &[

@@ -196,7 +196,7 @@ impl Script<'_> {
             for newcomer in wave * newcomers..(wave + 1) * newcomers {
                 let app = apps + newcomer;
                 self.submit(second * 1000 + 1, app, newcomer * 2 + 1, false);
-                self.allocate(second * 1000 + 1, app, vec![self.ask(app, "*".to_owned(), 400)]);
+                self.allocate(second * 1000 + 1, app, vec![self.ask(app, "*".to_owned(), 60)]);
             }
         }
         self.heartbeat(start + WAVES as u64 * ROUND_S, 0, false);
