@@ -158,9 +158,7 @@ impl Shelf {
     }
 
     /// Each application whose records are all there and sound.
-    fn applications(
-        &mut self,
-    ) -> Vec<(SavedApplication, Particulars)> {
+    fn applications(&mut self) -> Vec<(SavedApplication, Particulars)> {
         let id = |key: &String| key.split_once('/')?.0.parse().ok();
         let mut ids: Vec<ApplicationId> = self.records.keys().filter_map(id).collect();
         ids.dedup();
