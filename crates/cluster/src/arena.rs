@@ -136,9 +136,17 @@ impl<K: Key, V> Table<K, V> {
     #[inline]
     fn slot(&mut self, key: K) -> &mut Option<V> {
         if self.slots.len() <= key.index() {
-            self.slots.resize_with(key.index() + 1, || None);
-        }
+            self.grow(key.index() + 1); }
         &mut self.slots[key.index()]
+    }
+
+    /// These tables are most of the core's memory, so they grow by an eighth and do not double.
+    #[cold]
+    fn grow(&mut self, length: usize) {
+        if self.slots.capacity() < length {
+            self.slots.reserve_exact(length + length / 8 - self.slots.len());
+        }
+        self.slots.resize_with(length, || None);
     }
 }
 

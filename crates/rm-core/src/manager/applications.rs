@@ -12,7 +12,8 @@ use crate::{Effect, Error, SavedApplication, Submission};
 
 #[derive(Debug)]
 pub(super) struct Application {
-    pub(super) record: SavedApplication,
+    /// Boxed, so that the table which every master's heartbeat searches stays small.
+    pub(super) record: Box<SavedApplication>,
     pub(super) shown: Shown,
     /// Its entry in the cluster, until it ends.
     pub(super) key: Option<AppKey>,
@@ -68,7 +69,7 @@ impl ResourceManager {
         };
         self.lifetimes.extend(record.expires_at.map(|at| (at, id)));
         let shown = Shown { state: ApplicationState::Saving, ..Shown::of(&record) };
-        self.applications.insert(id, Application { record, shown, key: Some(key) });
+        self.applications.insert(id, Application { record: record.into(), shown, key: Some(key) });
         self.save(id);
         self.once_saved(Step::Accept(id));
         Ok(())

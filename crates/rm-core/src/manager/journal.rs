@@ -45,7 +45,7 @@ impl ResourceManager {
         let record = &self.applications[&id].record;
         if self.journal.saving {
             self.journal.written += 1;
-            let (revision, record) = (self.journal.written, Box::new(record.clone()));
+            let (revision, record) = (self.journal.written, record.clone());
             self.effects.push_back(Effect::Save { revision, record });
         }
         self.once_saved(Step::Show(id, Shown::of(record)));
