@@ -136,7 +136,8 @@ impl<K: Key, V> Table<K, V> {
     #[inline]
     fn slot(&mut self, key: K) -> &mut Option<V> {
         if self.slots.len() <= key.index() {
-            self.grow(key.index() + 1); }
+            self.grow(key.index() + 1);
+        }
         &mut self.slots[key.index()]
     }
 

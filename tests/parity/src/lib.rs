@@ -18,6 +18,7 @@ mod replay;
 mod scenario;
 mod shrink;
 mod tally;
+mod threads;
 
 pub use answer::{Answer, Difference};
 pub use batch::{Batch, explain};
@@ -31,3 +32,4 @@ pub use recorded::{Recording, differences, record, record_differences, recording
 pub use replay::{Replay, replay};
 pub use scenario::{Action, Allocate, Ask, Files, Policy, Scenario, Setup, Size, Step, Submission};
 pub use shrink::{Finding, shrink};
+pub use threads::{task_waits, threaded};

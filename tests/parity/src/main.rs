@@ -86,6 +86,8 @@ enum Command {
         #[arg(long, value_parser = humantime::parse_duration)]
         until: Option<Duration>,
     },
+    /// Compare the median wait in Capacity's asynchronous mode, with Hadoop's threads running
+    Threads,
     /// Write generated scenarios to standard output
     Generate(Scenarios),
     /// Only fill the cache with Hadoop's answers
@@ -162,6 +164,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
                 out,
             )?;
         }
+        Some(Command::Threads) => agreed = threads(out)?,
         Some(Command::Generate(scenarios)) => {
             for generator in scenarios.generators()? {
                 scenarios
@@ -277,6 +280,22 @@ fn replay(
         }
     }
     Ok(grants.is_ok())
+}
+
+/// The medians must be within a fifth of each other.
+fn threads(out: &mut impl Write) -> Result<bool> {
+    let scenario = niddy_parity::threaded();
+    let answers = [("Hadoop", Hadoop::new()?.play(&scenario)?.0), ("niddy", play(&scenario))];
+    let mut medians = Vec::new();
+    for (side, answer) in answers {
+        let waits = niddy_parity::task_waits(&answer);
+        anyhow::ensure!(answer.stop().is_none(), "{side} stopped: {:?}", answer.stop());
+        let median =
+            *waits.get(waits.len() / 2).with_context(|| format!("{side} granted nothing"))?;
+        writeln!(out, "{side}: {} grants, with a median wait of {median} ms", waits.len())?;
+        medians.push(median);
+    }
+    Ok(medians[0].abs_diff(medians[1]) * 5 <= medians[0])
 }
 
 fn fresh(scenarios: &Scenarios, out: &mut impl Write) -> Result<bool> {

@@ -47,6 +47,9 @@ pub struct Setup {
     pub labels: BTreeMap<String, bool>,
     /// Hadoop's configuration folder.
     pub files: Files,
+    /// Whether Capacity is asynchronous. Hadoop then plays in real time, and never twice alike.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub threads: bool,
 }
 
 /// Something that happens at a time. Periodic work is no step: each side runs what is due first.

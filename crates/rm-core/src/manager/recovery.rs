@@ -53,7 +53,8 @@ impl ResourceManager {
         let admitted =
             record.outcome.is_none().then(|| self.admit(&record.submission, Some(&record)));
         let key = admitted.as_ref().and_then(|result| Some(result.as_ref().ok()?.0));
-        self.applications.insert(id, Application { shown: Shown::of(&record), record: record.into(), key });
+        self.applications
+            .insert(id, Application { shown: Shown::of(&record), record: record.into(), key });
         match admitted {
             None => self.retire(id),
             Some(Err(why)) => {

@@ -111,7 +111,7 @@ impl Generator {
         });
 
         let Cluster { types, labels, .. } = cluster;
-        let setup = Setup { policy: self.suite.policy(), types, labels, files };
+        let setup = Setup { policy: self.suite.policy(), types, labels, files, threads: false };
         Generated { scenario: Scenario { setup, steps }, features: draw.features() }
     }
 }

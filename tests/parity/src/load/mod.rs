@@ -78,7 +78,7 @@ impl Shape {
         let mut files = files::site(self, policy);
         files.extend(files::queues(self, policy, &vec![1; self.fan_out.len()]));
         let types = self.further_types().iter().map(|&name| name.to_owned()).collect();
-        let setup = Setup { policy, types, labels: Default::default(), files };
+        let setup = Setup { policy, types, labels: Default::default(), files, threads: false };
         Scenario { setup, steps: script.steps }
     }
 

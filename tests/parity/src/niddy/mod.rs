@@ -57,7 +57,10 @@ pub(crate) fn configure(setup: &Setup, files: &Files) -> Result<Config, String> 
     let loaded = match setup.policy {
         Policy::Fair => sources.load(),
         Policy::Capacity => sources
-            .with_override("yarn.scheduler.capacity.schedule-asynchronously.enable", "false")
+            .with_override(
+                "yarn.scheduler.capacity.schedule-asynchronously.enable",
+                &setup.threads.to_string(),
+            )
             .load(),
     };
     let Some(config) = loaded.config().cloned() else {

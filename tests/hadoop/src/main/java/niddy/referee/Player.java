@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import niddy.referee.Scenario.*;
+import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.yarn.api.records.ResourceOption;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.event.*;
@@ -22,6 +23,7 @@ final class Player {
   private final Manager.Store store = new Manager.Store();
   private final Map<String, String> files;
   private Timers timers;
+  private Threads threads;
   private boolean placesOnManyNodes;
   private int joined;
   private int restarts;
@@ -43,6 +45,7 @@ final class Player {
       start();
       for (Step step : scenario.steps()) {
         answer.step++;
+        if (threads != null) threads.runUntil(step.at());
         // Within a millisecond, periodic work comes after nodes have joined and apps are submitted.
         timers.runUntil(step instanceof AddNode || step instanceof Submit ? step.at() - 1 : step.at());
         VirtualClock.now = step.at();
@@ -64,6 +67,7 @@ final class Player {
   }
 
   void stop() {
+    if (threads != null) threads.release();
     if (cluster.manager != null) cluster.manager.scheduler.stop();
   }
 
@@ -76,7 +80,10 @@ final class Player {
   }
 
   private void start() throws Exception {
-    cluster.manager = new Manager(scenario.setup(), folder.load(), store, restarts);
+    Configuration conf = folder.load();
+    conf.setBoolean("yarn.scheduler.capacity.schedule-asynchronously.enable", scenario.setup().threads());
+    cluster.manager = new Manager(scenario.setup(), conf, store, restarts);
+    if (scenario.setup().threads()) threads = new Threads(cluster);
     timers = new Timers(cluster);
     placesOnManyNodes = cluster.manager.scheduler instanceof CapacityScheduler capacity && capacity.isMultiNodePlacementEnabled();
   }

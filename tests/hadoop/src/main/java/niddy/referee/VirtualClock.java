@@ -6,7 +6,7 @@ public final class VirtualClock {
   static final long EPOCH = 1_700_000_000_000L;
 
   /** Milliseconds since the scenario began. */
-  static long now;
+  static volatile long now;
 
   private VirtualClock() {}
 
