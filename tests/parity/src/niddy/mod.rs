@@ -59,7 +59,7 @@ pub(crate) fn configure(setup: &Setup, files: &Files) -> Result<Config, String> 
         Policy::Capacity => sources
             .with_override(
                 "yarn.scheduler.capacity.schedule-asynchronously.enable",
-                &setup.threads.to_string(),
+                setup.threads.to_string(),
             )
             .load(),
     };
