@@ -65,7 +65,7 @@ pub(crate) struct Check {
 /// The flags that every command takes.
 #[derive(Debug, Args)]
 pub(crate) struct Common {
-    /// The cluster: COUNTxMEMORY:VCORES[,TYPE=N][@LABEL], such as 100x64g:16, or an SLS topology
+    /// The cluster: `COUNTxMEMORY:VCORES[,TYPE=N][@LABEL]`, such as 100x64g:16, or an SLS topology
     /// file; repeats
     #[arg(long, value_hint = ValueHint::FilePath)]
     pub(crate) nodes: Vec<String>,
