@@ -280,7 +280,7 @@ pub(crate) const CLASHES: &[(&[&str], &str)] = &[
     (&["kept-containers"], "queue-defaults"),
     // priority-passes-parallel-limit
     (&["parallel-apps"], "priority-changes"),
-    // held-application-makes-user-vanish: only in these ways can a held one leave its queue.
+    // held-application-makes-user-vanish: in these ways a held one leaves its queue.
     (&["parallel-apps"], "kills"),
     (&["parallel-apps"], "moves"),
     (&["parallel-apps"], "lifetimes"),

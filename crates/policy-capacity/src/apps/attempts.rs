@@ -59,7 +59,10 @@ impl CapacityScheduler {
             -i32::from(phase == Phase::Pending),
             -i32::from(phase == Phase::Active),
         );
-        let (holdings, state) = (users.forget_if_gone(cluster, user), &mut self.apps[app]);
+        // Hadoop does not forget a user whose last attempt leaves while it is held.
+        let holdings =
+            if phase == Phase::Held { None } else { users.forget_if_gone(cluster, user) };
+        let state = &mut self.apps[app];
         if state.considered_by == Some(leaf) && state.former_holdings.is_none() {
             state.former_holdings = holdings;
         }
