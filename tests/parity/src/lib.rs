@@ -28,7 +28,7 @@ pub use generate::{Generated, Generator};
 pub use hadoop::{Cost, Hadoop};
 pub use load::Load;
 pub use niddy::{Tape, Work, play, tape};
-pub use recorded::{Recording, differences, record, record_differences, recordings};
+pub use recorded::{Recording, differences, mended, record, record_named, recordings};
 pub use replay::{Replay, replay};
 pub use scenario::{Action, Allocate, Ask, Files, Policy, Scenario, Setup, Size, Step, Submission};
 pub use shrink::{Finding, shrink};

@@ -184,7 +184,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
         Some(Command::Fresh(scenarios)) => agreed = fresh(&scenarios, out)?,
         Some(Command::Record) => {
             let mut hadoop = Hadoop::new()?;
-            niddy_parity::record_differences(&mut hadoop)?;
+            niddy_parity::record_named(&mut hadoop)?;
             for suite in Suite::ALL {
                 let differing = niddy_parity::record(&mut hadoop, suite)?;
                 if !differing.is_empty() {

@@ -57,14 +57,10 @@ pub fn recordings(suite: Suite) -> Result<Vec<Recording>> {
     parts.chunks_exact(2).map(recording).collect()
 }
 
-fn differences_folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("differences")
-}
-
-/// The smallest scenario of each deliberate difference, by name.
-fn differing_scenarios() -> Result<BTreeMap<String, Scenario>> {
+/// The scenarios in one of this crate's folders, by name.
+fn named_scenarios(folder: &str) -> Result<BTreeMap<String, Scenario>> {
     let mut scenarios = BTreeMap::new();
-    for entry in fs::read_dir(differences_folder())? {
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))? {
         let file = entry?.path();
         if let Some(name) = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"))
         {
@@ -74,23 +70,34 @@ fn differing_scenarios() -> Result<BTreeMap<String, Scenario>> {
     Ok(scenarios)
 }
 
-fn answer_file(name: &str) -> PathBuf {
-    differences_folder().join(name).with_extension("answer")
+fn answer_file(folder: &str, name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(name).with_extension("answer")
 }
 
-/// Replaces Hadoop's answers to the scenarios in `differences/`.
-pub fn record_differences(hadoop: &mut Hadoop) -> Result<()> {
-    for (name, scenario) in differing_scenarios()? {
-        fs::write(answer_file(&name), hadoop.answer(&scenario)?.to_string())?;
+/// Replaces Hadoop's answers to the scenarios in `differences/` and `mended/`.
+pub fn record_named(hadoop: &mut Hadoop) -> Result<()> {
+    for folder in ["differences", "mended"] {
+        for (name, scenario) in named_scenarios(folder)? {
+            fs::write(answer_file(folder, &name), hadoop.answer(&scenario)?.to_string())?;
+        }
     }
     Ok(())
 }
 
-/// The scenarios in `differences/` with Hadoop's committed answers, by name.
-pub fn differences() -> Result<BTreeMap<String, Recording>> {
+fn named_recordings(folder: &str) -> Result<BTreeMap<String, Recording>> {
     let recording = |(name, scenario): (String, Scenario)| {
-        let hadoop = Answer::parse(&fs::read_to_string(answer_file(&name))?)?;
+        let hadoop = Answer::parse(&fs::read_to_string(answer_file(folder, &name))?)?;
         Ok((name, Recording { scenario, hadoop }))
     };
-    differing_scenarios()?.into_iter().map(recording).collect()
+    named_scenarios(folder)?.into_iter().map(recording).collect()
+}
+
+/// The smallest scenario of each deliberate difference, with Hadoop's committed answer, by name.
+pub fn differences() -> Result<BTreeMap<String, Recording>> {
+    named_recordings("differences")
+}
+
+/// Rare cases that the suites' recordings miss, with Hadoop's committed answers, by name.
+pub fn mended() -> Result<BTreeMap<String, Recording>> {
+    named_recordings("mended")
 }

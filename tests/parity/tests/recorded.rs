@@ -1,6 +1,6 @@
 //! Parity without Java: our side against Hadoop's committed answers.
 
-use niddy_parity::{Finding, Generator, Scenario, Suite, differences, play, recordings};
+use niddy_parity::{Finding, Generator, Scenario, Suite, differences, mended, play, recordings};
 
 fn check(suite: Suite, kinds: &[&str]) {
     let recordings = recordings(suite).unwrap();
@@ -34,6 +34,18 @@ fn fair_preempts_as_hadoop_did() {
 #[test]
 fn capacity_preempts_as_hadoop_did() {
     check(Suite::CapacityPreemption, &["ideal", "to-take", "mark", "warn"]);
+}
+
+#[test]
+fn rare_cases_are_decided_as_hadoop_did() {
+    let recordings = mended().unwrap();
+    assert!(!recordings.is_empty());
+    for (name, recording) in recordings {
+        let ours = play(&recording.scenario);
+        if let Some(finding) = Finding::new(recording.scenario, recording.hadoop, &ours) {
+            panic!("{name}:\n{finding}");
+        }
+    }
 }
 
 /// docs/parity.md gives the reason for each.

@@ -59,7 +59,8 @@ impl CapacityScheduler {
             -i32::from(phase == Phase::Pending),
             -i32::from(phase == Phase::Active),
         );
-        // Hadoop does not forget a user whose last attempt leaves while it is held.
+        // A held attempt's leaving never drops its user. Hadoop keeps one who has nothing left,
+        // too; it can drop one who still runs (`held-application-makes-user-vanish`).
         let holdings =
             if phase == Phase::Held { None } else { users.forget_if_gone(cluster, user) };
         let state = &mut self.apps[app];
