@@ -17,6 +17,7 @@
 
 mod axis;
 mod bar;
+pub mod figures;
 mod time;
 mod tone;
 

@@ -58,6 +58,9 @@ pub(crate) struct Check {
     /// A Hadoop configuration folder, or XML files; a later one overrides an earlier one
     #[arg(required = true, value_hint = ValueHint::AnyPath)]
     pub(crate) config: Vec<PathBuf>,
+    /// Also report what would keep `niddy serve` from taking over this cluster, or be lost by it
+    #[arg(long)]
+    pub(crate) serve: bool,
     #[command(flatten)]
     pub(crate) common: Common,
 }

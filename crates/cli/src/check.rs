@@ -19,6 +19,8 @@ pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
         Some(Ok(nodes)) => niddy_advice::check(&loaded, Some(nodes)),
         Some(Err(error)) => niddy_advice::check(&loaded, None).with(diagnostics::of_input(error)),
     };
+    let for_server = arguments.serve.then(|| niddy_server::check(&loaded));
+    let check = for_server.into_iter().flatten().fold(check, Check::with);
     diagnostics::print(&check.diagnostics, Excerpts::All);
     if common.json {
         terminal::print_json(&check)?;
