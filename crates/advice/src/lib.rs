@@ -1,8 +1,8 @@
 //! Answers an operator's questions about a configuration. Internal to niddy: its API may change in
 //! any release.
 //!
-//! It asks the core itself, so it holds no rule of scheduling, and it never knows the wire or how
-//! an answer is printed.
+//! It asks the core itself, so it holds no rule of scheduling, and it never knows the wire or
+//! the terminal.
 //!
 //! ```
 //! use niddy_config::Sources;
@@ -21,5 +21,28 @@
 //! ```
 
 mod check;
+mod compare;
+mod explain;
+pub mod page;
+mod replay;
 
-pub use check::{Check, Queue, check};
+pub use check::{Check, Queue, cautions, check, check_refresh};
+pub use compare::{
+    Comparison, Difference, Loss, Measure, Moved, Question, Regression, SettingChange, Side, Spare,
+    compare,
+};
+pub use explain::{
+    Answer, Change, Fate, Group, Holder, Listing, Present, Setting, explain_replay, list_replay,
+};
+pub use replay::{Replay, allocation, describe_loop};
+
+/// Why a question has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The question does not fit its inputs, as this says.
+    #[error("{0}")]
+    Input(String),
+    /// A run failed.
+    #[error(transparent)]
+    Run(#[from] niddy_simulator::Error),
+}

@@ -32,6 +32,11 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
+/// `+42s`, `-3m05s`.
+pub fn signed_duration(millis: i64) -> String {
+    format!("{}{}", if millis < 0 { '-' } else { '+' }, duration(millis.unsigned_abs()))
+}
+
 /// Megabytes under a gigabyte, and otherwise gigabytes to one decimal. One unit down a column
 /// compares at a glance, where a mix of GB and TB would not.
 pub fn memory(megabytes: i64) -> String {

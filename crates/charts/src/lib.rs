@@ -18,6 +18,7 @@
 mod axis;
 mod bar;
 pub mod figures;
+pub mod layout;
 mod time;
 mod tone;
 
@@ -26,6 +27,6 @@ pub use bar::Bar;
 pub use time::TimeChart;
 pub use tone::{Key, Tone, legend};
 
-/// The style sheet of the charts. It also defines the colours `--page`, `--panel`, `--ink`,
+/// The style sheet of the charts and the layout. It defines the colours `--page`, `--panel`, `--ink`,
 /// `--muted`, `--rule` and one for each [`Tone`], such as `--blue`, for the page around them.
-pub const STYLE: &str = include_str!("style.css");
+pub const STYLE: &str = concat!(include_str!("style.css"), include_str!("page.css"));

@@ -1,9 +1,10 @@
 //! `niddy check`.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use niddy_advice::{Check, Queue};
-use niddy_config::{Severity, Sources};
+use niddy_config::{Diagnostic, Loaded, Severity, Sources};
 use niddy_workload::Nodes;
 
 use crate::diagnostics::{self, Excerpts};
@@ -13,21 +14,44 @@ use crate::{Outcome, arguments, terminal, text};
 pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
     let common = &arguments.common;
     let loaded = common.sources(Sources::new(), &arguments.config).load();
-    let nodes = (!common.nodes.is_empty()).then(|| Nodes::from_arguments(&common.nodes));
+    let nodes = (!common.nodes.is_empty())
+        .then(|| Nodes::from_arguments_in(&common.nodes, common.encoding()));
     let check = match &nodes {
         None => niddy_advice::check(&loaded, None),
         Some(Ok(nodes)) => niddy_advice::check(&loaded, Some(nodes)),
         Some(Err(error)) => niddy_advice::check(&loaded, None).with(diagnostics::of_input(error)),
     };
+    let nodes = nodes.and_then(Result::ok);
     let for_server = arguments.serve.then(|| niddy_server::check(&loaded));
-    let check = for_server.into_iter().flatten().fold(check, Check::with);
+    let cautions = niddy_advice::cautions(&loaded, nodes.as_ref());
+    let mut check =
+        cautions.into_iter().chain(for_server.into_iter().flatten()).fold(check, Check::with);
+    if !arguments.from.is_empty() {
+        check = with_refresh(check, &arguments.from, &loaded, nodes.as_ref());
+    }
     diagnostics::print(&check.diagnostics, Excerpts::All);
     if common.json {
         terminal::print_json(&check)?;
     } else {
-        terminal::print(|out| write(out, &check, nodes.and_then(Result::ok).as_ref()))?;
+        terminal::print(|out| write(out, &check, nodes.as_ref()))?;
     }
     Ok(if check.valid { Outcome::Done } else { Outcome::InvalidInput })
+}
+
+fn with_refresh(check: Check, from: &[PathBuf], new: &Loaded, nodes: Option<&Nodes>) -> Check {
+    let old = from.iter().fold(Sources::new(), Sources::with_path).load();
+    let is_error = |it: &Diagnostic| it.severity() == Severity::Error;
+    if old.config().is_none() {
+        return old
+            .diagnostics()
+            .iter()
+            .filter(|it| is_error(it))
+            .cloned()
+            .fold(check, Check::with);
+    }
+    let found = niddy_advice::check_refresh(&old, new, nodes);
+    let refresh_accepted = Some(new.config().is_some() && !found.iter().any(is_error));
+    found.into_iter().fold(Check { refresh_accepted, ..check }, Check::with)
 }
 
 fn write(out: &mut dyn Write, check: &Check, nodes: Option<&Nodes>) -> io::Result<()> {
@@ -48,6 +72,10 @@ fn write(out: &mut dyn Write, check: &Check, nodes: Option<&Nodes>) -> io::Resul
         [None, Some(warnings)] => writeln!(out, "Valid, with {warnings}."),
         [None, None] => writeln!(out, "Valid."),
     }?;
+    if let Some(is_accepted) = check.refresh_accepted {
+        let verb = if is_accepted { "accept" } else { "refuse" };
+        writeln!(out, "A running cluster would {verb} the refresh.")?;
+    }
     if check.valid && nodes.is_none() {
         writeln!(out, "To see what each queue gets, add the cluster's size: --nodes 100x64g:16")?;
     }

@@ -1,4 +1,4 @@
-//! The example that `niddy simulate` runs when it is given no workload.
+//! The example that `niddy simulate` and `niddy explain` run when they are given no workload.
 
 use niddy_config::Sources;
 use niddy_workload::{Error, Workload};
@@ -7,8 +7,8 @@ pub(crate) const NODES: &str = "10x32g:16";
 
 /// Printed after the example's result.
 pub(crate) const NEXT_STEPS: &str = "\
-This was the built-in example: adhoc and reports wait while the cluster has room. Try a remedy:
-  niddy simulate --set yarn.scheduler.capacity.root.adhoc.maximum-am-resource-percent=0.5
+This was the built-in example: adhoc and reports wait while the cluster has room. Ask why, and try a remedy:
+  niddy explain
   niddy simulate --set yarn.scheduler.capacity.root.reports.user-limit-factor=3
 Then replay your own cluster:
   niddy simulate /etc/hadoop/conf --workload jobs.json --nodes 100x64g:16";

@@ -2,9 +2,12 @@
 
 mod arguments;
 mod check;
+mod compare;
 mod diagnostics;
 mod example;
+mod explain;
 mod generate;
+mod inputs;
 mod serve;
 mod simulate;
 mod table;
@@ -23,6 +26,7 @@ use crate::arguments::{Arguments, Command};
 enum Outcome {
     Done,
     InvalidInput,
+    Regression,
 }
 
 fn main() -> ExitCode {
@@ -34,12 +38,15 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
         Command::Serve(arguments) => serve::run(&arguments),
         Command::Generate { folder } => generate::run(&folder).map(|()| Outcome::Done),
     };
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::InvalidInput) => ExitCode::FAILURE,
+        Ok(Outcome::Regression) => ExitCode::from(3),
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: cannot write the result: {error}");
             ExitCode::FAILURE

@@ -2,6 +2,10 @@
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
@@ -37,4 +41,18 @@ pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
         serde_json::to_writer_pretty(&mut *out, value)?;
         writeln!(out)
     })
+}
+
+/// Writes a page to its file.
+pub(crate) fn save(path: &Path, text: &str) -> io::Result<()> {
+    let name =
+        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+    std::fs::write(path, text).map_err(name)
+}
+
+/// Shows on a terminal that work goes on, until it is dropped.
+pub(crate) fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(200));
+    spinner.with_finish(ProgressFinish::AndClear)
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use niddy_advice::Check;
-pub(crate) use niddy_charts::figures::{count, duration, memory, number, percent};
-use niddy_records::Resource;
+pub(crate) use niddy_charts::figures::{count, duration, memory, number, percent, signed_duration};
+use niddy_records::{Millis, Resource};
 use niddy_workload::Nodes;
 
 /// The lines that open a result: the files that were read, the scheduler and the cluster.
@@ -22,6 +22,29 @@ pub(crate) fn write_heading(
         writeln!(out, "Scheduler: {}{}\n", check.scheduler, cluster.unwrap_or_default())?;
     }
     Ok(())
+}
+
+/// The lines that close a result, if anything was guessed.
+pub(crate) fn write_assumptions(out: &mut dyn Write, assumptions: &[String]) -> io::Result<()> {
+    if !assumptions.is_empty() {
+        writeln!(out, "\nAssumed:")?;
+    }
+    assumptions.iter().try_for_each(|it| writeln!(out, "  - {}", printable(it)))
+}
+
+/// `a, b, c, d, e and 7 more`.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    let (listed, others) = names.split_at(names.len().min(5));
+    let listed = printable(&Vec::from_iter(listed.iter().map(AsRef::as_ref)).join(", "));
+    match others.len() {
+        0 => listed,
+        more => format!("{listed} and {} more", number(more as u64)),
+    }
+}
+
+/// A duration, or a dash.
+pub(crate) fn time(millis: Option<Millis>) -> String {
+    millis.map_or_else(|| "-".to_owned(), duration)
 }
 
 /// Text that cannot move the cursor, start a line or reorder what is around it.

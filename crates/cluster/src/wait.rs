@@ -160,6 +160,12 @@ impl Wait {
         self.0.queue.as_deref()
     }
 
+    /// What it says in words, without its numbers and its setting.
+    pub fn cause(&self) -> String {
+        let words = self.0.note.as_deref().unwrap_or(self.reason().description());
+        self.queue().map_or_else(|| words.to_owned(), |queue| format!("in {queue}, {words}"))
+    }
+
     /// The numbers that were compared, by name: `ask`, `used`, `limit` and the like.
     pub fn numbers(&self) -> impl Iterator<Item = (&str, &Figure)> {
         self.0.numbers.iter().map(|(name, figure)| (*name, figure))
@@ -211,10 +217,7 @@ impl Wait {
 
 impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(queue) = self.queue() {
-            write!(f, "in {queue}, ")?;
-        }
-        f.write_str(self.0.note.as_deref().unwrap_or(self.reason().description()))?;
+        f.write_str(&self.cause())?;
         for (index, (name, figure)) in self.numbers().enumerate() {
             let name = name.replace('_', " ");
             write!(f, "{} {name} {figure}", if index == 0 { ":" } else { "," })?;

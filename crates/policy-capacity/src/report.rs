@@ -4,12 +4,12 @@ use niddy_cluster::{
     Access, Amounts, AppKey, Cluster, ConfigError, NewNode, PartitionKey, Policy, QueueKey,
     Settings, Standing,
 };
-use niddy_records::{NodeId, QueueReport, Resource};
+use niddy_records::{CapacityTerms, Millis, NodeId, QueueReport, Resource};
 
-use crate::CapacityConfig;
 use crate::scheduler::CapacityScheduler;
-use crate::tree::Origin;
+use crate::tree::{Kind, Origin, Queue};
 use crate::users::Sharing;
+use crate::{AppOrder, CapacityConfig, QueueOrder};
 
 /// Every queue's guarantee and maximum on the nodes with `label`, which add up to `total`. The
 /// label of nodes that have none is `""`. Each parent comes before its children.
@@ -79,9 +79,44 @@ impl CapacityScheduler {
             report.default_label = rules.asks.default_partition.map(name);
             report.preemptable = rules.preemption;
             report.preemptable_within = rules.preemption && rules.intra_queue_preemption;
+            report.order = order_name(queue).to_owned();
+            report.max_container = rules.asks.maximum.as_ref().map(|(size, _)| named(size));
+            if queue.is_leaf() {
+                let limit = queue.master_limit(self.tree.by, cluster, partition);
+                report.masters_used = named(&usage.masters);
+                report.master_limit = Some(named(&limit));
+                report.max_master_share = Some(own.master_share);
+            }
+            report.terms = Some(self.terms_of(cluster, queue, partition));
             report
         };
         queues.into_iter().map(report).collect()
+    }
+
+    fn terms_of(&self, cluster: &Cluster, queue: &Queue, partition: PartitionKey) -> CapacityTerms {
+        let (own, rules, types) = (&queue.entitlements[partition], &queue.rules, cluster.types());
+        let mut terms = CapacityTerms::default();
+        terms.absolute_capacity = own.fractions.of_partition;
+        terms.absolute_maximum = own.fractions.maximum_of_partition;
+        let used = queue.usage[partition].of_partition;
+        terms.absolute_used = if used.is_finite() { used } else { 0.0 };
+        terms.configured_amounts =
+            own.is_absolute.then(|| (types.named(&own.least), types.named(&own.most)));
+        terms.creates_flexibly = queue.options.creates_flexibly();
+        terms.manages_leaves = queue.kind == Kind::Manager;
+        terms.priority = rules.priority;
+        terms.submit_acl = rules.submitters.to_string();
+        terms.administer_acl = rules.administrators.to_string();
+        terms.max_applications = queue.leaf.max_apps;
+        terms.max_applications_per_user = queue.leaf.max_apps_per_user;
+        terms.user_minimum_percent = rules.user_percent;
+        terms.user_limit_factor = rules.user_factor;
+        terms.default_priority = queue.options.default_priority.unwrap_or(0);
+        terms.max_lifetime =
+            rules.lifetimes.clamp(Some(Millis::MAX)).filter(|&it| it < Millis::MAX);
+        terms.default_lifetime = rules.lifetimes.clamp(None);
+        terms.users = queue.user_reports(self.tree.by, cluster, partition);
+        terms
     }
 
     pub(crate) fn standing_of(&self, cluster: &Cluster, app: AppKey) -> Standing {
@@ -155,5 +190,16 @@ impl CapacityScheduler {
         let total = &cluster[partition].total;
         let free = total - &self.tree[self.tree.root].usage[partition].used;
         by.min(total, &free, &by.round_down(&allowed, cluster.minimum())).clone()
+    }
+}
+
+fn order_name(queue: &Queue) -> &'static str {
+    match (queue.is_leaf(), queue.rules.app_order, queue.rules.queue_order) {
+        (true, AppOrder::Fifo, _) => "fifo",
+        (true, AppOrder::Fair, _) => "fair",
+        (true, AppOrder::FifoByLabel, _) => "fifo-with-partitions",
+        (true, AppOrder::RecoveredFirst, _) => "fifo-for-pending-apps",
+        (false, _, QueueOrder::Utilization) => "utilization",
+        (false, _, QueueOrder::Priority) => "priority-utilization",
     }
 }

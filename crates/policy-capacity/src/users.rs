@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use niddy_cluster::{Amounts, Calculator, Cluster, PartitionKey, UserKey};
+use niddy_records::UserReport;
 
 use crate::partitions::PerPartition;
 use crate::tree::Queue;
@@ -362,5 +363,28 @@ impl Queue {
             Some(limit) => weighted(limit),
             None => weighted(&self.user_limit_terms(by, cluster, partition, sharing).limit()),
         }
+    }
+}
+
+impl Queue {
+    pub(crate) fn user_reports(
+        &self,
+        by: Calculator,
+        cluster: &Cluster,
+        partition: PartitionKey,
+    ) -> Vec<UserReport> {
+        let named = |amounts: &Amounts| cluster.types().named(amounts);
+        let report = |user: &User| {
+            let (key, holding) = (user.key, &user.holdings[partition]);
+            let mut report = UserReport::default();
+            report.name = cluster.user_name(key).to_owned();
+            (report.weight, report.competes) = (user.weight, user.competes);
+            (report.active_applications, report.waiting_applications) = (user.active, user.pending);
+            (report.used, report.masters_used) = (named(&holding.used), named(&holding.masters));
+            report.limit = named(&self.user_limit(by, cluster, key, partition, Sharing::Competing));
+            report.master_limit = named(&self.user_master_limit(by, cluster, partition, key));
+            report
+        };
+        self.leaf.users.iter().map(report).collect()
     }
 }

@@ -28,8 +28,8 @@ pub use error::ParseError;
 pub use id::{ApplicationId, AttemptId, ContainerId, NodeId};
 pub use priority::Priority;
 pub use report::{
-    ApplicationReport, ApplicationState, ContainerReport, FinalStatus, NodeReport, NodeState,
-    QueueReport, QueueState,
+    ApplicationReport, ApplicationState, CapacityTerms, ContainerReport, FinalStatus, NodeReport,
+    NodeState, QueueReport, QueueState, UserReport,
 };
 pub use request::{ResourceRequest, ResourceRequestBuilder};
 pub use resource::{Resource, ResourceType};

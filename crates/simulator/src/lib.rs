@@ -58,7 +58,7 @@ pub struct Options {
     pub warm_up_ms: Millis,
     /// Whether to keep [`Report::timeline`].
     pub timeline: bool,
-    /// The id of the job that [`Observer::held`] hears of.
+    /// The id of the job that [`Observer::held`] hears of. The run ends when that job does.
     pub follow: Option<String>,
 }
 

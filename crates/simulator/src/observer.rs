@@ -22,6 +22,9 @@ pub trait Observer {
 
     /// The core was given `input`, and now stands as `core`.
     fn step(&mut self, _now: Millis, _input: &Input, _core: &ResourceManager) {}
+
+    /// The run is over, and left the core so.
+    fn ended(&mut self, _core: &ResourceManager) {}
 }
 
 impl Observer for () {}

@@ -4,20 +4,23 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use niddy_records::Millis;
-use niddy_simulator::{ApplicationReport, Ending, PreemptionLoop, QueueReport, Report, State};
+use niddy_advice::describe_loop;
+use niddy_simulator::{ApplicationReport, Ending, QueueReport, Report, State};
 
 use crate::table::Column::{Figure, Text};
 use crate::table::Table;
-use crate::text::{count, duration, number, printable, resource};
+use crate::text::{count, duration, number, printable, resource, some_of, time, write_assumptions};
 
-/// How many messages are listed for one reason, and how many jobs for one message.
+/// How many messages are listed for one reason.
 const MOST_LISTED: usize = 5;
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "{}", summary(report))?;
     write!(out, "\n{}\n{}", use_table(&report.queues), time_table(&report.queues))?;
     write_legend(out, &report.queues)?;
+    if report.queues.iter().any(|it| it.figures.recorded_runtime_p50_ms.is_some()) {
+        write!(out, "\nAs the cluster recorded them:\n{}", recorded_table(&report.queues))?;
+    }
     if report.containers_preempted > 0 {
         write!(out, "\n{}", preemption_table(&report.queues))?;
     }
@@ -25,10 +28,7 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         writeln!(out, "\n{}", printable(&describe_loop(found)))?;
     }
     write_unfinished(out, &report.applications)?;
-    if !report.assumptions.is_empty() {
-        writeln!(out, "\nAssumed:")?;
-    }
-    report.assumptions.iter().try_for_each(|it| writeln!(out, "  - {}", printable(it)))
+    write_assumptions(out, &report.assumptions)
 }
 
 fn summary(report: &Report) -> String {
@@ -81,8 +81,28 @@ fn time_table(queues: &[QueueReport]) -> Table {
     table
 }
 
-fn time(millis: Option<Millis>) -> String {
-    millis.map_or_else(|| "-".to_owned(), duration)
+/// Beside the replay's own times, these show how far it can be trusted.
+fn recorded_table(queues: &[QueueReport]) -> Table {
+    let headings = [
+        "wait p50", "replayed", "wait p95", "replayed", "run p50", "replayed", "run p95",
+        "replayed",
+    ];
+    let mut table = Table::new([Text("queue")].into_iter().chain(headings.map(Figure)));
+    for QueueReport { path, figures, .. } in queues.iter().filter(|it| it.figures.applications > 0)
+    {
+        let times = [
+            figures.recorded_wait_p50_ms,
+            figures.wait_p50_ms,
+            figures.recorded_wait_p95_ms,
+            figures.wait_p95_ms,
+            figures.recorded_runtime_p50_ms,
+            figures.runtime_p50_ms,
+            figures.recorded_runtime_p95_ms,
+            figures.runtime_p95_ms,
+        ];
+        table.row([path.clone()].into_iter().chain(times.map(time)));
+    }
+    table
 }
 
 fn write_legend(out: &mut dyn Write, queues: &[QueueReport]) -> io::Result<()> {
@@ -113,18 +133,6 @@ fn preemption_table(queues: &[QueueReport]) -> Table {
         }
     }
     table
-}
-
-fn describe_loop(found: &PreemptionLoop) -> String {
-    format!(
-        "Preemption loops: from {} on it killed {}, mostly in {}, which had run for {} in all, \
-         and {} gained nothing.",
-        duration(found.since_ms),
-        count(found.containers_preempted, "container"),
-        found.victim_queue,
-        duration(found.lost_work_ms),
-        found.for_queue,
-    )
 }
 
 /// A few jobs for each reason, so that a thousand with one cause do not hide one with another.
@@ -159,12 +167,7 @@ fn write_by_message(out: &mut dyn Write, jobs: &[&ApplicationReport]) -> io::Res
     groups.sort_by_key(|(_, ids)| Reverse(ids.len()));
     let (shown, others) = groups.split_at(groups.len().min(MOST_LISTED));
     for ((queue, message), ids) in shown {
-        let (listed, others) = ids.split_at(ids.len().min(MOST_LISTED));
-        let more = match others.len() {
-            0 => String::new(),
-            more => format!(" and {} more", number(more as u64)),
-        };
-        writeln!(out, "  {}: {}{more}", printable(queue), printable(&listed.join(", ")))?;
+        writeln!(out, "  {}: {}", printable(queue), some_of(ids))?;
         message.iter().try_for_each(|message| writeln!(out, "    {}", printable(message)))?;
     }
     match others.iter().map(|(_, ids)| ids.len() as u64).sum::<u64>() {

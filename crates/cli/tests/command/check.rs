@@ -122,3 +122,58 @@ fn only_declared_resource_types_of_nodes_count() {
     let declared = desk.run(&format!("{check} --set yarn.resource-types=yarn.io/gpu")).json();
     assert_eq!(declared["queues"][0]["maximum"]["yarn.io/gpu"], 4);
 }
+
+/// Each warning of `check`, with its line.
+fn warnings(queues: &str, flags: &str) -> String {
+    let verdict = Desk::with(&[("queues.xml", queues)])
+        .run(&format!("check queues.xml --json {flags}"))
+        .json();
+    assert_eq!(verdict["valid"], true, "{verdict:#}");
+    let lines = verdict["diagnostics"].as_array().unwrap().iter();
+    String::from_iter(
+        lines.map(|it| format!("{}: {}\n", it["line"], it["message"].as_str().unwrap())),
+    )
+}
+
+#[test]
+fn capacity_settings_that_bring_complaints_are_warned_of() {
+    let queues = capacity(&[
+        "root.queues=a,b,c",
+        "root.a.capacity=20",
+        "root.a.maximum-capacity=100",
+        "root.b.capacity=60",
+        "root.b.maximum-capacity=40",
+        "root.c.capacity=20",
+        "root.a.maximum-am-resource-percent=0.9",
+        "root.b.maximum-am-resource-percent=0.9",
+    ]);
+    assert_snapshot!(warnings(&queues, "--nodes 1x32g:9"), @"");
+}
+
+#[test]
+fn a_fair_queue_whose_masters_have_too_little_is_warned_of() {
+    assert_snapshot!(warnings(FAIR, "--nodes 2x8g:8"), @"");
+}
+
+#[test]
+fn a_refresh_may_remove_a_queue_only_once_it_is_stopped() {
+    let old = ["root.queues=etl,adhoc", "root.etl.capacity=50", "root.adhoc.capacity=50"];
+    let desk = Desk::with(&[
+        ("running.xml", &capacity(&old)),
+        ("stopped.xml", &capacity(&[&old[..], &["root.adhoc.state=STOPPED"]].concat())),
+        ("new.xml", &capacity(&["root.queues=etl", "root.etl.capacity=100"])),
+        ("fair.xml", FAIR),
+    ]);
+    for (from, complaint) in [("running.xml", "root.adhoc"), ("fair.xml", "needs a restart")] {
+        let run = desk.run(&format!("check new.xml --from {from}"));
+        assert!(run.status == 1 && run.stderr.contains(complaint), "{run}");
+        assert!(run.stdout.contains("would refuse the refresh"), "{run}");
+    }
+    let run = desk.run(
+        "check new.xml --from stopped.xml --set yarn.scheduler.minimum-allocation-mb=512 --json",
+    );
+    assert!(
+        run.json()["refresh_accepted"] == true && run.stderr.contains("only at a restart"),
+        "{run}"
+    );
+}

@@ -1,7 +1,11 @@
 //! The `niddy` binary, run as a user or a script runs it.
 
 mod check;
+mod compare;
+mod explain;
+mod records;
 mod simulate;
+mod snapshot;
 mod usage;
 
 use std::process::Command;
@@ -22,6 +26,16 @@ const FAIR: &str = r#"<allocations>
   <queue name="etl"><weight>3</weight></queue>
   <queue name="adhoc"><maxResources>4096 mb, 4 vcores</maxResources></queue>
 </allocations>"#;
+
+/// A file of `KEY=VALUE` settings under `yarn.scheduler.capacity.`, one a line from line 2.
+fn capacity(settings: &[&str]) -> String {
+    let property = |(key, value)| {
+        format!("<property name='yarn.scheduler.capacity.{key}' value='{value}'/>\n")
+    };
+    let properties =
+        String::from_iter(settings.iter().filter_map(|it| it.split_once('=')).map(property));
+    format!("<configuration>\n{properties}</configuration>")
+}
 
 /// One line of a workload: a job whose master and tasks have the default 1 GB and 1 vcore.
 fn job(id: &str, queue: &str, start_seconds: u32, tasks: u32, task_seconds: u32) -> String {

@@ -54,8 +54,8 @@ pub(crate) struct Entitlement {
     /// The guarantee in amounts as it was written, or zero.
     pub(crate) least: Amounts,
     /// The maximum in amounts as it was written or inherited, or zero.
-    pub(super) most: Amounts,
-    pub(super) is_absolute: bool,
+    pub(crate) most: Amounts,
+    pub(crate) is_absolute: bool,
     pub(crate) weight: Option<f32>,
     /// For mixed capacities: the guarantee and the maximum by type, each empty if unset.
     pub(super) shares: Vec<Share>,

@@ -202,6 +202,11 @@ impl FairConfig {
         self
     }
 
+    /// See [`with_increment`](Self::with_increment).
+    pub fn increment(&self) -> &Resource {
+        &self.increment
+    }
+
     /// How often demand, shares and starvation are brought up to date. The default is 500 ms.
     #[must_use]
     pub fn with_update_interval(mut self, interval: Duration) -> Self {

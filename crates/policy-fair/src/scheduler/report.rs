@@ -95,6 +95,14 @@ impl FairScheduler {
                 (Some(terms.weight), Some(types.named(&terms.minimum)));
             (report.preemptable, report.preemptable_within) =
                 (terms.is_preemptable, terms.is_preemptable);
+            report.order = queue.policy.name().to_owned();
+            report.max_container = terms.ask_rules.maximum.as_ref().map(|it| types.named(&it.0));
+            if queue.is_leaf {
+                report.masters_used = types.named(&queue.masters_used);
+                let limit = self.live_master_limit(cluster, queue);
+                report.master_limit = limit.map(|limit| types.named(&limit));
+                report.max_master_share = terms.max_master_share;
+            }
             report
         };
         self.queues.subtree(root()).into_iter().map(report).collect()

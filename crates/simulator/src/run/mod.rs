@@ -132,6 +132,9 @@ impl<'w> Run<'w> {
     pub(crate) fn play(&mut self) -> Result<Ending, Error> {
         let stop_ms = self.last_ms() + 1;
         loop {
+            if self.followed.is_some_and(|index| self.apps[index].finish_ms.is_some()) {
+                return Ok(Ending::Complete);
+            }
             if self.unsubmitted.is_empty() {
                 if self.open_apps.is_empty() && self.stopping.is_empty() {
                     return Ok(Ending::Complete);

@@ -19,6 +19,7 @@ impl Run<'_> {
         };
         self.ledger.catch_up(end_ms);
         self.tell_of_followed(end_ms);
+        self.observer.ended(&self.core);
         let applications: Vec<ApplicationReport> =
             (0..self.apps.len()).map(|index| self.close_application(index, end_ms)).collect();
         let guarantees: BTreeMap<String, Resource> =

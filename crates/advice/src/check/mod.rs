@@ -1,12 +1,18 @@
 //! Whether a configuration is valid, and what it gives each queue.
 
+mod cautions;
+mod refresh;
+
 use std::collections::BTreeSet;
 
 use niddy_config::{Diagnostic, Loaded, Scheduler, Severity};
 use niddy_records::Resource;
-use niddy_rm_core::Config;
+use niddy_rm_core::{Config, ResourceManager};
 use niddy_workload::Nodes;
 use serde::{Serialize, Serializer};
+
+pub use self::cautions::cautions;
+pub use self::refresh::check_refresh;
 
 /// The verdict on a configuration. Serialised, it is the output of `niddy check --json`.
 #[derive(Clone, Debug, Serialize)]
@@ -23,6 +29,9 @@ pub struct Check {
     /// With nodes and a valid configuration, every queue, each parent before its children.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queues: Option<Vec<Queue>>,
+    /// Whether a cluster that runs another configuration would take this one, if that was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh_accepted: Option<bool>,
 }
 
 /// What one queue gets of an idle cluster.
@@ -54,6 +63,7 @@ pub fn check(loaded: &Loaded, nodes: Option<&Nodes>) -> Check {
         files: loaded.files().iter().map(|file| file.display().to_string()).collect(),
         diagnostics: loaded.diagnostics().to_vec(),
         queues: None,
+        refresh_accepted: None,
     };
     let (Some(config), Some(nodes)) = (loaded.config(), nodes) else { return check };
     let warnings = nodes.assumptions.iter().cloned().chain(undeclared_types(config, nodes));
@@ -82,6 +92,22 @@ fn undeclared_types(config: &Config, nodes: &Nodes) -> Vec<String> {
             format!("the nodes' {name} is ignored: yarn.resource-types does not declare it")
         })
         .collect()
+}
+
+/// A problem, placed where the first of `keys` that a file sets is set.
+fn at_key(loaded: &Loaded, keys: &[&str], severity: Severity, message: String) -> Diagnostic {
+    let mut settings = keys.iter().filter_map(|key| loaded.setting(key));
+    let diagnostic = Diagnostic::new(severity, message);
+    match settings.find_map(|setting| Some((setting.file()?, setting.line()))) {
+        Some((file, line)) => diagnostic.with_place(file, line),
+        None => diagnostic,
+    }
+}
+
+/// A core on `nodes`. Without any it gets one huge node, so that fractions can still be read.
+fn core_on(config: &Config, nodes: Option<&Nodes>) -> Option<ResourceManager> {
+    let nominal = Nodes::from_arguments(&["1x1024t:1000000"]).ok()?;
+    niddy_simulator::start(config.clone(), nodes.unwrap_or(&nominal)).ok()
 }
 
 fn as_text<S: Serializer>(scheduler: &Scheduler, serializer: S) -> Result<S::Ok, S::Error> {

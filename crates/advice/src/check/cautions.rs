@@ -1,0 +1,174 @@
+//! Settings that are valid, do what they say, and still bring complaints.
+
+use niddy_charts::figures::{count, memory};
+use niddy_config::{Diagnostic, Loaded, Scheduler, Severity};
+use niddy_records::{ApplicationId, QueueReport, Resource};
+use niddy_rm_core::{Config, Reason, ResourceManager, Submission};
+use niddy_workload::Nodes;
+
+use super::{at_key, core_on};
+
+const CAPACITY: &str = "yarn.scheduler.capacity";
+
+/// What the default master of MapReduce, and that of Spark in cluster mode, is rounded up to.
+const USUAL_MASTER_MB: i64 = 2048;
+
+/// Fractions are 32-bit, so a smaller difference is rounding.
+const NOISE: f32 = 0.001;
+
+/// Warnings about what a valid configuration will do to jobs. Some need the cluster's `nodes`.
+pub fn cautions(loaded: &Loaded, nodes: Option<&Nodes>) -> Vec<Diagnostic> {
+    let Some(config) = loaded.config() else { return Vec::new() };
+    let settings = config.settings().clone().with_acls_enabled(false);
+    let Some(mut core) = core_on(&config.clone().with_settings(settings), nodes) else {
+        return Vec::new();
+    };
+    let queues = core.queues();
+    let mut found = Vec::new();
+    if loaded.scheduler() == Scheduler::Capacity {
+        found.extend(queues.iter().filter_map(|queue| capacity_above_maximum(loaded, queue)));
+        found.extend(user_limits(loaded, &queues, nodes.is_some()));
+        found.extend(vcores_ignored(loaded, config, nodes));
+    }
+    if nodes.is_some() {
+        let leaves = queues.iter().filter(|it| it.leaf && it.guaranteed.memory_mb() > 0);
+        found.extend(leaves.zip(0..).filter_map(|(leaf, number)| match loaded.scheduler() {
+            Scheduler::Fair => few_fair_masters(loaded, leaf),
+            _ => one_capacity_master(loaded, &mut core, leaf, number),
+        }));
+    }
+    found
+}
+
+fn warn(loaded: &Loaded, keys: &[&str], message: String) -> Diagnostic {
+    at_key(loaded, keys, Severity::Warning, message)
+}
+
+fn percent(fraction: f32) -> String {
+    format!("{}%", (fraction * 1000.0).round() / 10.0)
+}
+
+fn capacity_above_maximum(loaded: &Loaded, queue: &QueueReport) -> Option<Diagnostic> {
+    let terms = queue.terms.as_ref().filter(|terms| terms.configured_amounts.is_none())?;
+    let key = format!("{CAPACITY}.{}.maximum-capacity", queue.path);
+    loaded.setting(&key).filter(|_| terms.absolute_capacity > terms.absolute_maximum + NOISE)?;
+    let message = format!(
+        "{} is guaranteed {} of the cluster and may use only {}: raise {key}, or lower its capacity",
+        queue.path,
+        percent(terms.absolute_capacity),
+        percent(terms.absolute_maximum),
+    );
+    Some(warn(loaded, &[&key], message))
+}
+
+/// One warning for each queue whose maximum was written down, and one for all the others.
+fn user_limits(loaded: &Loaded, queues: &[QueueReport], has_nodes: bool) -> Vec<Diagnostic> {
+    let (mut found, mut others) = (Vec::new(), Vec::new());
+    for queue in queues.iter().filter(|queue| queue.leaf) {
+        let is_known =
+            |terms: &&niddy_records::CapacityTerms| has_nodes || terms.configured_amounts.is_none();
+        let Some(terms) = queue.terms.as_ref().filter(is_known) else { continue };
+        let reach = terms.user_limit_factor * terms.absolute_capacity;
+        if reach <= 0.0 || reach + NOISE >= terms.absolute_maximum {
+            continue;
+        }
+        let [factor, maximum] = ["user-limit-factor", "maximum-capacity"]
+            .map(|name| format!("{CAPACITY}.{}.{name}", queue.path));
+        if loaded.setting(&maximum).is_none() {
+            // A factor without a maximum was chosen as the limit.
+            others.extend(loaded.setting(&factor).is_none().then_some(queue.path.as_str()));
+            continue;
+        }
+        let message = format!(
+            "one user of {} gets at most {} of the cluster, though the queue may use {}: to let one \
+             user reach that, set {factor} to {}",
+            queue.path,
+            percent(reach),
+            percent(terms.absolute_maximum),
+            (terms.absolute_maximum / terms.absolute_capacity * 10.0 - NOISE).ceil() / 10.0,
+        );
+        found.push(warn(loaded, &[&factor, &maximum], message));
+    }
+    let default = format!("{CAPACITY}.user-limit-factor");
+    if let (Some(first), None) = (others.first(), loaded.setting(&default)) {
+        let queues = match others.len() as u64 - 1 {
+            0 => (*first).to_owned(),
+            more => format!("{first} and {}", count(more, "other queue")),
+        };
+        let message = format!(
+            "in {queues}, one user gets no more than the queue's capacity even while the cluster is \
+             idle: to let a user borrow, raise the queue's user-limit-factor from its default of 1"
+        );
+        found.push(warn(loaded, &[&format!("{CAPACITY}.{first}.capacity")], message));
+    }
+    found
+}
+
+fn vcores_ignored(loaded: &Loaded, config: &Config, nodes: Option<&Nodes>) -> Option<Diagnostic> {
+    let key = format!("{CAPACITY}.resource-calculator");
+    if loaded.value(&key).is_some_and(|class| class.contains("Dominant")) {
+        return None;
+    }
+    let least = config.settings().minimum_allocation();
+    let containers_on = |size: &Resource| size.memory_mb() / least.memory_mb().max(1);
+    let crowded = (nodes.iter().flat_map(|nodes| &nodes.list))
+        .find(|node| containers_on(&node.size) * least.vcores() > node.size.vcores());
+    let mentions = |key: &&str| {
+        key.starts_with(CAPACITY) && loaded.value(key).is_some_and(|it| it.contains("vcores"))
+    };
+    let written = loaded.keys().find(mentions);
+    let effect = match (written, crowded) {
+        (Some(written), _) => format!("those in {written} limit nothing"),
+        (None, Some(node)) => format!(
+            "a node with {} may be given {}",
+            count(node.size.vcores().unsigned_abs(), "vcore"),
+            count(containers_on(&node.size).unsigned_abs(), "container"),
+        ),
+        (None, None) => return None,
+    };
+    let message = format!(
+        "the default resource calculator ignores vcores, so {effect}: to count them, set {key} to \
+         org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+    );
+    Some(warn(loaded, &[written.unwrap_or(&key), &key], message))
+}
+
+/// Submits two applications of one user, and sees whether the second is let in.
+fn one_capacity_master(
+    loaded: &Loaded,
+    core: &mut ResourceManager,
+    leaf: &QueueReport,
+    number: u32,
+) -> Option<Diagnostic> {
+    let ids = [1, 2].map(|place| ApplicationId::new(0, 2 * number + place));
+    for id in ids {
+        let submission = Submission::new(id, "user", Resource::new(USUAL_MASTER_MB, 1));
+        core.apply(0, &submission.with_recorded_queue(&leaf.path).into()).ok()?;
+    }
+    let wait = core.wait(ids[1]).filter(|wait| wait.reason() == Reason::MasterLimit)?;
+    let (key, value) = (wait.key()?, wait.value()?);
+    let message = format!(
+        "{} runs only one application of a user at a time, if masters take the usual {}: raise \
+         {key} from {value}",
+        leaf.path,
+        memory(USUAL_MASTER_MB),
+    );
+    Some(warn(loaded, &[key, &format!("{CAPACITY}.{}.capacity", leaf.path)], message))
+}
+
+/// Fair's limit follows the queue's share of the moment, which is least when all queues are busy.
+fn few_fair_masters(loaded: &Loaded, leaf: &QueueReport) -> Option<Diagnostic> {
+    let share = leaf.max_master_share.filter(|share| *share >= 0.0)?;
+    let limit = (leaf.guaranteed.memory_mb() as f32 * share) as i64;
+    let admitted = *["no application", "only one application at a time"]
+        .get((limit / USUAL_MASTER_MB) as usize)?;
+    let key = format!("{}.maxAMShare", leaf.path);
+    let message = format!(
+        "while all queues are busy, {} starts {admitted}, if masters take the usual {}: they may \
+         have {} in all, so raise {key} from {share}",
+        leaf.path,
+        memory(USUAL_MASTER_MB),
+        memory(limit),
+    );
+    Some(warn(loaded, &[&key, "queueMaxAMShareDefault", &leaf.path], message))
+}

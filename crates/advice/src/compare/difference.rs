@@ -1,0 +1,120 @@
+//! The change in each figure of a queue or a user.
+
+use std::collections::BTreeMap;
+
+use niddy_simulator::{Figures, Report};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Value, json};
+
+use super::Moved;
+
+/// A queue's or a user's figures on both sides. It serialises as its name and after minus before.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    /// The queue's path, or the user's name.
+    pub name: String,
+    /// The queue that it is compared with, where all its jobs went to one of another name.
+    pub after_path: Option<String>,
+    /// Its figures before, which are empty if it is new.
+    pub before: Figures,
+    /// Its figures afterwards, which are empty if it is gone.
+    pub after: Figures,
+    is_user: bool,
+}
+
+impl Difference {
+    /// The larger of the changes in the 95th percentiles of waits and of run times.
+    pub fn worst_ms(&self) -> i64 {
+        let change = |of: fn(&Figures) -> Option<u64>| {
+            Some(of(&self.after)? as i64 - of(&self.before)? as i64)
+        };
+        let changes = [change(|it| it.wait_p95_ms), change(|it| it.runtime_p95_ms)];
+        changes.into_iter().flatten().max_by_key(|change| change.abs()).unwrap_or(0)
+    }
+
+    /// Whether a figure that its jobs would notice has changed.
+    pub fn is_felt(&self) -> bool {
+        let felt = |it: &Figures| {
+            let times = [it.wait_p50_ms, it.wait_p95_ms, it.runtime_p50_ms, it.runtime_p95_ms];
+            (times, [it.applications, it.rejected, it.unfinished, it.containers_preempted])
+        };
+        felt(&self.before) != felt(&self.after)
+    }
+
+    /// Its name, and its new name if it has one.
+    pub fn label(&self) -> String {
+        self.after_path.as_ref().map_or(self.name.clone(), |new| format!("{} → {new}", self.name))
+    }
+}
+
+pub(super) fn of_queues(before: &Report, after: &Report, moved: &[Moved]) -> Vec<Difference> {
+    let mut successors = BTreeMap::<&str, (&str, u64)>::new();
+    for Moved { before, after, .. } in moved {
+        let (first, count) = successors.entry(before).or_insert((after, 0));
+        *count += u64::from(first == after);
+    }
+    let [old, new] = [before, after]
+        .map(|it| BTreeMap::from_iter(it.queues.iter().map(|it| (&*it.path, &it.figures))));
+    successors.retain(|path, (_, count)| {
+        old.get(path).is_some_and(|it| it.applications - it.rejected == *count)
+    });
+    let is_successor = |path: &str| successors.values().any(|(new, _)| *new == path);
+    let added = new.keys().filter(|path| !old.contains_key(*path) && !is_successor(path));
+    let mut paths = Vec::from_iter(old.keys().chain(added).copied());
+    paths.sort_by(|left, right| left.split('.').cmp(right.split('.')));
+    let difference = |path: &str| {
+        let after_path = successors.get(path).map(|(new, _)| *new);
+        let figures = |side: &BTreeMap<&str, &Figures>, path| {
+            side.get(path).map(|&it| it.clone()).unwrap_or_default()
+        };
+        Difference {
+            name: path.to_owned(),
+            before: figures(&old, path),
+            after: figures(&new, after_path.unwrap_or(path)),
+            after_path: after_path.map(str::to_owned),
+            is_user: false,
+        }
+    };
+    paths.into_iter().map(difference).collect()
+}
+
+/// Both sides have the same jobs, and so the same users.
+pub(super) fn of_users(before: &Report, after: &Report) -> Vec<Difference> {
+    let pairs = before.users.iter().zip(&after.users);
+    Vec::from_iter(pairs.map(|(old, new)| Difference {
+        name: old.user.clone(),
+        after_path: None,
+        before: old.figures.clone(),
+        after: new.figures.clone(),
+        is_user: true,
+    }))
+}
+
+impl Serialize for Difference {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_map(None)?;
+        fields.serialize_entry(if self.is_user { "user" } else { "path" }, &self.name)?;
+        if let Some(path) = &self.after_path {
+            fields.serialize_entry("after_path", path)?;
+        }
+        let changes = minus(&json!(self.after), &json!(self.before));
+        for (name, change) in changes.as_object().into_iter().flatten() {
+            if name != "commonest_reason" {
+                fields.serialize_entry(name, change)?;
+            }
+        }
+        fields.end()
+    }
+}
+
+/// A time that either side lacks has no change. A resource type that it lacks is 0.
+fn minus(after: &Value, before: &Value) -> Value {
+    let (Some(new), Some(old)) = (after.as_object(), before.as_object()) else {
+        return json!(after.as_i64().zip(before.as_i64()).map(|(new, old)| new - old));
+    };
+    let zero = json!(0);
+    let change = |name: &String| {
+        (name.clone(), minus(new.get(name).unwrap_or(&zero), old.get(name).unwrap_or(&zero)))
+    };
+    new.keys().chain(old.keys()).map(change).collect()
+}

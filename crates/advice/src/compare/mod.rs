@@ -1,0 +1,288 @@
+//! One workload under two configurations: who gains, who loses, and how many nodes can go.
+
+mod difference;
+mod regression;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use niddy_charts::figures::count;
+use niddy_config::Loaded;
+use niddy_records::Millis;
+use niddy_simulator::{ApplicationReport, Report, State};
+use niddy_workload::{Nodes, Workload};
+use serde::Serialize;
+
+pub use self::difference::Difference;
+pub use self::regression::{Measure, Regression};
+use crate::{Error, Replay};
+
+/// What is to be compared.
+#[derive(Clone, Debug)]
+pub struct Question<'a> {
+    /// The workload, and the cluster as it is.
+    pub replay: &'a Replay,
+    /// The configuration as it is.
+    pub before: &'a Loaded,
+    /// The configuration as it would be.
+    pub after: &'a Loaded,
+    /// The cluster as it would be.
+    pub after_nodes: Option<&'a Nodes>,
+    /// How many of those nodes would go, and their label.
+    pub drop_nodes: Option<(usize, Option<&'a str>)>,
+    /// Queues whose jobs would name another, each with that other.
+    pub queue_map: &'a [(String, String)],
+    /// The largest rise in a queue's 95th-percentile wait or run time that is no regression.
+    pub fail_above_ms: Option<Millis>,
+}
+
+/// The result. Serialised, it is the output of `niddy compare --json`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// The run as things are.
+    pub before: Side,
+    /// The run as they would be.
+    pub after: Side,
+    /// Jobs that are rejected only afterwards.
+    pub newly_rejected: Vec<Loss>,
+    /// Jobs that finished before, and afterwards are killed or never finish.
+    pub newly_unfinished: Vec<Loss>,
+    /// How each queue's figures change.
+    pub changes: Vec<Difference>,
+    /// How each user's do.
+    pub user_changes: Vec<Difference>,
+    /// Jobs that land in another queue.
+    pub moved: Vec<Moved>,
+    /// The settings that differ, if the scheduler is the same.
+    pub settings: Vec<SettingChange>,
+    /// The rises beyond [`Question::fail_above_ms`].
+    pub regressions: Vec<Regression>,
+    /// With that limit, whether there is no regression and no job is lost.
+    pub passed: Option<bool>,
+    /// With that limit, how many of the nodes to drop can go.
+    pub spare_nodes: Option<Spare>,
+    /// What makes the comparison say less than it seems to.
+    pub warnings: Vec<String>,
+}
+
+/// One of the two runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Side {
+    /// The configuration files that were read.
+    pub files: Vec<String>,
+    /// `fair` or `capacity`.
+    pub scheduler: String,
+    /// How many nodes it had.
+    pub nodes: usize,
+    /// What it came to.
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// A job that does not get done any more.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Loss {
+    /// Its id.
+    pub id: String,
+    /// Its queue afterwards.
+    pub queue: String,
+    /// What is in its way.
+    pub message: String,
+}
+
+/// A job whose queue changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Moved {
+    /// Its id.
+    pub id: String,
+    /// Its queue before.
+    pub before: String,
+    /// Its queue afterwards.
+    pub after: String,
+}
+
+/// A setting that differs. `None` is its default.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SettingChange {
+    /// Its key.
+    pub key: String,
+    /// Its value before.
+    pub before: Option<String>,
+    /// Its value afterwards.
+    pub after: Option<String>,
+}
+
+/// How many nodes can be given back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Spare {
+    /// How many were to go.
+    pub asked: usize,
+    /// The most that went with the comparison still passing, or `None` if it fails with them all.
+    pub possible: Option<usize>,
+}
+
+impl fmt::Display for Spare {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.possible {
+            None => write!(f, "No node can be given back: it fails even with them all."),
+            Some(all) if all == self.asked => {
+                write!(f, "{} can be given back.", count(all as u64, "node"))
+            }
+            Some(most) => {
+                write!(f, "{} can be given back, not {}.", count(most as u64, "node"), self.asked)
+            }
+        }
+    }
+}
+
+impl Side {
+    /// A run under `loaded`, on so many `nodes`.
+    pub fn new(loaded: &Loaded, nodes: usize, report: Report) -> Self {
+        let files = loaded.files().iter().map(|file| file.display().to_string()).collect();
+        Self { files, scheduler: loaded.scheduler().to_string(), nodes, report }
+    }
+
+    fn run(loaded: &Loaded, replay: &Replay) -> Result<Self, Error> {
+        let invalid = || Error::Input("a configuration is not valid".to_owned());
+        let report = replay.run(loaded.config().ok_or_else(invalid)?, &mut ())?;
+        Ok(Self::new(loaded, replay.nodes.list.len(), report))
+    }
+}
+
+/// Runs both sides, at the same time.
+pub fn compare(question: &Question) -> Result<Comparison, Error> {
+    let mut replay = question.replay.clone();
+    let mut warnings = map_queues(&mut replay.workload, question.queue_map);
+    let cluster = question.after_nodes.unwrap_or(&question.replay.nodes);
+    let (count, label) = question.drop_nodes.unwrap_or_default();
+    if count > cluster.count_of(label) {
+        let (have, label) = (cluster.count_of(label), label.map(|it| format!("the label {it:?}")));
+        let label = label.as_deref().unwrap_or("no label");
+        return Err(Error::Input(format!("cannot drop {count} nodes: {have} have {label}")));
+    }
+    replay.nodes = cluster.without(count, label);
+    let meaning = |loaded: &Loaded| format!("{:?}", loaded.config());
+    if meaning(question.before) == meaning(question.after)
+        && replay.nodes.list == question.replay.nodes.list
+        && question.queue_map.is_empty()
+    {
+        warnings.push("the two configurations are the same in all that the scheduler reads".into());
+    }
+    let (before, after) = std::thread::scope(|threads| {
+        let after = threads.spawn(|| Side::run(question.after, &replay));
+        (Side::run(question.before, question.replay), after.join())
+    });
+    let after = after.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let mut comparison = Comparison::of(before?, after, question);
+    comparison.warnings = warnings;
+
+    if let (Some(passed), Some(_)) = (comparison.passed, question.drop_nodes) {
+        // Dropping fewer than `low` is known to pass, and dropping `high` to fail.
+        let (mut low, mut high) = if passed { (count + 1, count + 1) } else { (0, count) };
+        while low < high {
+            let middle = low.midpoint(high);
+            replay.nodes = cluster.without(middle, label);
+            let after = Side::run(question.after, &replay)?;
+            match Comparison::of(comparison.before.clone(), after, question).passed {
+                Some(true) => low = middle + 1,
+                _ => high = middle,
+            }
+        }
+        comparison.spare_nodes = Some(Spare { asked: count, possible: low.checked_sub(1) });
+    }
+    Ok(comparison)
+}
+
+impl Comparison {
+    /// How many jobs moved from each queue to each other.
+    pub fn routes(&self) -> BTreeMap<(&str, &str), u64> {
+        let mut routes = BTreeMap::new();
+        for job in &self.moved {
+            *routes.entry((&*job.before, &*job.after)).or_default() += 1;
+        }
+        routes
+    }
+
+    fn of(before: Side, after: Side, question: &Question) -> Self {
+        let (old, new) = (&before.report, &after.report);
+        let pairs = || old.applications.iter().zip(&new.applications);
+        let losses = |is_lost: fn(State, State) -> bool| {
+            let loss = |(_, app): (_, &ApplicationReport)| Loss {
+                id: app.id.clone(),
+                queue: app.queue.clone(),
+                message: app.message.clone().unwrap_or_else(|| "it still runs".to_owned()),
+            };
+            Vec::from_iter(pairs().filter(|(old, new)| is_lost(old.state, new.state)).map(loss))
+        };
+        let newly_rejected = losses(|old, new| new == State::Rejected && old != new);
+        let newly_unfinished =
+            losses(|old, new| old == State::Finished && ![old, State::Rejected].contains(&new));
+        let is_placed = |app: &ApplicationReport| app.state != State::Rejected;
+        let moved = pairs()
+            .filter(|(old, new)| old.queue != new.queue && is_placed(old) && is_placed(new))
+            .map(|(old, new)| Moved {
+                id: old.id.clone(),
+                before: old.queue.clone(),
+                after: new.queue.clone(),
+            });
+        let moved = Vec::from_iter(moved);
+        let warm_up_ms = question.replay.options.warm_up_ms;
+        let regressions =
+            question.fail_above_ms.map(|most| regression::find(old, new, warm_up_ms, most));
+        let nothing_is_lost = newly_rejected.is_empty() && newly_unfinished.is_empty();
+        Self {
+            passed: regressions.as_ref().map(|found| found.is_empty() && nothing_is_lost),
+            regressions: regressions.unwrap_or_default(),
+            changes: difference::of_queues(old, new, &moved),
+            user_changes: difference::of_users(old, new),
+            settings: setting_changes(question.before, question.after),
+            spare_nodes: None,
+            warnings: Vec::new(),
+            newly_rejected,
+            newly_unfinished,
+            moved,
+            before,
+            after,
+        }
+    }
+}
+
+fn setting_changes(before: &Loaded, after: &Loaded) -> Vec<SettingChange> {
+    if before.scheduler() != after.scheduler() {
+        return Vec::new();
+    }
+    // A queue of Fair's is a key too, with no value.
+    let value = |loaded: &Loaded, key| {
+        loaded.value(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
+    };
+    let change = |key| SettingChange {
+        before: value(before, key),
+        after: value(after, key),
+        key: str::to_owned(key),
+    };
+    let keys = BTreeSet::from_iter(before.keys().chain(after.keys()));
+    keys.into_iter().map(change).filter(|it| it.before != it.after).collect()
+}
+
+/// Has the jobs of each old queue, and of the queues below it, name the new one. It warns of an old
+/// queue that no job names.
+fn map_queues(workload: &mut Workload, map: &[(String, String)]) -> Vec<String> {
+    let short = |path: &'_ str| path.strip_prefix("root.").unwrap_or(path).to_owned();
+    let map = Vec::from_iter(map.iter().map(|(old, new)| (short(old), short(new))));
+    let mut is_used = vec![false; map.len()];
+    for job in &mut workload.jobs {
+        let named = short(&job.queue);
+        let renamed = map.iter().enumerate().find_map(|(place, (old, new))| {
+            // Capacity's records give a leaf by its name alone.
+            let is_leaf = old.rsplit('.').next() == Some(&named);
+            let rest = named.strip_prefix(old).or(is_leaf.then_some(""))?;
+            (rest.is_empty() || rest.starts_with('.')).then(|| (place, format!("root.{new}{rest}")))
+        });
+        if let Some((place, path)) = renamed {
+            (is_used[place], job.queue) = (true, Arc::from(path));
+        }
+    }
+    let unused = map.iter().zip(is_used).filter(|(_, is_used)| !is_used);
+    unused.map(|((old, _), _)| format!("--map-queue has no effect: no job names {old:?}")).collect()
+}

@@ -1,0 +1,175 @@
+//! The page of a comparison.
+
+use std::cmp::Reverse;
+
+use maud::{Markup, html};
+use niddy_charts::figures::{count, duration, memory, number, signed_duration};
+use niddy_charts::layout::{table, tiles};
+use niddy_records::Millis;
+use niddy_simulator::Figures;
+
+use super::parts::{self, MOST_ROWS, time};
+use super::usage::Usage;
+use crate::{Comparison, Difference, Loss};
+
+/// The page for a comparison whose runs kept their timelines.
+pub fn of_comparison(comparison: &Comparison) -> String {
+    let Comparison { before, after, changes, user_changes, .. } = comparison;
+    let usage = Usage::of(&after.report, Some(&before.report));
+    let mut most_changed = Vec::from_iter(changes);
+    most_changed.sort_by_key(|it| Reverse(it.worst_ms().abs()));
+    let paths =
+        most_changed.iter().map(|it| (&*it.name, it.after_path.as_deref().unwrap_or(&it.name)));
+    let earlier = &before.report.assumptions;
+    let later = after.report.assumptions.iter().filter(|it| !earlier.contains(it));
+    let body = html! {
+        (verdict(comparison))
+        (losses("Newly rejected", &comparison.newly_rejected))
+        (losses("No longer finishing", &comparison.newly_unfinished))
+        @if let Some(root) = changes.first() { (headlines(root)) }
+        (settings(comparison))
+        h2 { "Queues" }
+        (parts::filter(changes.len()))
+        (differences("queue", changes))
+        h2 { "Users" }
+        (differences("user", user_changes))
+        (moves(comparison))
+        @if let Some(usage) = &usage { (usage.cluster()) (usage.queues(paths)) }
+        (parts::assumptions(earlier.iter().chain(later)))
+    };
+    let subtitle =
+        html! { (parts::describe("Before: ", before)) (parts::describe("After: ", after)) };
+    super::document("Comparison", subtitle, body)
+}
+
+fn verdict(comparison: &Comparison) -> Markup {
+    html! {
+        @for warning in &comparison.warnings { div.panel.notice.tone-orange { p { "Note: " (warning) "." } } }
+        @if let Some(found) = &comparison.after.report.preemption_loop {
+            div.panel.notice.tone-red { p { (crate::describe_loop(found)) } }
+        }
+        @if let Some(passed) = comparison.passed {
+            div.panel.notice.tone-green[passed].tone-red[!passed] {
+                p { strong { (if passed { "Passed" } else { "Failed" }) } }
+                @for regression in comparison.regressions.iter().take(10) { p { (regression) } }
+                @if let Some(spare) = &comparison.spare_nodes { p { (spare) } }
+            }
+        }
+    }
+}
+
+fn losses(title: &str, jobs: &[Loss]) -> Markup {
+    let rows = html! {
+        @for job in jobs.iter().take(MOST_ROWS) { tr { th { (job.id) } td { (job.queue) } td.words { (job.message) } } }
+    };
+    html! {
+        @if !jobs.is_empty() {
+            h2.worse { (title) ": " (count(jobs.len() as u64, "job")) }
+            div.tall { (table(&["job", "queue", "why"], rows)) }
+            (parts::cut_short(jobs.len()))
+        }
+    }
+}
+
+fn headlines(Difference { before, after, .. }: &Difference) -> Markup {
+    let tile = |name, show: fn(&Figures) -> String| {
+        (name, show(after), format!("before: {}", show(before)))
+    };
+    tiles([
+        tile("Jobs finished", |it| number(it.applications - it.rejected - it.unfinished)),
+        tile("Wait, p95", |it| time(it.wait_p95_ms)),
+        tile("Run time, p95", |it| time(it.runtime_p95_ms)),
+        tile("Memory in use, mean", |it| memory(it.use_mean.memory_mb())),
+        tile("Containers preempted", |it| number(it.containers_preempted)),
+    ])
+}
+
+fn settings(comparison: &Comparison) -> Markup {
+    let value = |value: &Option<String>| {
+        html! {
+            @if let Some(value) = value { code { (value) } } @else { span.muted { "not set" } }
+        }
+    };
+    let rows = html! {
+        @for it in comparison.settings.iter().take(MOST_ROWS) {
+            tr { td.words { code { (it.key) } } td { (value(&it.before)) } td { (value(&it.after)) } }
+        }
+    };
+    html! {
+        @if !comparison.settings.is_empty() {
+            h2 { "What was changed" }
+            div.tall { (table(&["setting", "before", "after"], rows)) }
+            (parts::cut_short(comparison.settings.len()))
+        }
+    }
+}
+
+/// Those who lose most come first, and those who gain most last.
+fn differences(kind: &str, all: &[Difference]) -> Markup {
+    let mut felt = Vec::from_iter(all.iter().filter(|it| it.is_felt()));
+    felt.sort_by_key(|it| Reverse(it.worst_ms()));
+    let rows = html! {
+        @for difference @ Difference { before, after, .. } in &felt {
+            tr data-queue=[(kind == "queue").then(|| difference.label())] {
+                th { (difference.label()) }
+                (counts(before.applications, after.applications))
+                (times(before.wait_p50_ms, after.wait_p50_ms))
+                (times(before.wait_p95_ms, after.wait_p95_ms))
+                (times(before.runtime_p50_ms, after.runtime_p50_ms))
+                (times(before.runtime_p95_ms, after.runtime_p95_ms))
+                (counts(before.containers_preempted, after.containers_preempted))
+                td { (after.commonest_reason.map_or("–", |reason| reason.code())) }
+            }
+        }
+    };
+    let headings = [
+        kind,
+        "#jobs",
+        "#wait p50",
+        "#wait p95",
+        "#run p50",
+        "#run p95",
+        "#preempted",
+        "commonest reason after",
+    ];
+    html! {
+        @if !felt.is_empty() { div.tall { (table(&headings, rows)) } }
+        @if felt.len() < all.len() { p.muted { "No change for " (count((all.len() - felt.len()) as u64, kind)) "." } }
+    }
+}
+
+fn counts(before: u64, after: u64) -> Markup {
+    html! { td.figure { (number(after)) @if before != after { small { "was " (number(before)) } } } }
+}
+
+fn times(before: Option<Millis>, after: Option<Millis>) -> Markup {
+    let change = after.zip(before).map(|(after, before)| after as i64 - before as i64);
+    html! {
+        td.figure {
+            @match change {
+                Some(change) if change.abs() >= 1000 => {
+                    span.worse[change > 0].better[change < 0] { (signed_duration(change)) }
+                    small { (time(before)) " → " (time(after)) }
+                }
+                Some(_) => span.muted { (after.map(duration).unwrap_or_default()) },
+                None => span.muted { (time(before)) " → " (time(after)) },
+            }
+        }
+    }
+}
+
+fn moves(comparison: &Comparison) -> Markup {
+    let routes = comparison.routes();
+    let rows = html! {
+        @for ((from, to), jobs) in routes.iter().take(MOST_ROWS) {
+            tr { th { (from) } td { (to) } td.figure { (number(*jobs)) } }
+        }
+    };
+    html! {
+        @if !routes.is_empty() {
+            h2 { "Jobs in another queue" }
+            div.tall { (table(&["before", "after", "#jobs"], rows)) }
+            (parts::cut_short(routes.len()))
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The page of one replay.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use maud::{Markup, html};
+use niddy_charts::figures::{count, duration, memory, number, percent};
+use niddy_charts::layout::{table, tiles};
+use niddy_charts::{Bar, Tone};
+use niddy_records::Millis;
+use niddy_rm_core::Reason;
+use niddy_simulator::{ApplicationReport, QueueReport, Report, State};
+
+use super::parts::{self, MOST_ROWS, time, tone_of};
+use super::usage::Usage;
+use crate::Side;
+
+/// How long each reason held jobs, in sum.
+type Held = BTreeMap<Reason, Millis>;
+
+/// The page for a run that kept its timeline.
+pub fn of_replay(side: &Side) -> String {
+    let report = &side.report;
+    let (usage, held) = (Usage::of(report, None), held_by_queue(report));
+    let body = html! {
+        (headlines(report))
+        @if let Some(found) = &report.preemption_loop {
+            div.panel.notice.tone-red { p { (crate::describe_loop(found)) } }
+        }
+        @if let Some(usage) = &usage { (usage.cluster()) }
+        @if let Some(held) = held.get("root") { (reasons(held)) }
+        h2 { "Queues" }
+        (parts::filter(report.queues.len()))
+        (parts::legend_of(held.get("root").into_iter().flat_map(Held::keys).copied()))
+        div.tall { (queue_table(report, &held)) }
+        @if let Some(usage) = &usage {
+            (usage.queues(report.queues.iter().map(|it| (&*it.path, &*it.path))))
+        }
+        (preemptions(&report.queues))
+        (jobs(report))
+        (parts::assumptions(&report.assumptions))
+    };
+    super::document("Replay", parts::describe("", side), body)
+}
+
+/// A parent includes its children.
+fn held_by_queue(report: &Report) -> BTreeMap<&str, Held> {
+    let mut held = BTreeMap::<_, Held>::new();
+    for app in &report.applications {
+        let parents = app.queue.match_indices('.').map(|(end, _)| &app.queue[..end]);
+        for path in parents.chain([&*app.queue]) {
+            for &(reason, time) in &app.held_ms {
+                *held.entry(path).or_default().entry(reason).or_default() += time;
+            }
+        }
+    }
+    held
+}
+
+fn headlines(report: &Report) -> Markup {
+    let Some(QueueReport { figures: all, .. }) = report.queues.first() else { return html! {} };
+    let finished = report.applications.iter().filter(|it| it.state == State::Finished).count();
+    let root = report.timeline.as_ref().and_then(|it| it.queues.get("root"));
+    let cluster_mb = root.map_or(0, |root| root.maximum.memory_mb());
+    let remark = |median, recorded: Option<Millis>| match recorded {
+        Some(recorded) => {
+            format!("median {}; p95 as recorded {}", time(median), duration(recorded))
+        }
+        None => format!("median {}", time(median)),
+    };
+    tiles([
+        (
+            "Jobs finished",
+            number(finished as u64),
+            format!(
+                "of {}, in {}",
+                number(report.applications.len() as u64),
+                duration(report.end_ms)
+            ),
+        ),
+        ("Wait, p95", time(all.wait_p95_ms), remark(all.wait_p50_ms, all.recorded_wait_p95_ms)),
+        (
+            "Run time, p95",
+            time(all.runtime_p95_ms),
+            remark(all.runtime_p50_ms, all.recorded_runtime_p95_ms),
+        ),
+        (
+            "Memory in use, mean",
+            percent(all.use_mean.memory_mb(), cluster_mb),
+            format!("peak {}", percent(all.use_peak.memory_mb(), cluster_mb)),
+        ),
+        (
+            "Preempted",
+            number(report.containers_preempted),
+            format!("of {}", count(report.containers_allocated, "container")),
+        ),
+    ])
+}
+
+fn reasons(held: &Held) -> Markup {
+    let mut rows = Vec::from_iter(held);
+    rows.sort_by_key(|&(_, time)| Reverse(time));
+    let all: Millis = held.values().sum();
+    let rows = html! {
+        @for (&reason, &time) in rows {
+            tr {
+                th { (reason) }
+                td { (reason.description()) }
+                td.figure { (duration(time)) }
+                td.figure { (percent(time as i64, all as i64)) }
+                td.track { (Bar::new(all as f64).segment(tone_of(reason), time as f64, reason.code()).render()) }
+            }
+        }
+    };
+    html! {
+        h2 { "Why jobs waited" }
+        (table(&["reason", "meaning", "#time held, all jobs", "#share", ""], rows))
+    }
+}
+
+fn queue_table(report: &Report, held: &BTreeMap<&str, Held>) -> Markup {
+    let is_recorded = report.queues.iter().any(|it| it.figures.recorded_wait_p95_ms.is_some());
+    let cell = |replayed, recorded| {
+        html! {
+            td.figure { (time(replayed)) @if is_recorded { small { "recorded " (time(recorded)) } } }
+        }
+    };
+    let rows = html! {
+        @for QueueReport { path, guaranteed, figures } in &report.queues {
+            @let [least, mean, peak] = [guaranteed, &figures.use_mean, &figures.use_peak].map(|it| it.memory_mb());
+            @let reasons = held.get(&**path).into_iter().flatten();
+            @let all = reasons.clone().map(|(_, &time)| time as f64).sum();
+            tr data-queue=(path) {
+                th { (path) }
+                td.figure { (number(figures.applications)) }
+                (cell(figures.wait_p50_ms, figures.recorded_wait_p50_ms))
+                (cell(figures.wait_p95_ms, figures.recorded_wait_p95_ms))
+                (cell(figures.runtime_p95_ms, figures.recorded_runtime_p95_ms))
+                td.figure { (memory(mean)) }
+                td.track {
+                    (Bar::new(peak.max(least) as f64)
+                        .segment(Tone::Blue, mean as f64, format!("mean {}", memory(mean)))
+                        .segment(Tone::Grey, (peak - mean) as f64, format!("peak {}", memory(peak)))
+                        .mark(least as f64, format!("guaranteed {}", memory(least)))
+                        .render())
+                }
+                td.track {
+                    (reasons.fold(Bar::new(all), |bar, (&reason, &time)| {
+                        bar.segment(tone_of(reason), time as f64, format!("{reason} {}", duration(time)))
+                    }).render())
+                }
+            }
+        }
+    };
+    let headings = ["queue", "#jobs", "#wait p50", "#wait p95", "#run p95", "#mean use"];
+    table(
+        &[&headings[..], &["mean, peak and guarantee (mark)", "what held its jobs"]].concat(),
+        rows,
+    )
+}
+
+fn preemptions(queues: &[QueueReport]) -> Markup {
+    let losers = Vec::from_iter(queues.iter().filter(|it| it.figures.containers_preempted > 0));
+    let rows = html! {
+        @for QueueReport { path, figures, .. } in &losers {
+            tr data-queue=(path) {
+                th { (path) }
+                td.figure { (number(figures.containers_preempted)) }
+                td.figure { (duration(figures.lost_work_ms)) }
+                td.figure { (format!("{:.2}", figures.lost_work.memory_mb() as f64 / 1024.0 / 3600.0)) }
+            }
+        }
+    };
+    html! {
+        @if !losers.is_empty() {
+            h2 { "Preemption" }
+            div.tall { (table(&["queue", "#containers killed", "#their run time", "#GB-hours lost"], rows)) }
+        }
+    }
+}
+
+/// Those that did not finish, and then those that were held longest.
+fn jobs(report: &Report) -> Markup {
+    let held = |app: &ApplicationReport| app.held_ms.iter().map(|(_, time)| time).sum::<Millis>();
+    let is_notable = |app: &&ApplicationReport| app.state != State::Finished || held(app) > 0;
+    let mut apps = Vec::from_iter(report.applications.iter().filter(is_notable));
+    apps.sort_by_key(|app| (app.state == State::Finished, Reverse(held(app))));
+    let rows = html! {
+        @for app in apps.iter().take(MOST_ROWS) {
+            tr {
+                th { (app.id) }
+                td { (app.queue) }
+                td { (app.user) }
+                td.worse[app.state != State::Finished] { (format!("{:?}", app.state).to_lowercase()) }
+                td.figure { (duration(held(app))) }
+                td.words { (app.message.as_deref().or(app.reason.map(Reason::description)).unwrap_or_default()) }
+            }
+        }
+    };
+    html! {
+        @if !apps.is_empty() {
+            h2 { "The jobs that fared worst" }
+            p.muted { code { "niddy explain JOB" } ", with the same arguments, finds the change that would help one." }
+            div.tall { (table(&["job", "queue", "user", "state", "#held for", "why"], rows)) }
+            (parts::cut_short(apps.len()))
+        }
+    }
+}

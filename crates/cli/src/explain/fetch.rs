@@ -1,0 +1,81 @@
+//! The replies of a running ResourceManager.
+
+use std::time::Duration;
+
+use niddy_advice::Answer;
+use niddy_records::ApplicationId;
+use niddy_workload::{Encoding, Snapshot};
+use ureq::Agent;
+
+use crate::inputs::Invalid;
+
+const MOST_BYTES: u64 = 1 << 30;
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+const ANSWER_WITHIN: Duration = Duration::from_secs(120);
+const BY_HAND: &str = "save its apps, nodes and scheduler replies with curl, and use --snapshot";
+
+pub(super) struct Server {
+    agent: Agent,
+    /// Up to and including `/ws/v1/cluster`.
+    base: String,
+}
+
+impl Server {
+    /// `address` may be any URL that was copied from its pages, or just `host:port`.
+    pub(super) fn at(address: &str) -> Result<Self, Invalid> {
+        let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
+        if scheme != "http" {
+            return Err(Invalid::because(format!("{address}: only http is spoken: {BY_HAND}")));
+        }
+        let root = ["/ws/v1", "/cluster", "/ui2"].iter().filter_map(|page| rest.find(page)).min();
+        let root = rest[..root.unwrap_or(rest.len())].trim_end_matches('/');
+        let port = if root.contains([':', '/']) || address.contains("://") { "" } else { ":8088" };
+        let config = Agent::config_builder()
+            .timeout_connect(Some(CONNECT_WITHIN))
+            .timeout_global(Some(ANSWER_WITHIN));
+        Ok(Self {
+            agent: config.build().into(),
+            base: format!("http://{root}{port}/ws/v1/cluster"),
+        })
+    }
+
+    /// What niddy's own server says of `app`. Hadoop's has no such route.
+    pub(super) fn own_answer(&self, app: &str) -> Option<Answer> {
+        let id: ApplicationId = app.parse().ok()?;
+        serde_json::from_slice(&self.get(&format!("apps/{id}/wait")).ok()?.1).ok()
+    }
+
+    /// The applications in queues, and `app` wherever it is, with the nodes and the queues.
+    pub(super) fn snapshot(
+        &self,
+        app: Option<&str>,
+        encoding: Encoding,
+    ) -> Result<Snapshot, Invalid> {
+        let apps = self.get("apps?states=ACCEPTED,RUNNING")?;
+        let (nodes, scheduler) = (self.get("nodes")?, self.get("scheduler")?);
+        let mut snapshot = Snapshot::parse(&apps, &nodes, Some(&scheduler), encoding)?;
+        let unlisted = app.filter(|app| snapshot.apps.iter().all(|it| it.id != *app));
+        if let Some(id) = unlisted.and_then(|app| app.parse::<ApplicationId>().ok())
+            && let Ok((name, one)) = self.get(&format!("apps/{id}"))
+        {
+            let listed = (name, [&b"{\"apps\":"[..], &one, b"}"].concat());
+            snapshot.apps.extend(Snapshot::parse(&listed, &nodes, None, encoding)?.apps);
+        }
+        Ok(snapshot)
+    }
+
+    /// The reply's URL and its bytes.
+    fn get(&self, route: &str) -> Result<(String, Vec<u8>), Invalid> {
+        let url = format!("{}/{route}", self.base);
+        let reply = self.agent.get(&url).header("Accept", "application/json").call();
+        let bytes =
+            reply.and_then(|it| it.into_body().with_config().limit(MOST_BYTES).read_to_vec());
+        match bytes {
+            Ok(bytes) => Ok((url, bytes)),
+            Err(ureq::Error::StatusCode(401 | 403)) => {
+                Err(Invalid::because(format!("{url} wants to know who asks: {BY_HAND}")))
+            }
+            Err(error) => Err(Invalid::because(format!("cannot fetch {url}: {error}"))),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! `niddy explain`.
+
+mod fetch;
+mod plain;
+
+use std::io;
+use std::path::PathBuf;
+
+use niddy_advice::{Answer, Listing, Present};
+use niddy_config::{Loaded, Sources};
+use niddy_simulator::Options;
+use niddy_workload::Snapshot;
+
+use self::fetch::Server;
+use crate::arguments::{self, Explain};
+use crate::diagnostics::{self, Excerpts};
+use crate::inputs::{self, Invalid};
+use crate::{Outcome, example, terminal};
+
+enum Reply {
+    One(Box<Answer>),
+    All(Listing),
+}
+
+pub(crate) fn run(arguments: &Explain) -> io::Result<Outcome> {
+    let (app, config) = split(&arguments.names);
+    let is_live = arguments.server.is_some() || arguments.snapshot.is_some();
+    let is_example = !is_live && arguments.jobs.workload.is_empty();
+    if is_example && !config.is_empty() {
+        arguments::lacks("explain", "say where the jobs are: --workload, --server or --snapshot");
+    }
+    let base = if is_example { example::sources() } else { Sources::new() };
+    let sources = arguments.common.sources(base, config);
+    // A running cluster shows its own queues.
+    let sources = (!is_live || !config.is_empty()).then_some(sources);
+    let loaded = sources.clone().unwrap_or_default().load();
+    if sources.is_some() {
+        diagnostics::print(loaded.diagnostics(), Excerpts::ErrorsOnly);
+    }
+    let spinner = terminal::spinner("looking for the cause, and trying remedies");
+    let reply = match sources {
+        Some(sources) if !is_live => of_replay(arguments, app.as_deref(), &sources, &loaded),
+        _ if loaded.config().is_none() => Err(Invalid::default()),
+        sources => of_present(arguments, app.as_deref(), sources),
+    };
+    drop(spinner);
+    match (reply, arguments.common.json) {
+        (Err(invalid), _) => return invalid.report(&loaded, &arguments.common),
+        (Ok(Reply::One(answer)), true) => terminal::print_json(&answer),
+        (Ok(Reply::One(answer)), false) => terminal::print(|out| plain::write_answer(out, &answer)),
+        (Ok(Reply::All(listing)), true) => terminal::print_json(&listing),
+        (Ok(Reply::All(listing)), false) => {
+            terminal::print(|out| plain::write_listing(out, &listing))
+        }
+    }?;
+    Ok(Outcome::Done)
+}
+
+/// The first name is the application's, unless it is or looks like a configuration.
+fn split(names: &[PathBuf]) -> (Option<String>, &[PathBuf]) {
+    let is_config = |name: &PathBuf| {
+        let is_folder_of_xml = || {
+            let mut files = name.read_dir().into_iter().flatten().flatten();
+            files.any(|file| file.path().extension().is_some_and(|it| it == "xml"))
+        };
+        name.is_file() || name.extension().is_some_and(|it| it == "xml") || is_folder_of_xml()
+    };
+    match names {
+        [first, rest @ ..] if !is_config(first) => (Some(first.to_string_lossy().into()), rest),
+        _ => (None, names),
+    }
+}
+
+fn of_replay(
+    arguments: &Explain,
+    app: Option<&str>,
+    sources: &Sources,
+    loaded: &Loaded,
+) -> Result<Reply, Invalid> {
+    let options = Options { until_ms: arguments.at, ..Options::default() };
+    let replay = inputs::replay("explain", (&arguments.jobs, &arguments.common), options, loaded)?;
+    Ok(match app {
+        Some(app) => {
+            Reply::One(niddy_advice::explain_replay(app, &replay, sources, loaded)?.into())
+        }
+        None => Reply::All(niddy_advice::list_replay(&replay, loaded)?),
+    })
+}
+
+fn of_present(
+    arguments: &Explain,
+    app: Option<&str>,
+    sources: Option<Sources>,
+) -> Result<Reply, Invalid> {
+    let (overrides, encoding) = (&arguments.common.set, arguments.common.encoding());
+    let snapshot = match (&arguments.snapshot, &arguments.server) {
+        (Some(folder), _) => Snapshot::read(folder, encoding)?,
+        (None, address) => {
+            let server = Server::at(address.as_deref().unwrap_or_default())?;
+            let as_it_is = app.filter(|_| sources.is_none() && overrides.is_empty());
+            if let Some(answer) = as_it_is.and_then(|app| server.own_answer(app)) {
+                return Ok(Reply::One(answer.into()));
+            }
+            server.snapshot(app, encoding)?
+        }
+    };
+    let present = match sources {
+        Some(sources) => Present::new(&snapshot, sources)?,
+        None => Present::as_shown(&snapshot, overrides)?,
+    };
+    if present.loaded().config().is_none() {
+        let is_error =
+            |it: &&niddy_config::Diagnostic| it.severity() == niddy_config::Severity::Error;
+        return Err(Invalid(
+            present.loaded().diagnostics().iter().filter(is_error).cloned().collect(),
+        ));
+    }
+    Ok(match app {
+        Some(app) => Reply::One(present.explain(app)?.into()),
+        None => Reply::All(present.list()?),
+    })
+}

@@ -1,0 +1,120 @@
+//! The inputs of a replay, and what is printed when they will not do.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use niddy_advice::{Check, Replay};
+use niddy_config::{Diagnostic, Loaded, Severity};
+use niddy_simulator::Options;
+use niddy_workload::{Error, Nodes, Reading, Workload};
+
+use crate::arguments::{self, Common, Jobs};
+use crate::diagnostics::{self, Excerpts};
+use crate::{Outcome, example, terminal};
+
+/// What is wrong besides the configuration, whose own problems were printed as it was read.
+#[derive(Debug, Default)]
+pub(crate) struct Invalid(pub(crate) Vec<Diagnostic>);
+
+impl Invalid {
+    pub(crate) fn because(message: impl Into<String>) -> Self {
+        Self(vec![Diagnostic::new(Severity::Error, message)])
+    }
+
+    /// Prints it, and for a script the JSON of `check` too.
+    pub(crate) fn report(self, loaded: &Loaded, common: &Common) -> io::Result<Outcome> {
+        diagnostics::print(&self.0, Excerpts::ErrorsOnly);
+        if common.json {
+            let check = niddy_advice::check(loaded, None);
+            terminal::print_json(&self.0.into_iter().fold(check, Check::with))?;
+        }
+        Ok(Outcome::InvalidInput)
+    }
+}
+
+impl From<Error> for Invalid {
+    fn from(error: Error) -> Self {
+        Self(vec![diagnostics::of_input(&error)])
+    }
+}
+
+impl From<niddy_advice::Error> for Invalid {
+    fn from(error: niddy_advice::Error) -> Self {
+        Self::because(error.to_string())
+    }
+}
+
+/// The workload and the nodes that the flags of `command` name, or else the built-in example's.
+pub(crate) fn replay(
+    command: &str,
+    (jobs, common): (&Jobs, &Common),
+    options: Options,
+    loaded: &Loaded,
+) -> Result<Replay, Invalid> {
+    let nodes = match common.nodes.as_slice() {
+        [] if jobs.workload.is_empty() => Nodes::from_arguments(&[example::NODES]).map(Some),
+        [] => Ok(None),
+        given => Nodes::from_arguments_in(given, common.encoding()).map(Some),
+    };
+    let (mut workload, nodes) = match (workload(jobs, common, loaded), nodes) {
+        (Ok(workload), Ok(nodes)) => (workload, nodes),
+        (workload, nodes) => {
+            let errors = [workload.err(), nodes.err()];
+            return Err(Invalid(errors.iter().flatten().map(diagnostics::of_input).collect()));
+        }
+    };
+    let nodes = nodes.or(workload.nodes.take()).unwrap_or_else(|| {
+        let message = "the workload does not describe a cluster, so add one: --nodes 100x64g:16";
+        arguments::lacks(command, message)
+    });
+    if workload.jobs.iter().all(|job| job.submit_ms < options.warm_up_ms) && options.warm_up_ms > 0
+    {
+        return Err(Invalid::because("--warm-up leaves nothing: every job is submitted within it"));
+    }
+    loaded.config().ok_or_else(Invalid::default)?;
+    Ok(Replay { workload, nodes, options })
+}
+
+fn workload(jobs: &Jobs, common: &Common, loaded: &Loaded) -> Result<Workload, Error> {
+    let reading = Reading {
+        encoding: common.encoding(),
+        allocation: loaded.config().map(niddy_advice::allocation).unwrap_or_default(),
+        master: jobs.master_size.clone(),
+        container: jobs.container_size.clone(),
+    };
+    let mut workload = match jobs.workload.as_slice() {
+        [] => example::workload()?,
+        files => Workload::read_all(files, &reading)?,
+    };
+    let is_sized = reading.master.is_some() || reading.container.is_some();
+    if is_sized && workload.jobs.iter().all(|job| job.record.is_none()) {
+        let note =
+            "--master-size and --container-size have no effect: this workload gives its sizes";
+        workload.assumptions.push(note.to_owned());
+    }
+    jobs.groups.iter().try_for_each(|file| workload.read_groups(file, reading.encoding))?;
+    jobs.scale.into_iter().try_for_each(|factor| workload.scale(factor))?;
+    if jobs.place_by_rules {
+        workload.forget_queues();
+    }
+    Ok(workload)
+}
+
+/// Refuses an output, named by `flag`, that is one of the inputs.
+pub(crate) fn protect<'a>(
+    (flag, output): (&str, Option<&Path>),
+    (jobs, nodes): (&'a Jobs, &[String]),
+    configs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Invalid> {
+    let Some(output) = output else { return Ok(()) };
+    let Some(path) = output.canonicalize().ok().filter(|path| path.is_file()) else {
+        return Ok(());
+    };
+    let named = configs.into_iter().chain(&jobs.workload).chain(&jobs.groups).cloned();
+    let mut inputs = named.chain(nodes.iter().map(PathBuf::from));
+    if inputs.any(|input| input.canonicalize().is_ok_and(|input| input == path)) {
+        let error = Diagnostic::new(Severity::Error, format!("{flag} would overwrite this input"));
+        return Err(Invalid(vec![error.with_place(output, None)]));
+    }
+    Ok(())
+}

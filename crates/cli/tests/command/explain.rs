@@ -1,0 +1,239 @@
+//! `niddy explain` on replays. The waiting cases from the field are here, each with its remedy.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::*;
+
+const HEADER: &str = "id,submit,queue,user,tasks,memory_mb,vcores,seconds,master_mb\n";
+const FAIR_PREEMPTION: &str = "--set yarn.scheduler.fair.preemption=true \
+    --set defaultFairSharePreemptionTimeout=5 --set defaultFairSharePreemptionThreshold=1";
+
+fn desk(queues: &str, rows: &str) -> Desk {
+    Desk::with(&[("queues.xml", queues), ("jobs.csv", &format!("{HEADER}{rows}"))])
+}
+
+/// The answer, after checking with `simulate` that its changes get the job more containers by `at`.
+fn explain(desk: &Desk, app: &str, flags: &str, at: &str) -> Value {
+    let inputs = format!("queues.xml --workload jobs.csv {flags}");
+    let answer = desk.run(&format!("explain {app} {inputs} --at {at} --json")).json();
+    let granted = |changes: &[Value]| {
+        let mut command = desk.command(&format!("simulate {inputs} --until {at} --events events"));
+        for change in changes {
+            let [key, value] = ["key", "value"].map(|field| change[field].as_str().unwrap());
+            command.args(["--set", &format!("{key}={value}")]);
+        }
+        assert_eq!(Run::of(&mut command).status, 0);
+        desk.read("events").matches(&format!(r#""allocate","app":"{app}""#)).count()
+    };
+    let changes = answer["changes"].as_array().unwrap();
+    assert!(changes.is_empty() || granted(changes) > granted(&[]), "{answer:#}");
+    answer
+}
+
+/// The reason, the key that binds and the remedy's value, without Capacity's prefix.
+fn gist(answer: &Value) -> String {
+    let text =
+        |value: &Value| value.as_str().unwrap_or("-").replace("yarn.scheduler.capacity.", "");
+    let changes = answer["changes"].as_array().unwrap().iter();
+    let changes =
+        Vec::from_iter(changes.map(|it| format!("{}={}", text(&it["key"]), text(&it["value"]))));
+    format!(
+        "{} | {} | {}",
+        text(&answer["reason"]),
+        text(&answer["setting"]["key"]),
+        changes.join(" ")
+    )
+}
+
+#[test]
+fn spark_pr_56715_a_second_master_needs_half_of_a_small_cluster() {
+    let queues = capacity(&[
+        "root.queues=default",
+        "root.default.capacity=100",
+        "maximum-am-resource-percent=0.1",
+    ]);
+    let desk = desk(
+        &queues,
+        "first,0,default,ann,1,1024,1,600,2048\nsecond,1,default,ann,1,1024,1,600,2048\n",
+    );
+    // 40% of 8 GB is 3.2 GB, which the scheduler rounds up to the 4 GB of two masters.
+    let answer = explain(&desk, "second", "--nodes 1x8g:8", "1m");
+    assert_eq!(
+        gist(&answer),
+        "master-limit | maximum-am-resource-percent | maximum-am-resource-percent=0.4"
+    );
+    assert_eq!(answer["numbers"]["used"]["memory_mb"], 2048);
+    assert_eq!(
+        (&answer["setting"]["file"], &answer["setting"]["line"]),
+        (&json!("queues.xml"), &json!(4))
+    );
+    assert_snapshot!(desk.run("explain second queues.xml --workload jobs.csv --nodes 1x8g:8"), @"");
+}
+
+#[test]
+fn oryx_359_no_setting_stands_in_for_a_node() {
+    let desk = desk(CAPACITY, "job,0,etl,ann,1,1024,1,60,1024\n");
+    fs::write(desk.0.path().join("nodes.json"), r#"{"nodes": {}}"#).unwrap();
+    let answer = explain(&desk, "job", "--nodes nodes.json", "1m");
+    assert_eq!((gist(&answer).as_str(), &answer["remedy"]), ("no-live-nodes | - | ", &Value::Null));
+    assert_eq!(explain(&desk, "job", "--nodes 1x8g:8", "1m")["reason"], Value::Null);
+}
+
+#[test]
+fn a_lone_user_needs_a_factor_of_five_to_fill_the_cluster_from_a_fifth() {
+    let queues = capacity(&["root.queues=a,b", "root.a.capacity=20", "root.b.capacity=80"]);
+    let answer = explain(
+        &desk(&queues, "job,0,a,ann,100,1024,1,3600,1024\n"),
+        "job",
+        "--nodes 10x10g:10",
+        "10m",
+    );
+    assert_eq!(gist(&answer), "user-limit | root.a.user-limit-factor | root.a.user-limit-factor=5");
+    assert_eq!([&answer["before"]["containers"], &answer["after"]["containers"]], [21, 100]);
+    assert_eq!(
+        (&answer["setting"]["file"], &answer["holders"][0]["id"]),
+        (&Value::Null, &json!("job"))
+    );
+}
+
+#[test]
+fn yarn_3414_a_starved_queue_under_a_full_parent_is_held_by_that_parent() {
+    let queues = r#"<allocations>
+      <queue name="q1"><maxResources>20480 mb, 100 vcores</maxResources><queue name="x"/><queue name="y"/></queue>
+      <queue name="q2"/><queue name="q3"/>
+    </allocations>"#;
+    let rows = "x,0,q1.x,ann,19,1024,1,9000,1024\nq2,0,q2,bo,29,1024,1,9000,1024\n\
+                q3,0,q3,cy,49,1024,1,9000,1024\ny,60,q1.y,di,9,1024,1,9000,1024\n";
+    let flags = format!(
+        "--nodes 10x10g:100 {FAIR_PREEMPTION} --set yarn.scheduler.fair.am.preemption=false"
+    );
+    assert_eq!(
+        gist(&explain(&desk(queues, rows), "y", &flags, "15m")),
+        "queue-maximum | root.q1.maxResources | niddy.preemption.useful-kills-only=true"
+    );
+}
+
+#[test]
+fn a_cluster_full_of_one_task_jobs_yields_only_if_queues_are_protected() {
+    let rows =
+        String::from_iter((0..8).map(|job| format!("a{job},{job},a,ann,1,1024,1,9000,1024\n")));
+    let queues = r#"<allocations><queue name="a"/><queue name="b"/></allocations>"#;
+    let desk = desk(queues, &(rows + "b,60,b,bo,15,1024,1,9000,1024\n"));
+    let answer = explain(&desk, "b", &format!("--nodes 2x8g:8 {FAIR_PREEMPTION}"), "10m");
+    assert_eq!(
+        gist(&answer),
+        "cluster-full | niddy.preemption.protect | niddy.preemption.protect=queue"
+    );
+    assert_eq!(answer["after"]["containers"], 8);
+}
+
+#[test]
+fn taken_gpus_yield_only_if_queues_are_protected() {
+    let queues = r#"<allocations><defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>
+      <queue name="a"/><queue name="b"/></allocations>"#;
+    let jobs = "id,submit,queue,user,tasks,memory_mb,vcores,seconds,gpu\n\
+                a,0,a,ann,8,4096,1,9000,1\nb,60,b,bo,8,4096,1,9000,1\n";
+    let desk = Desk::with(&[("queues.xml", queues), ("jobs.csv", jobs)]);
+    let flags = format!("--nodes 2x32g:32,gpu=4 --set yarn.resource-types=gpu {FAIR_PREEMPTION}");
+    assert_eq!(
+        gist(&explain(&desk, "b", &flags, "10m")),
+        "cluster-full | niddy.preemption.protect | niddy.preemption.protect=queue"
+    );
+}
+
+#[test]
+fn yarn_10613_conservative_preemption_leaves_a_second_user_waiting() {
+    let queues = capacity(&[
+        "root.queues=etl",
+        "root.etl.capacity=100",
+        "root.etl.minimum-user-limit-percent=50",
+        "resource-calculator=org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
+    ]);
+    let desk = desk(
+        &queues,
+        "first,0,etl,ann,57,1024,1,9000,1024\nsecond,30,etl,bo,57,1024,1,9000,1024\n",
+    );
+    let within = "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption";
+    let flags = format!(
+        "--nodes 6x10g:100 --set yarn.resourcemanager.scheduler.monitor.enable=true --set {within}.enabled=true"
+    );
+    assert_eq!(
+        gist(&explain(&desk, "second", &flags, "10m")),
+        format!("cluster-full | {within}.conservative-drf | {within}.conservative-drf=false")
+    );
+}
+
+#[test]
+fn each_limit_and_refusal_gets_the_least_value_that_lifts_it() {
+    let (master, tasks) = (
+        "other,0,etl,ann,1,1024,1,900,1024\njob,5,etl,ann,1,1024,1,900,1024\n",
+        "job,0,etl,ann,9,1024,1,900,1024\n",
+    );
+    let large = "job,0,etl,ann,1,12288,1,900,1024\n";
+    let etl = |setting: &str| {
+        capacity(&[
+            "root.queues=etl",
+            "root.etl.capacity=100",
+            "maximum-am-resource-percent=1",
+            setting,
+        ])
+    };
+    let fair = |element: &str| {
+        format!(
+            "<allocations><queue name='root'><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps><queue name='etl'>{element}</queue></queue></allocations>"
+        )
+    };
+    let cases = [
+        (etl("root.etl.max-parallel-apps=1"), master, ""),
+        (etl("root.etl.maximum-applications=1"), master, ""),
+        (etl("root.etl.state=STOPPED"), master, ""),
+        (
+            etl("root.etl.maximum-allocation-mb=8192"),
+            large,
+            "--set yarn.scheduler.maximum-allocation-mb=16384",
+        ),
+        (fair(""), large, ""),
+        (fair("<maxRunningApps>1</maxRunningApps>"), master, ""),
+        (fair("<maxAMShare>0.05</maxAMShare>"), master, "--set root.etl.schedulingPolicy=fair"),
+        (fair("<maxResources>5120 mb, 5 vcores</maxResources>"), tasks, ""),
+        (fair("<aclSubmitApps>bo ops</aclSubmitApps>"), tasks, "--set yarn.acl.enable=true"),
+    ];
+    let gists = cases.map(|(queues, rows, flags)| {
+        gist(&explain(&desk(&queues, rows), "job", &format!("--nodes 1x32g:32 {flags}"), "5m"))
+    });
+    assert_snapshot!(gists.join("\n"), @"");
+}
+
+#[test]
+fn a_limit_that_hides_another_is_raised_with_it() {
+    let queues =
+        capacity(&["root.queues=etl", "root.etl.capacity=100", "root.etl.max-parallel-apps=1"]);
+    let desk =
+        desk(&queues, "other,0,etl,ann,1,1024,1,900,2048\njob,5,etl,ann,1,1024,1,900,2048\n");
+    let answer = explain(&desk, "job", "--nodes 1x8g:8", "5m");
+    assert_eq!(answer["remedy"], Value::Null);
+    assert_eq!(
+        gist(&answer),
+        "max-running-apps | root.etl.max-parallel-apps | root.etl.max-parallel-apps=2 maximum-am-resource-percent=0.4"
+    );
+}
+
+#[test]
+fn with_no_application_named_those_that_wait_are_grouped_by_reason() {
+    let rows = "a,0,etl,ann,40,1024,1,600,1024\nb,1,adhoc,bo,1,1024,1,600,1024\nc,2,adhoc,bo,1,1024,1,5,1024\n\
+                d,3,adhoc,bo,1,1024,1,5,1024\ne,4,nowhere,bo,1,1024,1,5,1024\n";
+    assert_snapshot!(desk(CAPACITY, rows).run("explain queues.xml --workload jobs.csv --nodes 4x8g:8 --at 1m"), @"");
+}
+
+#[test]
+fn a_job_that_is_unknown_or_still_to_come_is_an_error() {
+    let desk = desk(CAPACITY, "late,100,etl,ann,1,1024,1,5,1024\n");
+    for (arguments, complaint) in
+        [("lat", r#"no job "lat""#), ("late --at 10s", "submitted only at 1m40s")]
+    {
+        let run =
+            desk.run(&format!("explain {arguments} queues.xml --workload jobs.csv --nodes 1x8g:8"));
+        assert!(run.status == 1 && run.stderr.contains(complaint), "{run}");
+    }
+}
