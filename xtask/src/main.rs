@@ -38,7 +38,13 @@ enum Chore {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Time Hadoop's schedulers and ours on the same events (needs Java 17 and Maven)
+    /// Run stock Hadoop nodes, clients and jobs on our server (needs Java 17, Maven and Python)
+    #[command(disable_help_flag = true)]
+    Interop {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Time Hadoop's schedulers and ours on the same events; or the servers, with `rpc` or `polling`
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -82,7 +88,11 @@ fn main() -> Result<()> {
         }
         Chore::Api => api::rewrite(&shell, &workspace),
         Chore::Snapshots { references } => snapshots::check(&shell, &here.join(references)),
-        Chore::Bench { arguments } => bench(&shell, &arguments),
+        Chore::Interop { arguments } => interop(&shell, &workspace, "debug", &arguments),
+        Chore::Bench { arguments } => match arguments.first().map(String::as_str) {
+            Some("rpc" | "polling") => interop(&shell, &workspace, "release", &arguments),
+            _ => bench(&shell, &arguments),
+        },
         Chore::Dist => dist::build(&shell, &workspace),
         Chore::Parity { .. } => Ok(()),
     }
@@ -91,6 +101,23 @@ fn main() -> Result<()> {
 fn bench(shell: &Shell, arguments: &[String]) -> Result<()> {
     let run = cmd!(shell, "cargo run --quiet --release -p niddy-parity --bin bench --");
     Ok(run.args(arguments).quiet().run()?)
+}
+
+/// `profile` names the folder of `target` that the server and its peers are built in.
+fn interop(
+    shell: &Shell,
+    workspace: &Workspace,
+    profile: &str,
+    arguments: &[String],
+) -> Result<()> {
+    // Built together, they have the features that the tests have, and share their build.
+    let packages: &[&str] = match profile {
+        "release" => &["--release", "-p", "niddy-cli", "-p", "niddy-interop"],
+        _ => &["--workspace", "--bins", "--tests"],
+    };
+    cmd!(shell, "cargo build --locked --quiet {packages...}").run()?;
+    let program = workspace.target_directory.join(profile).join("niddy-interop");
+    Ok(cmd!(shell, "{program} {arguments...}").quiet().run()?)
 }
 
 fn lint(shell: &Shell) -> Result<()> {

@@ -30,6 +30,7 @@ pub(crate) struct Dependency {
     pub(crate) req: String,
     /// Only our own crates have one.
     pub(crate) path: Option<PathBuf>,
+    kind: Option<String>,
 }
 
 impl Workspace {
@@ -50,8 +51,10 @@ impl Workspace {
 }
 
 impl Package {
+    /// Without what only its tests need and names no version: Cargo drops that when it publishes.
     pub(crate) fn own_dependencies(&self) -> impl Iterator<Item = &Dependency> {
-        self.dependencies.iter().filter(|dependency| dependency.path.is_some())
+        let is_dropped = |it: &Dependency| it.kind.as_deref() == Some("dev") && it.req == "*";
+        self.dependencies.iter().filter(move |it| it.path.is_some() && !is_dropped(it))
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) const NODES: &str = "10x32g:16";
 pub(crate) const NEXT_STEPS: &str = "\
 This was the built-in example: adhoc and reports wait while the cluster has room. Ask why, and try a remedy:
   niddy explain
+  niddy simulate --set yarn.scheduler.capacity.root.adhoc.maximum-am-resource-percent=0.5
   niddy simulate --set yarn.scheduler.capacity.root.reports.user-limit-factor=3
 Then replay your own cluster:
   niddy simulate /etc/hadoop/conf --workload jobs.json --nodes 100x64g:16";

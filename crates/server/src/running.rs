@@ -3,11 +3,12 @@
 use std::net::IpAddr;
 use std::sync::{Arc, mpsc};
 
-use niddy_records::{ApplicationId, ContainerReport, Millis, Priority};
+use niddy_records::{ApplicationId, Millis, Priority};
 use niddy_rm_core::{Config, Handle};
 use niddy_status::{Details, Refusal, Running};
 use parking_lot::Mutex;
 
+use crate::Addresses;
 use crate::books::Change;
 use crate::link::Link;
 
@@ -16,12 +17,13 @@ const FRESH_FOR: Millis = 1000;
 
 pub(crate) struct Window {
     link: Link,
+    addresses: Addresses,
     details: Mutex<Arc<Details>>,
 }
 
 impl Window {
-    pub(crate) fn new(link: Link) -> Self {
-        Self { link, details: Mutex::default() }
+    pub(crate) fn new(link: Link, addresses: Addresses) -> Self {
+        Self { link, addresses, details: Mutex::default() }
     }
 
     fn change(&self, user: &str, id: ApplicationId, change: Change) -> Result<(), Refusal> {
@@ -64,12 +66,27 @@ impl Running for Window {
         self.link.site().options().listen.admits(address.to_canonical())
     }
 
-    fn containers(&self, id: ApplicationId) -> Result<Vec<ContainerReport>, Refusal> {
-        let (sender, answer) = mpsc::channel();
-        self.link.run(move |turn| {
-            drop(sender.send(turn.core.application(id).map(|_| turn.core.containers(id))));
-        });
-        answer.recv().map_err(stopping)?.ok_or(Refusal::Unknown(id))
+    fn is_gateway(&self, address: IpAddr) -> bool {
+        self.link.site().options().web.gateways.iter().any(|network| network.contains(&address))
+    }
+
+    fn pages_host(&self) -> String {
+        self.link.site().options().listen.pages.0.clone()
+    }
+
+    fn rpc_ports(&self) -> [u16; 4] {
+        let Addresses { client, master, tracker, admin } = self.addresses;
+        [client, master, tracker, admin].map(|address| address.port())
+    }
+
+    fn secret(&self) -> Option<String> {
+        self.link.site().options().web.secret.clone()
+    }
+
+    fn place_of(&self, key: &str) -> Option<String> {
+        let loaded = self.link.site().loaded();
+        let setting = loaded.setting(key)?;
+        Some(format!("{}:{}", setting.file()?.display(), setting.line()?))
     }
 
     fn kill(&self, user: &str, id: ApplicationId, why: &str) -> Result<(), Refusal> {

@@ -1,6 +1,7 @@
 //! Starting: the configuration, the state, the ports and the threads, in that order.
 
 use std::io;
+use std::net::ToSocketAddrs;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -85,7 +86,7 @@ pub(crate) fn start(setup: &Setup) -> Result<Server, StartError> {
             runtime.shutdown_background();
         })?,
     ];
-    let running = Arc::new(Window::new(link.clone()));
+    let running = Arc::new(Window::new(link.clone(), addresses));
     Ok(Server { link, running, addresses, warnings, ending, threads })
 }
 
@@ -118,8 +119,9 @@ fn listen(runtime: &Runtime, options: &Options) -> Result<[TcpListener; 4], Star
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         tracing::warn!(%error, "Cannot raise the limit on open files");
     }
-    let bind = async |(host, port): &(String, u16)| {
-        let mut found = Vec::from_iter(tokio::net::lookup_host((&**host, *port)).await?);
+    let _context = runtime.enter();
+    let bind = |(host, port): &(String, u16)| {
+        let mut found = Vec::from_iter((&**host, *port).to_socket_addrs()?);
         // Hadoop's scripts have Java prefer IPv4.
         found.sort_by_key(|address| address.is_ipv6());
         let address = *found.first().ok_or(io::ErrorKind::AddrNotAvailable)?;
@@ -129,7 +131,7 @@ fn listen(runtime: &Runtime, options: &Options) -> Result<[TcpListener; 4], Star
         socket.listen(LISTEN_BACKLOG)
     };
     let [a, b, c, d] = options.listen.rpc.each_ref().map(|(key, address)| {
-        runtime.block_on(bind(address)).map_err(|why| {
+        bind(address).map_err(|why| {
             StartError::Other(format!(
                 "cannot listen on {}:{} ({key}): {why}",
                 address.0, address.1

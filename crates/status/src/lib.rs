@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use niddy_records::{ApplicationId, Container, ContainerReport, Millis, NodeId, Priority};
+use niddy_records::{ApplicationId, Container, Millis, NodeId, Priority};
 use niddy_rm_core::{Config, Explanation, Handle};
 
 pub use application::{ApplicationDetails, AttemptDetails, AttemptState, LogStatus, Usage};
@@ -36,8 +36,20 @@ pub trait Running: Send + Sync {
     /// Whether this address may connect, to any port.
     fn admits(&self, address: IpAddr) -> bool;
 
-    /// The containers and reservations that an application holds now.
-    fn containers(&self, application: ApplicationId) -> Result<Vec<ContainerReport>, Refusal>;
+    /// Whether the tracking proxy may connect to this address although no node has it.
+    fn is_gateway(&self, address: IpAddr) -> bool;
+
+    /// The host by which others reach the pages.
+    fn pages_host(&self) -> String;
+
+    /// The ports of the four RPC services.
+    fn rpc_ports(&self) -> [u16; 4];
+
+    /// What a change over REST must come with, if any is allowed.
+    fn secret(&self) -> Option<String>;
+
+    /// The file and line that give a setting its value, such as `conf/yarn-site.xml:12`.
+    fn place_of(&self, key: &str) -> Option<String>;
 
     /// Kills an application as `user`. One that has ended stays as it is.
     fn kill(&self, user: &str, application: ApplicationId, why: &str) -> Result<(), Refusal>;

@@ -5,6 +5,7 @@
 
 mod folder;
 mod memory;
+mod ruin;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -69,7 +70,7 @@ pub struct Store {
 impl Store {
     /// Opens the store in `folder`. Both are created if need be, for their owner alone.
     pub fn open(folder: &std::path::Path) -> Result<Self, Error> {
-        Self::on(Box::new(Folder::lock(folder)?))
+        ruin::survive(|| Self::on(Box::new(Folder::lock(folder)?)))
     }
 
     /// Opens a store that lasts as long as `disk`.
@@ -98,6 +99,10 @@ impl Store {
 
     /// Every record. One that is not as it was written has `None`.
     pub fn read_all(&mut self) -> Result<BTreeMap<String, Option<Vec<u8>>>, Error> {
+        ruin::survive(|| self.read_records())
+    }
+
+    fn read_records(&mut self) -> Result<BTreeMap<String, Option<Vec<u8>>>, Error> {
         let table = self.database()?.begin_read()?.open_table(RECORDS)?;
         let mut records = BTreeMap::new();
         for entry in table.iter()? {

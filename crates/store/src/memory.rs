@@ -20,6 +20,7 @@ struct Contents {
     /// How many more writes and syncs there is power for.
     power: Option<u64>,
     full: bool,
+    failing: bool,
     /// Whether the store holds its reserve, and whether giving that up has made room.
     reserved: bool,
     room_made: bool,
@@ -47,6 +48,11 @@ impl MemoryDisk {
     pub fn set_full(&self, full: bool) {
         let mut contents = self.0.lock();
         (contents.full, contents.room_made) = (full, false);
+    }
+
+    /// Has every write fail, whatever is given up for it, or work again.
+    pub fn fail_writes(&self, failing: bool) {
+        self.0.lock().failing = failing;
     }
 }
 
@@ -94,7 +100,7 @@ impl StorageBackend for MemoryDisk {
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
         let contents = &mut *self.0.lock();
         contents.use_power()?;
-        if contents.full && !contents.room_made {
+        if contents.failing || (contents.full && !contents.room_made) {
             return Err(io::Error::from(ErrorKind::StorageFull).into());
         }
         let range = contents.range(offset, data.len())?;

@@ -1,5 +1,7 @@
 //! Settings that are valid, do what they say, and still bring complaints.
 
+use std::collections::BTreeMap;
+
 use niddy_charts::figures::{count, memory};
 use niddy_config::{Diagnostic, Loaded, Scheduler, Severity};
 use niddy_records::{ApplicationId, QueueReport, Resource};
@@ -32,16 +34,26 @@ pub fn cautions(loaded: &Loaded, nodes: Option<&Nodes>) -> Vec<Diagnostic> {
     }
     if nodes.is_some() {
         let leaves = queues.iter().filter(|it| it.leaf && it.guaranteed.memory_mb() > 0);
-        found.extend(leaves.zip(0..).filter_map(|(leaf, number)| match loaded.scheduler() {
-            Scheduler::Fair => few_fair_masters(loaded, leaf),
-            _ => one_capacity_master(loaded, &mut core, leaf, number),
-        }));
+        match loaded.scheduler() {
+            Scheduler::Fair => found.extend(leaves.filter_map(|it| few_fair_masters(loaded, it))),
+            _ => found.extend(lone_capacity_masters(loaded, &mut core, leaves)),
+        }
     }
     found
 }
 
 fn warn(loaded: &Loaded, keys: &[&str], message: String) -> Diagnostic {
     at_key(loaded, keys, Severity::Warning, message)
+}
+
+/// `root.a and 2 other queues`.
+fn first_and_others(paths: &[&str]) -> String {
+    match paths {
+        [first, others @ ..] if !others.is_empty() => {
+            format!("{first} and {}", count(others.len() as u64, "other queue"))
+        }
+        _ => paths.concat(),
+    }
 }
 
 fn percent(fraction: f32) -> String {
@@ -91,10 +103,7 @@ fn user_limits(loaded: &Loaded, queues: &[QueueReport], has_nodes: bool) -> Vec<
     }
     let default = format!("{CAPACITY}.user-limit-factor");
     if let (Some(first), None) = (others.first(), loaded.setting(&default)) {
-        let queues = match others.len() as u64 - 1 {
-            0 => (*first).to_owned(),
-            more => format!("{first} and {}", count(more, "other queue")),
-        };
+        let queues = first_and_others(&others);
         let message = format!(
             "in {queues}, one user gets no more than the queue's capacity even while the cluster is \
              idle: to let a user borrow, raise the queue's user-limit-factor from its default of 1"
@@ -133,27 +142,43 @@ fn vcores_ignored(loaded: &Loaded, config: &Config, nodes: Option<&Nodes>) -> Op
     Some(warn(loaded, &[written.unwrap_or(&key), &key], message))
 }
 
-/// Submits two applications of one user, and sees whether the second is let in.
-fn one_capacity_master(
+/// One warning for each setting that keeps a second application of one user out of some leaves.
+fn lone_capacity_masters<'a>(
     loaded: &Loaded,
+    core: &mut ResourceManager,
+    leaves: impl Iterator<Item = &'a QueueReport>,
+) -> Vec<Diagnostic> {
+    let mut bound = BTreeMap::<_, Vec<&str>>::new();
+    for (leaf, number) in leaves.zip(0..) {
+        if let Some(setting) = bar_to_second_master(core, leaf, number) {
+            bound.entry(setting).or_default().push(&leaf.path);
+        }
+    }
+    let warning = |((key, value), paths): ((String, String), Vec<&str>)| {
+        let message = format!(
+            "in {}, only one application of a user runs at a time, if masters take the usual {}: \
+             raise {key} from {value}",
+            first_and_others(&paths),
+            memory(USUAL_MASTER_MB),
+        );
+        warn(loaded, &[&key, &format!("{CAPACITY}.{}.capacity", paths[0])], message)
+    };
+    bound.into_iter().map(warning).collect()
+}
+
+/// Submits two applications of one user, and gives the key and value that hold the second back.
+fn bar_to_second_master(
     core: &mut ResourceManager,
     leaf: &QueueReport,
     number: u32,
-) -> Option<Diagnostic> {
+) -> Option<(String, String)> {
     let ids = [1, 2].map(|place| ApplicationId::new(0, 2 * number + place));
     for id in ids {
         let submission = Submission::new(id, "user", Resource::new(USUAL_MASTER_MB, 1));
         core.apply(0, &submission.with_recorded_queue(&leaf.path).into()).ok()?;
     }
     let wait = core.wait(ids[1]).filter(|wait| wait.reason() == Reason::MasterLimit)?;
-    let (key, value) = (wait.key()?, wait.value()?);
-    let message = format!(
-        "{} runs only one application of a user at a time, if masters take the usual {}: raise \
-         {key} from {value}",
-        leaf.path,
-        memory(USUAL_MASTER_MB),
-    );
-    Some(warn(loaded, &[key, &format!("{CAPACITY}.{}.capacity", leaf.path)], message))
+    Some((wait.key()?.to_owned(), wait.value()?.to_owned()))
 }
 
 /// Fair's limit follows the queue's share of the moment, which is least when all queues are busy.

@@ -1,11 +1,14 @@
 //! `niddy serve`.
 
+mod wait;
+
 use std::io;
 use std::path::PathBuf;
 
 use clap::{Args, ValueHint};
 use niddy_config::{Diagnostic, Severity, Sources};
 use niddy_server::{Addresses, Server, Setup, StartError, State};
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
@@ -13,7 +16,7 @@ use crate::diagnostics::{self, Excerpts};
 use crate::{Outcome, arguments, example, terminal};
 
 /// What is logged unless `RUST_LOG` says otherwise.
-const USUAL_LOGS: &str = "warn,niddy_server=info";
+const USUAL_LOGS: &str = "warn,niddy_server=info,niddy_web=info";
 
 #[derive(Debug, Args)]
 pub(crate) struct Arguments {
@@ -51,25 +54,49 @@ pub(crate) fn run(arguments: &Arguments) -> io::Result<Outcome> {
     let signals = |kind| runtime.block_on(async { signal(kind) });
     let (mut terminate, mut interrupt) =
         (signals(SignalKind::terminate())?, signals(SignalKind::interrupt())?);
-    let server = match arguments.setup().and_then(|setup| Server::start(&setup)) {
-        Ok(server) => server,
+    let started = arguments.setup().and_then(|setup| {
+        let server = Server::start(&setup)?;
+        Ok((runtime.block_on(listen(&server))?, server, setup.sources))
+    });
+    let (pages, server, sources) = match started {
+        Ok(started) => started,
         Err(error) => return Ok(refuse(error)),
     };
+    let web = pages.local_addr()?;
+    server.set_web_port(web.port());
     diagnostics::print(server.warnings(), Excerpts::ErrorsOnly);
     let Addresses { client, master, tracker, admin } = server.addresses();
     terminal::print(|out| {
-        writeln!(out, "ready client={client} master={master} tracker={tracker} admin={admin}")
+        writeln!(
+            out,
+            "ready client={client} master={master} tracker={tracker} admin={admin} web={web}"
+        )
     })?;
+    let advisor = wait::advisor(&server, sources);
     let outcome = runtime.block_on(async {
         tokio::select! {
             _ = terminate.recv() => Outcome::Done,
             _ = interrupt.recv() => Outcome::Done,
+            never = niddy_web::serve(pages, server.running(), advisor) => match never {},
             () = server.failed() => refuse(StartError::Other("the server has failed".to_owned())),
         }
     });
     drop(server);
     runtime.shutdown_background();
     Ok(outcome)
+}
+
+async fn listen(server: &Server) -> Result<TcpListener, StartError> {
+    let (host, port) = server.web_address();
+    let bind = async {
+        let mut found = Vec::from_iter(tokio::net::lookup_host((&*host, port)).await?);
+        // As on the other ports, since Hadoop's scripts have Java prefer IPv4.
+        found.sort_by_key(|address| address.is_ipv6());
+        TcpListener::bind(&found[..found.len().min(1)]).await
+    };
+    let key = "yarn.resourcemanager.webapp.address";
+    (bind.await)
+        .map_err(|why| StartError::Other(format!("cannot listen on {host}:{port} ({key}): {why}")))
 }
 
 fn refuse(error: StartError) -> Outcome {

@@ -6,7 +6,7 @@ use super::*;
 #[test]
 fn a_valid_folder_shows_what_each_queue_gets() {
     let desk = Desk::with(&[("conf/capacity-scheduler.xml", CAPACITY)]);
-    assert_snapshot!(desk.run("check conf --nodes 4x8g:4"), @"
+    assert_snapshot!(desk.run("check conf --nodes 4x8g:4").stdout, @"
     Read:      conf/capacity-scheduler.xml
     Scheduler: capacity, on 4 nodes
 
@@ -15,13 +15,13 @@ fn a_valid_folder_shows_what_each_queue_gets() {
     root.etl     75.0%  24 GB, 12 vcores  32 GB, 16 vcores
     root.adhoc   25.0%    8 GB, 4 vcores  32 GB, 16 vcores
 
-    Valid.
+    Valid, with 3 warnings.
     ");
-    assert_snapshot!(desk.run("check conf"), @"
+    assert_snapshot!(desk.run("check conf").stdout, @"
     Read:      conf/capacity-scheduler.xml
     Scheduler: capacity
 
-    Valid.
+    Valid, with 1 warning.
     To see what each queue gets, add the cluster's size: --nodes 100x64g:16
     ");
 }
@@ -33,9 +33,13 @@ fn json_has_the_fields_that_scripts_rely_on() {
     let size =
         |gigabytes: u32, vcores: u32| json!({"memory_mb": gigabytes * 1024, "vcores": vcores});
     let verdict = run.json();
-    assert_eq!((run.status, run.stderr.as_str()), (0, ""));
+    assert_eq!(run.status, 0);
     assert_eq!((&verdict["valid"], &verdict["scheduler"]), (&json!(true), &json!("fair")));
-    assert_eq!((&verdict["files"], &verdict["diagnostics"]), (&json!(["pools.xml"]), &json!([])));
+    assert_eq!(verdict["files"], json!(["pools.xml"]));
+    // Half of its 3 GB holds no usual master.
+    let warning = &verdict["diagnostics"][0];
+    let place = json!([warning["severity"], warning["file"], warning["line"]]);
+    assert_eq!(place, json!(["warning", "pools.xml", 3]));
     let queues = verdict["queues"].as_array().unwrap();
     let queue = |path: &str| queues.iter().find(|queue| queue["path"] == path).unwrap();
     assert_eq!(
@@ -147,12 +151,20 @@ fn capacity_settings_that_bring_complaints_are_warned_of() {
         "root.a.maximum-am-resource-percent=0.9",
         "root.b.maximum-am-resource-percent=0.9",
     ]);
-    assert_snapshot!(warnings(&queues, "--nodes 1x32g:9"), @"");
+    assert_snapshot!(warnings(&queues, "--nodes 1x32g:9"), @"
+    6: root.b is guaranteed 60% of the cluster and may use only 40%: raise yarn.scheduler.capacity.root.b.maximum-capacity, or lower its capacity
+    4: one user of root.a gets at most 20% of the cluster, though the queue may use 100%: to let one user reach that, set yarn.scheduler.capacity.root.a.user-limit-factor to 5
+    7: in root.c, one user gets no more than the queue's capacity even while the cluster is idle: to let a user borrow, raise the queue's user-limit-factor from its default of 1
+    null: the default resource calculator ignores vcores, so a node with 9 vcores may be given 32 containers: to count them, set yarn.scheduler.capacity.resource-calculator to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator
+    7: in root.c, only one application of a user runs at a time, if masters take the usual 2 GB: raise yarn.scheduler.capacity.maximum-am-resource-percent from 0.1
+    ");
 }
 
 #[test]
 fn a_fair_queue_whose_masters_have_too_little_is_warned_of() {
-    assert_snapshot!(warnings(FAIR, "--nodes 2x8g:8"), @"");
+    assert_snapshot!(warnings(FAIR, "--nodes 2x8g:8"), @"
+    3: while all queues are busy, root.adhoc starts only one application at a time, if masters take the usual 2 GB: they may have 2 GB in all, so raise root.adhoc.maxAMShare from 0.5
+    ");
 }
 
 #[test]

@@ -18,7 +18,32 @@ const FAIR_CLUSTER: &str = "compare --before fair.xml --workload jobs.csv --node
 fn a_cut_that_leaves_every_master_alone_fails_by_the_run_time() {
     let (desk, cut) =
         (desk(), format!("{FAIR_CLUSTER} --set-after root.etl.maxResources=17% --fail-above 1m"));
-    assert_snapshot!(desk.run(&cut), @"");
+    assert_snapshot!(desk.run(&cut), @"
+    Before: fair on 8 nodes
+            fair.xml
+    After:  fair on 8 nodes
+            fair.xml
+
+    Changed:
+      root.etl.maxResources: not set → 17%
+
+    queue     jobs  wait p95  change        run p50  change        run p95  change
+    root         2        0s                    33s          1m06s → 4m06s  +3m00s  loses
+    root.etl     1        0s          1m06s → 4m06s  +3m00s  1m06s → 4m06s  +3m00s  loses
+    No change for 1 queue.
+
+    user  jobs  wait p95  change        run p50  change        run p95  change
+    ann      1        0s          1m06s → 4m06s  +3m00s  1m06s → 4m06s  +3m00s  loses
+    No change for 1 user.
+
+    Assumed:
+      - jobs.csv: a job without `master_mb` has 1024 (2 times)
+
+    Failed, with --fail-above 1m00s:
+      in root, the 95th-percentile run time rises from 1m06s to 4m06s
+      in root.etl, the 95th-percentile run time rises from 1m06s to 4m06s
+    [status 3]
+    ");
     let run = desk.run(&format!("{cut} --json"));
     let comparison = run.json();
     let etl = |side: &str| comparison[side]["applications"][0]["finish_ms"].as_i64().unwrap();

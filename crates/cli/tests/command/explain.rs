@@ -68,7 +68,24 @@ fn spark_pr_56715_a_second_master_needs_half_of_a_small_cluster() {
         (&answer["setting"]["file"], &answer["setting"]["line"]),
         (&json!("queues.xml"), &json!(4))
     );
-    assert_snapshot!(desk.run("explain second queues.xml --workload jobs.csv --nodes 1x8g:8"), @"");
+    assert_snapshot!(desk.run("explain second queues.xml --workload jobs.csv --nodes 1x8g:8"), @"
+    second of ann, in root.default: finished
+
+    Was held for 10m02s (master-limit): in root.default, masters have used up their share.
+      ask           2 GB, 1 vcore
+      limit         1 GB, 1 vcore
+      used          2 GB, 1 vcore
+
+    Setting:
+      yarn.scheduler.capacity.maximum-am-resource-percent = 0.1, at queues.xml:4
+
+    held by  queue         user  containers           size
+    first    root.default  ann            1  2 GB, 1 vcore
+
+    Remedy:
+      yarn.scheduler.capacity.maximum-am-resource-percent = 0.4
+      Run again with that, it started after 0s and finished after 10m03s, where it started after 10m02s and finished after 20m06s.
+    ");
 }
 
 #[test]
@@ -117,15 +134,18 @@ fn yarn_3414_a_starved_queue_under_a_full_parent_is_held_by_that_parent() {
 #[test]
 fn a_cluster_full_of_one_task_jobs_yields_only_if_queues_are_protected() {
     let rows =
-        String::from_iter((0..8).map(|job| format!("a{job},{job},a,ann,1,1024,1,9000,1024\n")));
+        String::from_iter((0..4).map(|job| format!("a{job},{job},a,ann,1,3072,1,9000,1024\n")));
     let queues = r#"<allocations><queue name="a"/><queue name="b"/></allocations>"#;
     let desk = desk(queues, &(rows + "b,60,b,bo,15,1024,1,9000,1024\n"));
-    let answer = explain(&desk, "b", &format!("--nodes 2x8g:8 {FAIR_PREEMPTION}"), "10m");
+    let flags =
+        format!("--nodes 1x16g:16 {FAIR_PREEMPTION} --set yarn.scheduler.fair.am.preemption=false");
+    let answer = explain(&desk, "b", &flags, "10m");
     assert_eq!(
         gist(&answer),
         "cluster-full | niddy.preemption.protect | niddy.preemption.protect=queue"
     );
-    assert_eq!(answer["after"]["containers"], 8);
+    // Two tasks of 3 GB can go before `a` is below its half.
+    assert_eq!(answer["after"]["containers"], 6);
 }
 
 #[test]
@@ -179,11 +199,11 @@ fn each_limit_and_refusal_gets_the_least_value_that_lifts_it() {
             setting,
         ])
     };
-    let fair = |element: &str| {
-        format!(
-            "<allocations><queue name='root'><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps><queue name='etl'>{element}</queue></queue></allocations>"
-        )
-    };
+    let fair =
+        |element: &str| format!("<allocations><queue name='etl'>{element}</queue></allocations>");
+    let closed = "<allocations><queue name='root'>
+        <aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+        <queue name='etl'><aclSubmitApps>bo ops</aclSubmitApps></queue></queue></allocations>";
     let cases = [
         (etl("root.etl.max-parallel-apps=1"), master, ""),
         (etl("root.etl.maximum-applications=1"), master, ""),
@@ -197,12 +217,22 @@ fn each_limit_and_refusal_gets_the_least_value_that_lifts_it() {
         (fair("<maxRunningApps>1</maxRunningApps>"), master, ""),
         (fair("<maxAMShare>0.05</maxAMShare>"), master, "--set root.etl.schedulingPolicy=fair"),
         (fair("<maxResources>5120 mb, 5 vcores</maxResources>"), tasks, ""),
-        (fair("<aclSubmitApps>bo ops</aclSubmitApps>"), tasks, "--set yarn.acl.enable=true"),
+        (closed.to_owned(), tasks, "--set yarn.acl.enable=true"),
     ];
     let gists = cases.map(|(queues, rows, flags)| {
         gist(&explain(&desk(&queues, rows), "job", &format!("--nodes 1x32g:32 {flags}"), "5m"))
     });
-    assert_snapshot!(gists.join("\n"), @"");
+    assert_snapshot!(gists.join("\n"), @"
+    max-running-apps | root.etl.max-parallel-apps | root.etl.max-parallel-apps=2
+    max-applications | root.etl.maximum-applications | root.etl.maximum-applications=2
+    queue-stopped | root.etl.state | root.etl.state=RUNNING
+    ask-too-large | root.etl.maximum-allocation-mb | root.etl.maximum-allocation-mb=12288
+    ask-too-large | yarn.scheduler.maximum-allocation-mb | yarn.scheduler.maximum-allocation-mb=12288
+    max-running-apps | root.etl.maxRunningApps | root.etl.maxRunningApps=2
+    master-limit | root.etl.maxAMShare | root.etl.maxAMShare=0.1
+    queue-maximum | root.etl.maxResources | root.etl.maxResources=memory-mb=10240, vcores=10
+    acl | root.etl.aclSubmitApps | root.etl.aclSubmitApps=bo,ann ops
+    ");
 }
 
 #[test]
@@ -223,7 +253,22 @@ fn a_limit_that_hides_another_is_raised_with_it() {
 fn with_no_application_named_those_that_wait_are_grouped_by_reason() {
     let rows = "a,0,etl,ann,40,1024,1,600,1024\nb,1,adhoc,bo,1,1024,1,600,1024\nc,2,adhoc,bo,1,1024,1,5,1024\n\
                 d,3,adhoc,bo,1,1024,1,5,1024\ne,4,nowhere,bo,1,1024,1,5,1024\n";
-    assert_snapshot!(desk(CAPACITY, rows).run("explain queues.xml --workload jobs.csv --nodes 4x8g:8 --at 1m"), @"");
+    assert_snapshot!(desk(CAPACITY, rows).run("explain queues.xml --workload jobs.csv --nodes 4x8g:8 --at 1m"), @r#"
+    Held now, or refused: 4 applications
+
+      master-limit: in root.adhoc, masters have used up their share, for up to 58s
+        yarn.scheduler.capacity.maximum-am-resource-percent = 0.1
+        c, d
+
+      unknown-queue: there is no queue "nowhere"
+        e
+
+      user-limit: in root.etl, the user has reached their limit, for up to 50s
+        yarn.scheduler.capacity.root.etl.user-limit-factor = 1
+        a
+
+    For the numbers and a remedy, put an id first, such as c
+    "#);
 }
 
 #[test]

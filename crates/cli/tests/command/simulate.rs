@@ -34,7 +34,8 @@ fn the_built_in_example_needs_no_file() {
       user-limit: the user has reached their limit
       cluster-full: the cluster is full
 
-    This was the built-in example: adhoc and reports wait while the cluster has room. Try a remedy:
+    This was the built-in example: adhoc and reports wait while the cluster has room. Ask why, and try a remedy:
+      niddy explain
       niddy simulate --set yarn.scheduler.capacity.root.adhoc.maximum-am-resource-percent=0.5
       niddy simulate --set yarn.scheduler.capacity.root.reports.user-limit-factor=3
     Then replay your own cluster:

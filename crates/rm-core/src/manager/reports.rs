@@ -1,9 +1,9 @@
 //! Questions. None of them changes a decision.
 
-use niddy_cluster::{App, AppKey, NodeKey, PartitionKey, Reason, Wait};
+use niddy_cluster::{App, AppKey, Ask, NodeKey, PartitionKey, Reason, Wait};
 use niddy_records::{
     ApplicationId, ApplicationReport, ApplicationState, ContainerReport, NodeId, NodeReport,
-    NodeState, Priority, QueueReport, Resource,
+    NodeState, Priority, QueueReport, Resource, ResourceRequest,
 };
 
 use super::ResourceManager;
@@ -50,6 +50,26 @@ impl ResourceManager {
             report
         };
         held.flat_map(|keys| cluster.by_id(keys)).map(report).collect()
+    }
+
+    /// What an application has asked for and not yet got, as one request for any location for each
+    /// priority and request id, in the order in which they are served.
+    pub fn requests(&self, application: ApplicationId) -> Vec<ResourceRequest> {
+        let cluster = &self.cluster;
+        let request = |ask: &Ask| {
+            ResourceRequest::builder(cluster.types().named(&ask.any.size))
+                .count(ask.any.count)
+                .priority(ask.key.priority)
+                .request_id(ask.key.request_id)
+                .relax_locality(ask.any.relax)
+                .label(&cluster[ask.partition].name)
+                .build()
+        };
+        self.asking(application)
+            .iter()
+            .flat_map(|&key| cluster[key].asks.iter())
+            .map(request)
+            .collect()
     }
 
     /// A node of the cluster.

@@ -33,7 +33,7 @@ pub(crate) struct Listen {
 
 impl Listen {
     pub(super) fn read(keys: &mut Reader) -> Self {
-        let allowed = allowed(keys);
+        let allowed = networks(keys, ALLOWED);
         let (bind_host, mut exposed) = (keys.text(BIND_HOST), None);
         let mut bound = |keys: &mut Reader, key: &'static str, (host, port): (String, u16)| {
             let host = bind_host.clone().unwrap_or(host);
@@ -106,15 +106,16 @@ pub(super) fn network(text: &str) -> Option<IpNet> {
     text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
 }
 
-fn allowed(keys: &mut Reader) -> Option<Vec<IpNet>> {
-    let text = keys.text(ALLOWED)?;
+/// The addresses and ranges that `key` lists, if it is set.
+pub(super) fn networks(keys: &mut Reader, key: &str) -> Option<Vec<IpNet>> {
+    let text = keys.text(key)?;
     let mut networks = Vec::new();
     for item in text.split([',', ' ', '\t', '\n']).map(str::trim).filter(|item| !item.is_empty()) {
         match (item, network(item)) {
             ("*", _) => networks.extend(["0.0.0.0/0", "::/0"].into_iter().filter_map(network)),
             (_, Some(network)) => networks.push(network),
             (_, None) => keys.error(
-                ALLOWED,
+                key,
                 &format!("{item:?} is not an IP address, a range such as 10.1.0.0/16, or *"),
             ),
         }

@@ -8,6 +8,7 @@ mod proxy_users;
 mod racks;
 mod reader;
 mod switch_over;
+mod web;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -12,6 +12,7 @@ use super::proxy_users::ProxyUsers;
 use super::racks::Racks;
 use super::reader::Reader;
 use super::switch_over;
+use super::web::Web;
 
 const WITHIN: &str =
     "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled";
@@ -19,6 +20,7 @@ const MINUTE: Millis = 60_000;
 
 pub(crate) struct Options {
     pub(crate) listen: Listen,
+    pub(crate) web: Web,
     pub(crate) limits: Limits,
     pub(crate) times: Times,
     pub(crate) hosts: HostLists,
@@ -69,6 +71,7 @@ impl Options {
         let calculator = keys.text("yarn.scheduler.capacity.resource-calculator");
         let options = Self {
             listen: Listen::read(keys),
+            web: Web::read(keys),
             limits: limits(keys),
             times: Times::read(keys),
             hosts: HostLists::read(keys),

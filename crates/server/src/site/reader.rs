@@ -7,7 +7,7 @@ use niddy_config::{Diagnostic, Loaded, Severity};
 
 /// So that sums and small multiples of times never overflow. It is over 200 years of milliseconds.
 const LARGEST_NUMBER: u64 = 1 << 43;
-const OWN_PREFIX: &str = "niddy.server.";
+const OWN_PREFIXES: [&str; 2] = ["niddy.server.", "niddy.web."];
 
 pub(super) struct Reader<'a> {
     pub(super) loaded: &'a Loaded,
@@ -84,12 +84,14 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn finish(mut self) -> Vec<Diagnostic> {
-        let known =
-            Vec::from_iter(self.asked.iter().filter_map(|key| key.strip_prefix(OWN_PREFIX)));
-        let why = format!("niddy has no such setting; under {OWN_PREFIX} are {}", known.join(", "));
-        for key in self.loaded.keys().filter(|key| key.starts_with(OWN_PREFIX)) {
-            if !self.asked.contains(key) {
-                self.warn(key, &why);
+        let asked = self.asked.clone();
+        for prefix in OWN_PREFIXES {
+            let known = Vec::from_iter(asked.iter().filter_map(|key| key.strip_prefix(prefix)));
+            let why = format!("niddy has no such setting; under {prefix} are {}", known.join(", "));
+            for key in self.loaded.keys().filter(|it| it.starts_with(prefix)) {
+                if !asked.contains(key) {
+                    self.warn(key, &why);
+                }
             }
         }
         self.diagnostics

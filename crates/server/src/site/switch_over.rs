@@ -26,7 +26,7 @@ const BLOCKING: [Demand; 10] = [
 ];
 
 /// Jobs run without these.
-const DEGRADING: [Demand; 15] = [
+const DEGRADING: [Demand; 16] = [
     ("yarn.timeline-service.enabled", OFF, "the timeline service, and sends it nothing"),
     ("yarn.system-metrics-publisher.enabled", OFF, "publishing to the timeline service"),
     (
@@ -69,6 +69,7 @@ const DEGRADING: [Demand; 15] = [
         "placing an application as the user in its tag",
     ),
     ("yarn.resourcemanager.nodemanager.minimum.version", &["NONE"], "refusing nodes by version"),
+    ("yarn.webapp.filter-entity-list-by-user", OFF, "hiding applications on its pages or in REST"),
     ("yarn.webapp.ui2.enable", OFF, "Hadoop's second web UI"),
 ];
 

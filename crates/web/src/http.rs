@@ -1,0 +1,163 @@
+//! Requests, replies and failures.
+
+use std::str::FromStr;
+
+use http_body_util::{BodyExt, Either, Full, Limited};
+use hyper::StatusCode;
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderName, HeaderValue};
+use niddy_status::Refusal;
+use serde_json::{Value, json};
+
+use crate::PATIENCE;
+
+pub(crate) const TEXT: &str = "text/plain; charset=utf-8";
+pub(crate) const JSON: &str = "application/json; charset=utf-8";
+const LARGEST_BODY: usize = 64 << 10;
+const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
+    connect-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
+
+/// Our own bytes, or a master's as they arrive.
+pub(crate) type Reply = hyper::Response<Either<Full<Bytes>, Incoming>>;
+
+pub(crate) struct Request {
+    pub(crate) head: hyper::http::request::Parts,
+    pub(crate) body: Bytes,
+    pub(crate) query: Vec<(String, String)>,
+    segments: Vec<String>,
+}
+
+impl Request {
+    pub(crate) async fn read(request: hyper::Request<Incoming>) -> Result<Self, Failure> {
+        let (head, body) = request.into_parts();
+        let body = tokio::time::timeout(PATIENCE, Limited::new(body, LARGEST_BODY).collect());
+        let Ok(Ok(body)) = body.await else {
+            return Err(Failure::bad(format!(
+                "the body is cut short, or over {LARGEST_BODY} bytes"
+            )));
+        };
+        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        let query = query.into_owned().filter(|(_, value)| !value.trim().is_empty()).collect();
+        let decode = |it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned();
+        let segments = head.uri.path().split('/').filter(|it| !it.is_empty()).map(decode).collect();
+        Ok(Self { head, body: body.to_bytes(), query, segments })
+    }
+
+    pub(crate) fn path(&self) -> Vec<&str> {
+        self.segments.iter().map(String::as_str).collect()
+    }
+
+    pub(crate) fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
+        self.head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    }
+
+    /// A parameter, unless it is empty.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
+    }
+
+    /// The items of a parameter that may repeat and hold commas.
+    pub(crate) fn list(&self, name: &str) -> Vec<&str> {
+        let values = self.query.iter().filter(|(key, _)| key == name);
+        values
+            .flat_map(|(_, it)| it.split(','))
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .collect()
+    }
+
+    pub(crate) fn number(&self, name: &str) -> Result<Option<u64>, Failure> {
+        self.text(name).map(|text| parse(text, &format!("number for {name}"))).transpose()
+    }
+}
+
+pub(crate) fn parse<T: FromStr>(text: &str, what: &str) -> Result<T, Failure> {
+    text.parse().map_err(|_| Failure::bad(format!("{text:?} is not a valid {what}")))
+}
+
+pub(crate) fn reply(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Reply {
+    let mut reply = Reply::new(Either::Left(Full::new(body.into())));
+    *reply.status_mut() = status;
+    let headers: [(HeaderName, _); 4] = [
+        (header::CONTENT_TYPE, kind),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
+    ];
+    reply.headers_mut().extend(headers.map(|(name, it)| (name, HeaderValue::from_static(it))));
+    reply
+}
+
+pub(crate) fn json_reply(status: StatusCode, value: &Value) -> Reply {
+    reply(status, JSON, value.to_string())
+}
+
+pub(crate) fn redirect(to: &str) -> Result<Reply, Failure> {
+    let mut reply = reply(StatusCode::FOUND, TEXT, "");
+    reply.headers_mut().insert(header::LOCATION, parse(to, "address")?);
+    Ok(reply)
+}
+
+/// Why a request is not served.
+pub(crate) struct Failure {
+    pub(crate) status: StatusCode,
+    pub(crate) message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub(crate) fn bad(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    pub(crate) fn missing(what: impl std::fmt::Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("{what} not found"))
+    }
+
+    pub(crate) fn only_get() -> Self {
+        Self::new(StatusCode::METHOD_NOT_ALLOWED, "this route can only be read")
+    }
+
+    pub(crate) fn stopping() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping")
+    }
+
+    /// In Hadoop's form.
+    pub(crate) fn as_json(self) -> Reply {
+        let class = match self.status {
+            StatusCode::BAD_REQUEST => "BadRequestException",
+            StatusCode::NOT_FOUND => "NotFoundException",
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "ForbiddenException",
+            _ => "WebAppException",
+        };
+        let java_class = format!("org.apache.hadoop.yarn.webapp.{class}");
+        let body =
+            json!({"exception": class, "message": self.message, "javaClassName": java_class});
+        let mut reply = json_reply(self.status, &json!({"RemoteException": body}));
+        if self.status == StatusCode::UNAUTHORIZED {
+            reply
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        reply
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::Unknown(_) => StatusCode::NOT_FOUND,
+            Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
+            Refusal::Invalid(_) => StatusCode::BAD_REQUEST,
+            Refusal::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, refusal.to_string())
+    }
+}

@@ -1,0 +1,235 @@
+//! An application's report.
+
+use hyper::header::HOST;
+use niddy_records::{ApplicationReport, FinalStatus, Resource, ResourceRequest};
+use niddy_status::LogStatus;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::shapes::{Size, choices, entries, fraction, long_list, merged};
+use crate::http::{Failure, Request};
+use crate::moment::{Moment, master_log_url, state_name, timestamp};
+
+const OPTIONAL: [&str; 5] = [
+    "RESOURCEREQUESTS",
+    "RESOURCEINFO",
+    "TIMEOUTS",
+    "APPNODELABELEXPRESSION",
+    "AMNODELABELEXPRESSION",
+];
+
+/// What a report has.
+pub(super) struct Parts<'a> {
+    left_out: Vec<String>,
+    /// The host and port that the caller knows this server by.
+    host: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    pub(super) const ALL: Self = Self { left_out: Vec::new(), host: "" };
+
+    pub(super) fn asked(moment: &Moment, request: &'a Request) -> Result<Self, Failure> {
+        let mut left_out = choices(&request.list("deSelects"), &OPTIONAL, "deSelects")?;
+        left_out.extend(moment.is_fair().then(|| "RESOURCEINFO".to_owned()));
+        Ok(Self { left_out, host: request.header(HOST).unwrap_or_default() })
+    }
+
+    fn has(&self, part: &str) -> bool {
+        !self.left_out.iter().any(|it| it.eq_ignore_ascii_case(part))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report<'a> {
+    #[serde(flatten)]
+    plain: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resource_requests: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_info: Option<Usages<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Usages<'a> {
+    resource_usages_by_partition: [Usage<'a>; 1],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Usage<'a> {
+    partition_name: &'a str,
+    used: Size<'a>,
+    reserved: Size<'a>,
+    pending: Size<'a>,
+    am_used: Size<'a>,
+    am_limit: Size<'a>,
+    user_am_limit: Size<'a>,
+}
+
+pub(super) fn list(
+    moment: &Moment,
+    apps: &[&ApplicationReport],
+    parts: &Parts,
+) -> Result<Vec<u8>, Failure> {
+    Ok(long_list(["apps", "app"], reports(moment, apps, parts)?))
+}
+
+pub(super) fn one(
+    moment: &Moment,
+    app: &ApplicationReport,
+    parts: &Parts,
+) -> Result<Value, Failure> {
+    Ok(json!(reports(moment, &[app], parts)?.next()))
+}
+
+fn reports<'a>(
+    moment: &'a Moment,
+    apps: &'a [&ApplicationReport],
+    parts: &'a Parts,
+) -> Result<impl Iterator<Item = Report<'a>>, Failure> {
+    let asks =
+        |app: &&ApplicationReport| app.pending_containers > 0 && parts.has("resourceRequests");
+    let ids = Vec::from_iter(apps.iter().map(|app| asks(app).then_some(app.id)));
+    let requests = moment.ask(|core| {
+        Vec::from_iter(ids.into_iter().map(|id| id.map(|id| core.requests(id)).unwrap_or_default()))
+    })?;
+    let queues = moment.view.queues.iter().map(|queue| (&*queue.path, queue));
+    let queues = std::collections::HashMap::<_, _>::from_iter(queues);
+    Ok(apps.iter().zip(requests).map(move |(app, requests)| {
+        let (details, queue) = (moment.details_of(app.id), queues.get(&*app.queue));
+        let usage = || {
+            let granted = details.attempts.last().and_then(|it| it.container.as_ref());
+            let asked = requests.first().filter(|_| !details.unmanaged);
+            let master = granted.map(|it| &it.resource).or(asked.map(ResourceRequest::capability));
+            let mut users = queue.iter().flat_map(|it| &it.terms).flat_map(|it| &it.users);
+            let size = |size: Option<&Resource>| Size(moment, size.cloned().unwrap_or_default());
+            Usage {
+                partition_name: details.label.as_deref().unwrap_or_default(),
+                used: moment.size(&app.used),
+                reserved: moment.size(&app.reserved),
+                pending: moment.size(&app.pending),
+                am_used: size(master),
+                am_limit: size(queue.and_then(|it| it.master_limit.as_ref())),
+                user_am_limit: size(
+                    users.find(|it| it.name == app.user).map(|it| &it.master_limit),
+                ),
+            }
+        };
+        let has_usage = parts.has("resourceInfo") && !app.state.has_ended();
+        Report {
+            plain: plain(moment, app, parts),
+            resource_info: has_usage.then(|| Usages { resource_usages_by_partition: [usage()] }),
+            resource_requests: requests.iter().map(|it| request(moment, it)).collect(),
+        }
+    }))
+}
+
+fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {
+    let (details, has_ended) = (moment.details_of(app.id), app.state.has_ended());
+    let attempt = details.attempts.last();
+    let live = |amount: i64| if has_ended { -1 } else { amount };
+    let (seconds, preempted) =
+        (details.usage.seconds(moment.now), details.preempted_usage.seconds(moment.now));
+    let by_type =
+        |(memory, vcores)| entries([(Resource::MEMORY, memory), (Resource::VCORES, vcores)]);
+    let is_tracked = has_ended || attempt.is_some_and(|it| it.rpc_address.is_some());
+    let tracking_url = match attempt.and_then(|it| it.tracking_url.clone()) {
+        Some(own) if details.unmanaged => own,
+        _ => format!("http://{}/proxy/{}/", parts.host, app.id),
+    };
+    let fields = json!({
+        "id": app.id.to_string(),
+        "user": app.user,
+        "name": app.name,
+        "queue": app.queue,
+        "state": state_name(app.state),
+        "finalStatus": final_status(app),
+        "progress": fraction(100.0 * details.progress),
+        "trackingUI": if has_ended { "History" } else if is_tracked { "ApplicationMaster" } else { "UNASSIGNED" },
+        "trackingUrl": is_tracked.then_some(tracking_url),
+        "diagnostics": app.diagnostics,
+        "clusterId": app.id.cluster_timestamp(),
+        "applicationType": details.kind,
+        "applicationTags": details.tags.join(","),
+        "priority": app.priority.value(),
+        "startedTime": app.submitted_at,
+        "launchTime": details.launched_at.unwrap_or(0),
+        "finishedTime": app.ended_at.unwrap_or(0),
+        "elapsedTime": app.ended_at.unwrap_or(moment.now).saturating_sub(app.submitted_at),
+        "amContainerLogs": attempt.and_then(|it| master_log_url(it, &app.user)),
+        "amHostHttpAddress": attempt.and_then(|it| it.node_http_address.as_ref()),
+        "masterNodeId": attempt.and_then(|it| Some(it.container.as_ref()?.node.to_string())),
+        "amRPCAddress": attempt.and_then(|it| it.rpc_address.as_ref()).filter(|it| it.1 > 0)
+            .map(|(host, port)| format!("{host}:{port}")),
+        "allocatedMB": live(app.used.memory_mb()),
+        "allocatedVCores": live(app.used.vcores()),
+        "reservedMB": live(app.reserved.memory_mb()),
+        "reservedVCores": live(app.reserved.vcores()),
+        "runningContainers": live(app.containers as i64),
+        "memorySeconds": seconds.0,
+        "vcoreSeconds": seconds.1,
+        "resourceSecondsMap": by_type(seconds),
+        "queueUsagePercentage": fraction(app.queue_usage_percent),
+        "clusterUsagePercentage": fraction(app.cluster_usage_percent),
+        "preemptedResourceMB": details.preempted.memory_mb(),
+        "preemptedResourceVCores": details.preempted.vcores(),
+        "numNonAMContainerPreempted": details.preempted_tasks,
+        "numAMContainerPreempted": details.preempted_masters,
+        "preemptedMemorySeconds": preempted.0,
+        "preemptedVcoreSeconds": preempted.1,
+        "preemptedResourceSecondsMap": (preempted != (0, 0)).then(|| by_type(preempted)),
+        "logAggregationStatus": log_status(details.logs),
+        "unmanagedApplication": details.unmanaged,
+        "appNodeLabelExpression": details.label.as_ref().filter(|_| parts.has("appNodeLabelExpression")),
+        "amNodeLabelExpression": parts.has("amNodeLabelExpression")
+            .then(|| details.master_label.as_deref().unwrap_or_default()),
+    });
+    let timeouts = parts.has("timeouts").then(|| json!({"timeout": [lifetime(moment, app)]}));
+    merged(fields, json!({"timeouts": timeouts}))
+}
+
+fn request(moment: &Moment, request: &ResourceRequest) -> Value {
+    json!({
+        "priority": request.priority().value(),
+        "allocationRequestId": request.request_id(),
+        "resourceName": request.resource_name(),
+        "capability": moment.size(request.capability()),
+        "numContainers": request.count(),
+        "relaxLocality": request.relax_locality(),
+        "nodeLabelExpression": request.label().unwrap_or_default(),
+        "executionTypeRequest": {"executionType": "GUARANTEED", "enforceExecutionType": false},
+        "enforceExecutionType": false,
+    })
+}
+
+pub(super) fn lifetime(moment: &Moment, app: &ApplicationReport) -> Value {
+    let left =
+        |at: u64| if app.state.has_ended() { 0 } else { at.saturating_sub(moment.now) / 1000 };
+    json!({
+        "type": "LIFETIME",
+        "expiryTime": app.expires_at.map_or("UNLIMITED".into(), |at| timestamp(at).replace('Z', "+0000")),
+        "remainingTimeInSeconds": app.expires_at.map_or(-1, |at| left(at).cast_signed()),
+    })
+}
+
+pub(super) fn final_status(app: &ApplicationReport) -> &'static str {
+    match app.final_status {
+        None => "UNDEFINED",
+        Some(FinalStatus::Succeeded) => "SUCCEEDED",
+        Some(FinalStatus::Killed) => "KILLED",
+        Some(_) => "FAILED",
+    }
+}
+
+fn log_status(status: LogStatus) -> &'static str {
+    match status {
+        LogStatus::Disabled => "DISABLED",
+        LogStatus::NotStarted => "NOT_START",
+        LogStatus::Running => "RUNNING",
+        LogStatus::Succeeded => "SUCCEEDED",
+        LogStatus::Failed => "FAILED",
+        LogStatus::TimedOut => "TIME_OUT",
+    }
+}

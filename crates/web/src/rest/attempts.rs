@@ -1,0 +1,108 @@
+//! An application's attempts and containers.
+
+use niddy_records::{ApplicationReport, AttemptId, ContainerId, ContainerReport, ContainerState};
+use niddy_status::AttemptDetails;
+use serde_json::{Value, json};
+
+use super::shapes::{entries, merged, short_list};
+use crate::http::{Failure, parse};
+use crate::moment::{Moment, amounts, log_url, master_log_url};
+
+pub(super) fn list(moment: &Moment, app: &ApplicationReport) -> Value {
+    let attempts = moment.details_of(app.id).attempts.iter().map(|attempt| {
+        let container = attempt.container.as_ref();
+        json!({
+            "id": attempt.id.number(),
+            "appAttemptId": attempt.id.to_string(),
+            "appAttemptState": state(attempt),
+            "startTime": attempt.started_at,
+            "finishedTime": attempt.ended_at.unwrap_or(0),
+            "containerId": container.map(|it| it.id.to_string()).unwrap_or_default(),
+            "nodeId": container.map(|it| it.node.to_string()).unwrap_or_default(),
+            "nodeHttpAddress": attempt.node_http_address.as_deref().unwrap_or_default(),
+            "logsLink": master_log_url(attempt, &app.user).unwrap_or_default(),
+        })
+    });
+    json!({"appAttempts": short_list("appAttempt", attempts)})
+}
+
+pub(super) fn one(moment: &Moment, app: &ApplicationReport, id: &str) -> Result<Value, Failure> {
+    let attempt = find(moment, app, id)?;
+    let (host, port) = attempt.rpc_address.clone().unwrap_or(("N/A".to_owned(), -1));
+    let fields = json!({
+        "appAttemptId": attempt.id.to_string(),
+        "appAttemptState": state(attempt),
+        "host": host,
+        "rpcPort": port,
+        "originalTrackingUrl": attempt.tracking_url.as_deref().unwrap_or("N/A"),
+        "trackingUrl": format!("http://{}:{}/proxy/{}/", moment.web.running.pages_host(), moment.web.port, app.id),
+        "diagnosticsInfo": attempt.diagnostics,
+        "startedTime": attempt.started_at,
+        "finishedTime": attempt.ended_at.unwrap_or(0),
+    });
+    let master = attempt.container.as_ref().map(|it| it.id.to_string());
+    Ok(json!({"appAttempt": merged(fields, json!({"amContainerId": master}))}))
+}
+
+pub(super) fn containers(
+    moment: &Moment,
+    app: &ApplicationReport,
+    attempt: &str,
+) -> Result<Value, Failure> {
+    let is_over = find(moment, app, attempt)?.ended_at.is_some();
+    let held = if is_over { Vec::new() } else { held(moment, app)? };
+    Ok(short_list("container", held.iter().map(|it| describe(moment, app, it))))
+}
+
+pub(super) fn container(
+    moment: &Moment,
+    app: &ApplicationReport,
+    id: &str,
+) -> Result<Value, Failure> {
+    let id: ContainerId = parse(id, "container id")?;
+    let found = held(moment, app)?.into_iter().find(|it| it.container.id == id);
+    let found = found.ok_or_else(|| Failure::missing(format!("container with id: {id}")))?;
+    Ok(json!({"container": describe(moment, app, &found)}))
+}
+
+fn find<'a>(
+    moment: &'a Moment,
+    app: &ApplicationReport,
+    id: &str,
+) -> Result<&'a AttemptDetails, Failure> {
+    let id: AttemptId = parse(id, "attempt id")?;
+    let found = moment.details_of(app.id).attempts.iter().find(|attempt| attempt.id == id);
+    found.ok_or_else(|| Failure::missing(format!("app attempt with id: {id}")))
+}
+
+fn state(attempt: &AttemptDetails) -> String {
+    format!("{:?}", attempt.state).to_uppercase()
+}
+
+fn held(moment: &Moment, app: &ApplicationReport) -> Result<Vec<ContainerReport>, Failure> {
+    let id = app.id;
+    let mut held = moment.ask(move |core| core.containers(id))?;
+    held.retain(|it| it.state != ContainerState::Reserved);
+    Ok(held)
+}
+
+fn describe(moment: &Moment, app: &ApplicationReport, report: &ContainerReport) -> Value {
+    let container = &report.container;
+    let pages = moment.details.nodes.get(&container.node).map_or("", |it| &it.http_address);
+    json!({
+        "containerId": container.id.to_string(),
+        "containerState": "RUNNING",
+        "containerExitStatus": 0,
+        "allocatedMB": container.resource.memory_mb(),
+        "allocatedVCores": container.resource.vcores(),
+        "allocatedResources": entries(amounts(&container.resource)),
+        "assignedNodeId": container.node.to_string(),
+        "nodeId": container.node.to_string(),
+        "nodeHttpAddress": format!("http://{pages}"),
+        "priority": container.priority.value(),
+        "startedTime": report.created_at,
+        "finishedTime": 0,
+        "elapsedTime": moment.now.saturating_sub(report.created_at),
+        "logUrl": log_url(pages, container.id, &app.user),
+    })
+}

@@ -1,0 +1,98 @@
+//! `/ws/v1/cluster`, in Hadoop's shapes.
+
+mod apps;
+mod attempts;
+mod capacity;
+mod changes;
+mod cluster;
+mod fair;
+mod filter;
+mod nodes;
+mod shapes;
+
+use hyper::{Method, StatusCode};
+use niddy_records::ApplicationReport;
+use serde_json::{Value, json};
+
+use self::apps::Parts;
+use crate::Question;
+use crate::http::{self, Failure, Reply, Request};
+use crate::moment::{Moment, state_name};
+
+pub(crate) fn answer(moment: &Moment, request: &Request, route: &[&str]) -> Result<Reply, Failure> {
+    match (&request.head.method, route) {
+        (&Method::GET | &Method::HEAD, _) => read(moment, request, route),
+        (&Method::PUT, ["apps", id, part @ ("state" | "queue" | "priority")]) => {
+            changes::make(moment, request, id, part)
+        }
+        (&Method::POST, ["apps"] | ["apps", "new-application"]) => {
+            Err(Failure::forbidden("niddy takes no submission over REST"))
+        }
+        _ => Err(Failure::only_get()),
+    }
+}
+
+fn read(moment: &Moment, request: &Request, route: &[&str]) -> Result<Reply, Failure> {
+    let list = |bytes: Vec<u8>| Ok(http::reply(StatusCode::OK, http::JSON, bytes));
+    let value = match route {
+        [] | ["info"] => cluster::info(moment),
+        ["metrics"] => cluster::metrics(moment),
+        ["scheduler"] if moment.is_fair() => fair::scheduler(moment),
+        ["scheduler"] => capacity::scheduler(moment)?,
+        ["appstatistics"] => filter::statistics(moment, request)?,
+        ["apps"] => {
+            let chosen = filter::applications(moment, request)?;
+            return list(apps::list(moment, &chosen, &Parts::asked(moment, request)?)?);
+        }
+        ["apps", id, part @ ..] => of_application(moment, request, &moment.application(id)?, part)?,
+        ["nodes"] => return list(nodes::list(moment, &request.list("states"))?),
+        ["nodes", id] => json!({"node": nodes::one(moment, id)?}),
+        ["nodes", id, "get-labels"] => nodes::labels_of(moment, id)?,
+        ["get-node-labels"] => nodes::labels(moment, |_| true),
+        ["get-node-to-labels"] => nodes::labels_by_node(moment),
+        ["label-mappings"] => nodes::nodes_by_label(moment, &request.list("labels")),
+        _ => return Err(no_route(request)),
+    };
+    Ok(http::json_reply(StatusCode::OK, &value))
+}
+
+fn of_application(
+    moment: &Moment,
+    request: &Request,
+    app: &ApplicationReport,
+    part: &[&str],
+) -> Result<Value, Failure> {
+    Ok(match part {
+        [] => json!({"app": apps::one(moment, app, &Parts::asked(moment, request)?)?}),
+        ["state"] => json!({"state": state_name(app.state)}),
+        ["queue"] => json!({"queue": app.queue}),
+        ["priority"] => json!({"priority": app.priority.value()}),
+        ["timeouts"] => json!({"timeouts": {"timeout": [apps::lifetime(moment, app)]}}),
+        ["timeouts", "LIFETIME"] => json!({"timeout": apps::lifetime(moment, app)}),
+        ["appattempts"] => attempts::list(moment, app),
+        ["appattempts", id] => attempts::one(moment, app, id)?,
+        ["appattempts", id, "containers"] => attempts::containers(moment, app, id)?,
+        ["appattempts", _, "containers", id] => attempts::container(moment, app, id)?,
+        ["wait"] => advice(moment, app)?,
+        _ => return Err(no_route(request)),
+    })
+}
+
+fn advice(moment: &Moment, application: &ApplicationReport) -> Result<Value, Failure> {
+    let id = application.id;
+    let wait = moment.ask(move |core| core.wait(id))?;
+    let replies = || {
+        // The view may be older than the application.
+        let others =
+            moment.view.applications.iter().filter(|it| it.id != id && !it.state.has_ended());
+        let mut live = Vec::from_iter(others.chain([application]));
+        live.sort_by_key(|app| app.id);
+        [apps::list(moment, &live, &Parts::ALL), nodes::list(moment, &[])]
+            .map(Result::unwrap_or_default)
+    };
+    Ok((moment.web.advisor)(&Question { application, wait: wait.as_ref(), replies: &replies }))
+}
+
+fn no_route(request: &Request) -> Failure {
+    Failure::missing(format!("route {}", request.head.uri.path()))
+}

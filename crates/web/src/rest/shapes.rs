@@ -1,0 +1,121 @@
+//! The forms that many replies share.
+
+use niddy_records::Resource;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::{Value, json};
+
+use crate::http::Failure;
+use crate::moment::Moment;
+
+/// Java's `Integer.MAX_VALUE`, which stands for no limit.
+pub(super) const UNLIMITED: u32 = i32::MAX as u32;
+
+/// A resource with an entry for each type. It is most of a long list, so it is written without
+/// being built first.
+pub(super) struct Size<'a>(pub(super) &'a Moment<'a>, pub(super) Resource);
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Amount<'a> {
+    name: &'a str,
+    value: i64,
+    units: &'a str,
+    resource_type: &'static str,
+    minimum_allocation: i64,
+    maximum_allocation: i64,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Amounts<'a> {
+    resource_information: Vec<Amount<'a>>,
+}
+
+impl Serialize for Size<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(moment, size) = self;
+        let further = moment.config.settings().resource_types().iter();
+        let types = [(Resource::MEMORY, "Mi"), (Resource::VCORES, "")].into_iter();
+        let amount = |(name, units)| Amount {
+            name,
+            value: size.get(name),
+            units,
+            resource_type: "COUNTABLE",
+            minimum_allocation: 0,
+            maximum_allocation: i64::MAX,
+        };
+        let amounts = types.chain(further.map(|it| (it.name(), it.unit().symbol()))).map(amount);
+        let mut map = serializer.serialize_map(Some(3))?;
+        map.serialize_entry("memory", &size.memory_mb())?;
+        map.serialize_entry("vCores", &size.vcores())?;
+        map.serialize_entry(
+            "resourceInformations",
+            &Amounts { resource_information: amounts.collect() },
+        )?;
+        map.end()
+    }
+}
+
+impl Moment<'_> {
+    pub(super) fn size(&self, resource: &Resource) -> Size<'_> {
+        Size(self, resource.clone())
+    }
+}
+
+/// `{"outer": {"inner": [...]}}`, made one item at a time. With no item it is `{"outer": {}}`.
+pub(super) fn long_list(
+    [outer, inner]: [&str; 2],
+    items: impl Iterator<Item = impl Serialize>,
+) -> Vec<u8> {
+    let mut bytes = format!(r#"{{"{outer}":{{"#).into_bytes();
+    let (opening, mut is_empty) = (format!(r#""{inner}":["#), true);
+    for item in items {
+        bytes.extend(if std::mem::take(&mut is_empty) { opening.as_bytes() } else { b"," });
+        serde_json::to_writer(&mut bytes, &item).expect("a vector grows, and every key is text");
+    }
+    bytes.extend(if is_empty { &b"}}"[..] } else { b"]}}" });
+    bytes
+}
+
+/// `{"name": [...]}`, or `{}` with no item.
+pub(super) fn short_list(name: &str, items: impl Iterator<Item = Value>) -> Value {
+    match Vec::from_iter(items) {
+        items if items.is_empty() => json!({}),
+        items => json!({name: items}),
+    }
+}
+
+/// A Java map.
+pub(super) fn entries(pairs: impl IntoIterator<Item = (impl Serialize, impl Serialize)>) -> Value {
+    short_list("entry", pairs.into_iter().map(|(key, value)| json!({"key": key, "value": value})))
+}
+
+/// The fields of two objects, without those that are null, which Hadoop leaves out.
+pub(super) fn merged(mut object: Value, more: Value) -> Value {
+    if let (Value::Object(fields), Value::Object(more)) = (&mut object, more) {
+        fields.extend(more);
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// A 32-bit fraction with the digits that it has, and none from being widened.
+pub(super) fn fraction(number: f32) -> f64 {
+    number.to_string().parse().unwrap_or_default()
+}
+
+/// `given` in capitals, if each is one of `known`.
+pub(super) fn choices(given: &[&str], known: &[&str], what: &str) -> Result<Vec<String>, Failure> {
+    let choice = |name: &&str| {
+        Some(name.to_uppercase()).filter(|it| known.contains(&it.as_str())).ok_or_else(|| {
+            let known = known.join(", ");
+            Failure::bad(format!("Invalid {what} {name} specified. It should be one of [{known}]"))
+        })
+    };
+    given.iter().map(choice).collect()
+}
+
+/// An empty filter lets all through.
+pub(super) fn admits(wanted: &[impl AsRef<str>], name: &str) -> bool {
+    wanted.is_empty() || wanted.iter().any(|it| it.as_ref().eq_ignore_ascii_case(name))
+}

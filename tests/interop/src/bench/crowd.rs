@@ -1,0 +1,155 @@
+//! Simulated nodes, and masters that keep them busy, all on one thread.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use niddy_load::{Answer, Master, Node, User};
+use niddy_records::{ContainerId, NodeId};
+use niddy_yarn_protocol::client::Submission;
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{MissedTickBehavior, interval_at, sleep};
+
+use crate::cluster::{CLIENTS, MASTERS, TRACKER};
+
+/// Each master keeps so many containers, which each run for so long.
+const CONTAINERS: i32 = 40;
+const TASK_TIME: Duration = Duration::from_secs(20);
+
+pub(super) struct Shape {
+    pub(super) nodes: u32,
+    pub(super) masters: u32,
+    /// Further applications, whose masters never call.
+    pub(super) idle: u32,
+    pub(super) queues: u32,
+    /// From one call of a peer to its next.
+    pub(super) pause: Duration,
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) latencies: Vec<Duration>,
+    pub(super) grants: usize,
+    failure: Option<String>,
+}
+
+#[derive(Default)]
+struct Shared {
+    tally: Tally,
+    /// What masters have given each node to start.
+    launches: HashMap<NodeId, Vec<ContainerId>>,
+}
+
+pub(super) struct Crowd {
+    peers: LocalSet,
+    runtime: Runtime,
+    shared: Rc<RefCell<Shared>>,
+}
+
+impl Crowd {
+    pub(super) fn gather(shape: Shape) -> Result<Self> {
+        rlimit::increase_nofile_limit(u64::MAX)?;
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let crowd = Self { peers: LocalSet::new(), runtime, shared: Rc::default() };
+        crowd.peers.block_on(&crowd.runtime, crowd.join(&shape))?;
+        Ok(crowd)
+    }
+
+    /// Lets the peers call, and gives what they did in that time.
+    pub(super) fn run_for(&self, time: Duration) -> Result<Tally> {
+        self.shared.borrow_mut().tally.latencies.clear();
+        self.peers.block_on(&self.runtime, async { sleep(time).await });
+        match std::mem::take(&mut self.shared.borrow_mut().tally) {
+            Tally { failure: Some(why), .. } => bail!("a call failed: {why}"),
+            tally => Ok(tally),
+        }
+    }
+
+    /// Nobody calls again until all have joined.
+    async fn join(&self, shape: &Shape) -> Answer<()> {
+        let (mut nodes, mut masters, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+        let mut user = User::connect(CLIENTS, "ann").await?;
+        for number in 0..shape.masters + shape.idle {
+            let (name, queue) = (format!("job{number}"), format!("q{}", number % shape.queues));
+            let job = Submission { name, queue, unmanaged: true, ..Submission::default() };
+            ids.push(user.submit(job).await?);
+        }
+        for number in 0..shape.nodes {
+            // An address needs no name lookup, which would cost Hadoop dearly.
+            let host = Ipv4Addr::from(u32::from(Ipv4Addr::new(127, 1, 0, 0)) + number);
+            let id = NodeId::new(&host.to_string(), 8041);
+            nodes.push((Node::register(TRACKER, id.clone(), 16).await?, id));
+        }
+        let mut user = User::connect(CLIENTS, "ann").await?;
+        for &id in &ids[..shape.masters as usize] {
+            let token = loop {
+                match user.report(id).await?.master_token {
+                    Some(token) => break token,
+                    None => sleep(Duration::from_millis(10)).await,
+                }
+            };
+            masters.push(Master::register(MASTERS, &token).await?);
+        }
+        for (number, (node, id)) in (0..).zip(nodes) {
+            self.keep_calling(shape.pause * number / shape.nodes, shape.pause, report(node, id));
+        }
+        for (number, master) in (0..).zip(masters) {
+            self.keep_calling(shape.pause * number / shape.masters, shape.pause, ask(master));
+        }
+        Ok(())
+    }
+
+    fn keep_calling(
+        &self,
+        delay: Duration,
+        pause: Duration,
+        mut call: impl AsyncFnMut(&RefCell<Shared>) -> Answer<()> + 'static,
+    ) {
+        let (shared, start) = (Rc::clone(&self.shared), tokio::time::Instant::now() + delay);
+        spawn_local(async move {
+            let mut turns = (!pause.is_zero()).then(|| interval_at(start, pause));
+            loop {
+                if let Some(turns) = &mut turns {
+                    turns.set_missed_tick_behavior(MissedTickBehavior::Skip);
+                    turns.tick().await;
+                }
+                let began = Instant::now();
+                let result = call(&shared).await;
+                let tally = &mut shared.borrow_mut().tally;
+                match result {
+                    Ok(()) => tally.latencies.push(began.elapsed()),
+                    Err(why) => return tally.failure = Some(why.to_string()),
+                }
+            }
+        });
+    }
+}
+
+fn report(mut node: Node, id: NodeId) -> impl AsyncFnMut(&RefCell<Shared>) -> Answer<()> {
+    async move |shared| {
+        let launches = shared.borrow_mut().launches.remove(&id).unwrap_or_default();
+        for container in launches {
+            // From a half to one and a half of the usual time, so that ends do not come in waves.
+            node.run(container, TASK_TIME * (10 + container.sequence() as u32 % 21) / 20);
+        }
+        node.heartbeat().await.map(drop)
+    }
+}
+
+fn ask(mut master: Master) -> impl AsyncFnMut(&RefCell<Shared>) -> Answer<()> {
+    let mut held = 0;
+    async move |shared| {
+        let reply = master.allocate((CONTAINERS - held).max(0)).await?;
+        held += reply.granted.len() as i32 - reply.ended.len() as i32;
+        let shared = &mut *shared.borrow_mut();
+        shared.tally.grants += reply.granted.len();
+        for container in &reply.granted {
+            shared.launches.entry(container.node.read()).or_default().push(container.id.read());
+        }
+        Ok(())
+    }
+}

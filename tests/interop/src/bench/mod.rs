@@ -1,0 +1,143 @@
+//! The server under thousands of simulated peers that call over real RPC.
+
+mod crowd;
+
+use std::fs;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use self::crowd::{Crowd, Shape};
+use crate::Suite;
+use crate::cluster::{Cluster, Maker, WEB, get};
+use crate::process::Process;
+use crate::site::Site;
+
+const NODES: u32 = 5000;
+const MASTERS: u32 = 500;
+/// Java's compiler has settled by then.
+const WARM_UP: Duration = Duration::from_secs(60);
+const MEASURED: Duration = Duration::from_secs(30);
+/// What `/proc` counts CPU time in.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+fn site(queues: u32) -> Site {
+    let queue = |number| (format!("q{number}"), 100.0 / f64::from(queues));
+    let yarn = "yarn.scheduler.fair.assignmultiple=true".to_owned();
+    Site { yarn, queues: (0..queues).map(queue).collect(), ..Site::default() }
+}
+
+pub(crate) fn rpc(suite: &Suite) -> Result<()> {
+    let [hadoop, niddy] = [measure(suite, Maker::Hadoop)?, measure(suite, Maker::Niddy)?];
+    println!("{suite}: {NODES} nodes and {MASTERS} masters, each calling once a second");
+    println!("{:<28}{:>10}{:>10}{:>8}", "", "Hadoop", "niddy", "ratio");
+    for ((name, theirs), (_, ours)) in hadoop.into_iter().zip(niddy) {
+        let ratio = theirs.max(ours) / theirs.min(ours);
+        println!("{name:<28}{theirs:>10.1}{ours:>10.1}{ratio:>8.1}");
+    }
+    Ok(())
+}
+
+fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 7]> {
+    let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site(10))?;
+    fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
+    let began = Instant::now();
+    cluster.start_server(maker, &["-Xmx2g"])?;
+    let (start_up, server) = (began.elapsed(), cluster.server()?);
+    let pause = Duration::from_secs(1);
+    let crowd =
+        Crowd::gather(Shape { nodes: NODES, masters: MASTERS, idle: 0, queues: 10, pause })?;
+    crowd.run_for(WARM_UP)?;
+    let cpu_before = cpu_seconds(server)?;
+    let mut tally = crowd.run_for(MEASURED)?;
+    let (cpu, calls) = (cpu_seconds(server)? - cpu_before, tally.latencies.len());
+    ensure!(tally.grants > 0, "{maker:?} granted nothing");
+    tally.latencies.sort_unstable();
+    let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
+    Ok([
+        ("calls a second", calls as f64 / MEASURED.as_secs_f64()),
+        ("grants a second", tally.grants as f64 / MEASURED.as_secs_f64()),
+        ("calls a CPU second", calls as f64 / cpu),
+        ("peak resident memory, MB", peak_megabytes(server)?),
+        ("median latency, ms", milliseconds(tally.latencies[calls / 2])),
+        ("99th percentile, ms", milliseconds(tally.latencies[calls * 99 / 100])),
+        ("start-up, ms", milliseconds(start_up)),
+    ])
+}
+
+fn cpu_seconds(process: &Process) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{}/stat", process.id()))?;
+    let fields = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
+    Ok(fields.map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+}
+
+fn peak_megabytes(process: &Process) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.id()))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
+    Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+}
+
+/// Each page as often as it refreshes itself, and each list as often as Prometheus usually asks.
+const POLLED: [(&str, u64); 11] = [
+    ("cluster", 5),
+    ("cluster/scheduler", 5),
+    ("cluster/queue/root.q0", 5),
+    ("cluster/apps", 5),
+    ("cluster/nodes", 5),
+    ("cluster/preemptions", 5),
+    ("metrics", 15),
+    ("ws/v1/cluster/metrics", 15),
+    ("ws/v1/cluster/scheduler", 15),
+    ("ws/v1/cluster/apps", 15),
+    ("ws/v1/cluster/nodes", 15),
+];
+const ROUNDS: u32 = 6;
+const ROUND_SECONDS: u64 = 15;
+
+/// Peers call as fast as they are answered, in rounds that are polled and quiet by turns.
+pub(crate) fn polling(suite: &Suite) -> Result<()> {
+    let mut cluster = Cluster::new(suite, "niddy", &site(500))?;
+    cluster.start_server(Maker::Niddy, &[])?;
+    let (idle, pause) = (10_000 - MASTERS, Duration::ZERO);
+    let crowd = Crowd::gather(Shape { nodes: NODES, masters: MASTERS, idle, queues: 500, pause })?;
+    let round = Duration::from_secs(ROUND_SECONDS);
+    crowd.run_for(round)?;
+    let (mut calls, mut slowest) = ([0; 2], [(Duration::ZERO, 0); POLLED.len()]);
+    for _ in 0..ROUNDS {
+        calls[0] += crowd.run_for(round)?.latencies.len();
+        let is_over = AtomicBool::new(false);
+        calls[1] += std::thread::scope(|threads| {
+            let poller = threads.spawn(|| poll(&mut slowest, &is_over));
+            let tally = crowd.run_for(round);
+            is_over.store(true, Ordering::Relaxed);
+            poller.join().expect("it does not panic").and(tally)
+        })?
+        .latencies
+        .len();
+    }
+    println!("{suite}: {NODES} nodes, 500 queues and 10000 applications");
+    for ((route, every), (time, bytes)) in POLLED.iter().zip(slowest) {
+        println!("/{route:<26} every {every:>2} s {:>7} KB, at worst {time:.0?}", bytes / 1024);
+    }
+    let [quiet, polled] = calls.map(|it| it as f64 / (round * ROUNDS).as_secs_f64());
+    let cost = 100.0 * (1.0 - polled / quiet);
+    println!("calls a second: {quiet:.0} quiet, {polled:.0} polled, which costs {cost:.1}%");
+    Ok(())
+}
+
+fn poll(slowest: &mut [(Duration, usize)], is_over: &AtomicBool) -> Result<()> {
+    let began = Instant::now();
+    for second in 0..ROUND_SECONDS {
+        std::thread::sleep(Duration::from_secs(second).saturating_sub(began.elapsed()));
+        for ((place, (route, every)), slowest) in (0..).zip(POLLED).zip(&mut *slowest) {
+            if (second + place) % every == 0 {
+                ensure!(!is_over.load(Ordering::Relaxed), "the polls fell behind");
+                let asked = Instant::now();
+                let bytes = get(&format!("{WEB}/{route}"), "*/*")?.len();
+                *slowest = (asked.elapsed(), bytes).max(*slowest);
+            }
+        }
+    }
+    Ok(())
+}

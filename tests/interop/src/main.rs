@@ -1,0 +1,204 @@
+//! `cargo xtask interop`, and the benchmarks of the server.
+//!
+//! MapReduce's master and the shuffle service cannot be bound to loopback. So each suite runs in
+//! namespaces of its own, which have no other network and whose processes all end with it.
+
+mod bench;
+mod browser;
+mod cluster;
+mod faults;
+mod jobs;
+mod likeness;
+mod pages;
+mod process;
+mod site;
+mod tools;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Parser, ValueEnum};
+
+use crate::site::Policy;
+use crate::tools::{OLDER, REFERENCE};
+
+/// Most of a suite is waiting, but not so much that a third fits on two cores.
+const SUITES_AT_ONCE: usize = 2;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask interop", about)]
+struct Arguments {
+    /// What to run [default: all but the benchmarks]
+    kinds: Vec<Kind>,
+    /// Only under this scheduler
+    #[arg(long)]
+    policy: Option<Policy>,
+    /// Only with nodes and clients of this release
+    #[arg(long, value_parser = [REFERENCE, OLDER])]
+    hadoop: Option<String>,
+    /// Leave out Spark
+    #[arg(long)]
+    no_spark: bool,
+    /// Test this `niddy` [default: the one that was just built]
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+    /// Keep each suite's folder, as is done after a failure
+    #[arg(long)]
+    keep: bool,
+    /// The folder of the one suite that this process runs, inside its namespaces
+    #[arg(long, hide = true)]
+    inside: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    /// One job through the death of the server, a node and its master, preemption and new keys
+    Faults,
+    /// The `yarn` command and the REST API, on our server and on Hadoop's
+    Likeness,
+    /// DistributedShell, MapReduce and Spark
+    Jobs,
+    /// The pages in Chromium, and the metrics in promtool
+    Pages,
+    /// Benchmark: simulated nodes and masters on our server and on Hadoop's
+    Rpc,
+    /// Benchmark: what it costs the scheduler that its pages are polled
+    Polling,
+}
+
+/// One cluster's worth of checks.
+struct Suite {
+    kind: Kind,
+    policy: Policy,
+    hadoop: &'static str,
+    spark: bool,
+    binary: PathBuf,
+    folder: PathBuf,
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<()> {
+    let suites = arguments.suites()?;
+    ensure!(!suites.is_empty(), "no suite has that scheduler and that release");
+    if arguments.inside.is_some() {
+        return suites[0].run().with_context(|| suites[0].to_string());
+    }
+    for suite in suites.iter().filter(|it| ![Kind::Pages, Kind::Polling].contains(&it.kind)) {
+        tools::fetch(suite.hadoop, suite.spark)?;
+    }
+    let is_timed = suites.iter().any(|it| [Kind::Rpc, Kind::Polling].contains(&it.kind));
+    let (waiting, failures) = (Mutex::new(suites.iter()), Mutex::new(Vec::new()));
+    std::thread::scope(|threads| {
+        for _ in 0..if is_timed { 1 } else { SUITES_AT_ONCE } {
+            threads.spawn(|| {
+                while let Some(suite) = waiting.lock().ok().and_then(|mut it| it.next()) {
+                    if let Err(why) = suite.isolate(arguments.keep) {
+                        failures.lock().unwrap().push(format!("{suite}: {why:#}"));
+                    }
+                }
+            });
+        }
+    });
+    match failures.into_inner()? {
+        failures if failures.is_empty() => Ok(()),
+        failures => bail!("{}", failures.join("\n")),
+    }
+}
+
+impl Arguments {
+    fn suites(&self) -> Result<Vec<Suite>> {
+        let binary = match &self.binary {
+            Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
+            None => std::env::current_exe()?.with_file_name("niddy"),
+        };
+        let kinds = if self.kinds.is_empty() { &Kind::value_variants()[..4] } else { &self.kinds };
+        let mut suites = Vec::new();
+        for &kind in kinds {
+            let releases = if kind == Kind::Jobs { &[REFERENCE, OLDER][..] } else { &[REFERENCE] };
+            for &hadoop in releases {
+                suites.extend(Policy::value_variants().iter().map(|&policy| Suite {
+                    kind,
+                    policy,
+                    hadoop,
+                    spark: kind == Kind::Jobs && !self.no_spark,
+                    binary: binary.clone(),
+                    folder: self.inside.clone().unwrap_or_default(),
+                }));
+            }
+        }
+        suites.retain(|suite| {
+            self.policy.is_none_or(|it| it == suite.policy)
+                && self.hadoop.as_ref().is_none_or(|it| it == suite.hadoop)
+        });
+        Ok(suites)
+    }
+}
+
+impl Suite {
+    /// Runs it in a new folder and new namespaces.
+    fn isolate(&self, keep: bool) -> Result<()> {
+        let folder = tempfile::Builder::new().prefix("niddy-interop-").tempdir()?;
+        let is_root =
+            std::os::unix::fs::MetadataExt::uid(&Path::new("/proc/self").metadata()?) == 0;
+        // The shell is process 1, which reaps the containers that outlive their node.
+        let prepare = r#"ip link set lo up && hostname localhost && "$@"; exit"#;
+        let status = Command::new("unshare")
+            .args(["--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"])
+            .args((!is_root).then_some("--map-root-user"))
+            .args(["sh", "-c", prepare, "sh"])
+            .arg(std::env::current_exe()?)
+            .args([&name(self.kind), "--policy", &name(self.policy), "--hadoop", self.hadoop])
+            .args((!self.spark).then_some("--no-spark"))
+            .args(["--binary".as_ref(), &*self.binary, "--inside".as_ref(), folder.path()])
+            .env("no_proxy", "*")
+            .status()
+            .context("cannot run unshare")?;
+        ensure!(status.success(), "failed, and its logs are in {}", folder.keep().display());
+        if keep {
+            println!("{self}: kept in {}", folder.keep().display());
+        }
+        Ok(())
+    }
+
+    fn run(&self) -> Result<()> {
+        match self.kind {
+            Kind::Faults => faults::run(self),
+            Kind::Likeness => likeness::run(self),
+            Kind::Jobs => jobs::run(self),
+            Kind::Pages => pages::run(self),
+            Kind::Rpc => bench::rpc(self),
+            Kind::Polling => bench::polling(self),
+        }
+    }
+
+    /// Does one thing that must work, and says so.
+    fn check<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let began = Instant::now();
+        let result = work().with_context(|| what.to_owned())?;
+        println!("ok  {self}: {what} ({} s)", began.elapsed().as_secs());
+        Ok(result)
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", name(self.kind), name(self.policy), self.hadoop)
+    }
+}
+
+fn name(value: impl ValueEnum) -> String {
+    value.to_possible_value().map(|it| it.get_name().to_owned()).unwrap_or_default()
+}

@@ -1,0 +1,83 @@
+//! The pages as a person meets them, and the metrics as Prometheus does.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use niddy_load::{User, slots};
+use niddy_yarn_protocol::client::Submission;
+use serde_json::json;
+
+use crate::Suite;
+use crate::browser::Browser;
+use crate::cluster::{CLIENTS, Cluster, WEB, await_app, get, text};
+use crate::site::{Policy, Site};
+
+const NAME: &str = r#"<img src=x onerror="document.title='run'"> & <b>bold</b>"#;
+
+pub(crate) fn run(suite: &Suite) -> Result<()> {
+    // Masters may have 1% of a queue, so a large one waits for as long as the demo's jobs run.
+    let mut cluster = Cluster::new(suite, "demo", &Site { master_share: 0.01, ..Site::default() })?;
+    cluster.serve(cluster.niddy().args(["serve", "--demo", &cluster.path("conf")]))?;
+    await_app("ingest-1", "be submitted", |_| true)?;
+    let submit = |name: &str| {
+        let (name, queue) = (name.to_owned(), "batch".to_owned());
+        let job = Submission { name, queue, master_size: Some(slots(4)), ..Submission::default() };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        anyhow::Ok(
+            runtime.block_on(async { User::connect(CLIENTS, "ann").await?.submit(job).await })?,
+        )
+    };
+    let id = submit(NAME)?;
+    await_app(NAME, "be listed", |_| true)?;
+    let mut browser = Browser::start(&suite.folder)?;
+
+    suite.check("from the overview to a waiting application, by keyboard", || {
+        browser.open(&format!("{WEB}/cluster"))?;
+        let is_there = format!("document.activeElement.href?.endsWith('/app/{id}')");
+        for _ in 0..100 {
+            if browser.value(&is_there)? != true {
+                browser.press("Tab", 9)?;
+            }
+        }
+        browser.press("Enter", 13)?;
+        let reason = browser.await_value("document.querySelector('#why')?.innerText")?;
+        let key = match suite.policy {
+            Policy::Capacity => "maximum-am-resource-percent",
+            Policy::Fair => "maxAMShare",
+        };
+        ensure!(text(&reason).contains(key), "it says {reason}");
+        Ok(())
+    })?;
+    suite.check("a name with HTML shows as text, and no page is wider than a phone", || {
+        let phone = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false});
+        browser.call("Emulation.setDeviceMetricsOverride", phone)?;
+        let own = format!("/app/{id}");
+        for page in ["", "/apps", &own, "/scheduler", "/queue/root.batch", "/nodes", "/preemptions"]
+        {
+            browser.open(&format!("{WEB}/cluster{page}"))?;
+            let words = browser.value("document.body.innerText")?;
+            let has_name = text(&words).contains(NAME) || !["", "/apps", &own].contains(&page);
+            let elements = browser.value("document.querySelectorAll('main img, main b').length")?;
+            ensure!(has_name && elements == 0, "{page} shows {words}");
+            let width = browser.value("document.documentElement.scrollWidth")?;
+            ensure!(width.as_u64() <= Some(360), "{page} is {width} wide");
+        }
+        Ok(())
+    })?;
+    suite.check("a page refreshes itself", || {
+        browser.open(&format!("{WEB}/cluster/apps?search=latecomer"))?;
+        let id = submit("latecomer")?;
+        browser.await_value(&format!("document.body.innerText.includes('{id}')")).map(drop)
+    })?;
+    suite.check("promtool check metrics", || {
+        let metrics = get(&format!("{WEB}/metrics"), "*/*")?;
+        ensure!(metrics.contains("niddy_queue_memory_bytes{"), "the metrics are:\n{metrics}");
+        fs::write(cluster.path("metrics"), metrics)?;
+        let mut promtool = Command::new("sh");
+        cluster
+            .spawn("promtool", promtool.args(["-c", "promtool check metrics <metrics"]))?
+            .succeed()
+    })?;
+    Ok(())
+}
