@@ -14,8 +14,8 @@ assert manager.cluster_node(node["id"]).data["node"]["numContainers"] == 3
 [running] = manager.cluster_applications(states=["RUNNING"]).data["apps"]["app"]
 assert running["id"] == manager.cluster_application(app).data["app"]["id"] == app
 assert manager.cluster_application_state(app).data == {"state": "RUNNING"}
-assert manager.cluster_application_queue(app).data == {"queue": "root.default"}
-assert manager.cluster_application_priority(app).data == {"priority": 0}
+assert manager.cluster_get_application_queue(app).data == {"queue": "root.default"}
+assert manager.cluster_get_application_priority(app).data == {"priority": 0}
 [attempt] = manager.cluster_application_attempts(app).data["appAttempts"]["appAttempt"]
 containers = manager.cluster_application_attempt_containers(app, attempt["appAttemptId"])
 assert len(containers.data["container"]) == 3

@@ -110,16 +110,16 @@ impl Site {
 
     fn fair_queues(&self) -> String {
         let leaf = |(name, part): &(String, f64)| {
-            format!("<queue name='{name}'><weight>{part}</weight></queue>\n")
+            let masters = format!("<maxAMShare>{}</maxAMShare>", self.master_share);
+            format!("<queue name='{name}'><weight>{part}</weight>{masters}</queue>\n")
         };
         format!(
-            "<allocations>\n{}<queueMaxAMShareDefault>{}</queueMaxAMShareDefault>
+            "<allocations>\n{}
              <defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>
              <defaultFairSharePreemptionThreshold>1</defaultFairSharePreemptionThreshold>
              <queuePlacementPolicy><rule name='specified' create='false'/><rule name='default'/>
              </queuePlacementPolicy></allocations>",
             String::from_iter(self.queues.iter().map(leaf)),
-            self.master_share,
         )
     }
 }

@@ -10,7 +10,8 @@ use crate::{Answer, slots};
 
 /// An application's master.
 pub struct Master {
-    client: Client,
+    /// The connection, for the calls that have no method here.
+    pub client: Client,
     response_id: i32,
     /// How many containers the server takes it to want. Like Hadoop's, it asks only for a change.
     pending: i32,

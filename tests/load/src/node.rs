@@ -18,6 +18,8 @@ const STOPPED: i32 = 143;
 pub struct Node {
     /// The answer to its registration, with the keys that it has now.
     pub registered: Registered,
+    /// What its health check says. Empty is healthy.
+    pub complaint: String,
     id: NodeId,
     size: i32,
     client: Client,
@@ -30,8 +32,8 @@ impl Node {
     /// Connects to the port for nodes, and asks to join with room for `size` containers.
     pub async fn register(address: SocketAddr, id: NodeId, size: i32) -> Answer<Self> {
         let (client, containers) = (connect(address).await?, BTreeMap::new());
-        let registered = Registered::default();
-        Self { registered, id, size, client, response_id: 0, containers }.join().await
+        let (registered, complaint) = Default::default();
+        Self { registered, complaint, id, size, client, response_id: 0, containers }.join().await
     }
 
     /// Does the same with a server that has restarted, and brings its containers along.
@@ -103,7 +105,11 @@ impl Node {
             node: (&self.id).into(),
             response_id: self.response_id,
             containers: self.containers.iter().map(status).collect(),
-            health: Some(Health { healthy: true, ..Health::default() }),
+            health: Some(Health {
+                healthy: self.complaint.is_empty(),
+                report: self.complaint.clone(),
+                reported_at: 0,
+            }),
             ..Status::default()
         }
     }

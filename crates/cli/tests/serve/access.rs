@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use niddy_config::Severity;
 use niddy_hadoop_rpc::{Client, Identity};
-use niddy_load::{Answer, Master, Node};
+use niddy_load::{Answer, Master, Node, User};
 use niddy_records::NodeId;
 use niddy_server::Addresses;
 use niddy_store::MemoryDisk;
@@ -17,7 +17,7 @@ use niddy_yarn_protocol::token::{Key, MasterClaim};
 use niddy_yarn_protocol::tracker::action;
 use niddy_yarn_protocol::{Credentials, Entry, Message, admin, exception, master};
 
-use crate::peers::{Worker, ann, job};
+use crate::peers::{Worker, administer, ann, job};
 use crate::site::Site;
 use crate::{assert_has, refusal};
 
@@ -31,8 +31,7 @@ fn errors(site: &Site) -> Vec<String> {
 }
 
 async fn refresh_nodes(server: Addresses) -> Answer<Empty> {
-    let mut client = Client::connect(server.admin, admin::PROTOCOL, Identity::User("ann")).await?;
-    client.call("refreshNodes", &admin::RefreshNodes::default()).await
+    administer(server, "refreshNodes", &admin::RefreshNodes::default()).await
 }
 
 #[test]
@@ -182,4 +181,28 @@ async fn no_token_key_or_credential_is_logged_at_any_level() {
         }
     }
     assert_has(String::from_utf8_lossy(job.context.credentials()), "password of a token for HDFS");
+}
+
+#[tokio::test]
+async fn acls_go_by_users_and_their_groups() {
+    let site = Site::new()
+        .with("yarn.acl.enable", "true")
+        .with("yarn.admin.acl", "boss")
+        .with("hadoop.user.group.static.mapping.overrides", "ann=staff;bo=guests;boss=")
+        .with("yarn.scheduler.capacity.root.acl_submit_applications", "boss")
+        .with("yarn.scheduler.capacity.root.acl_administer_queue", "boss")
+        .with("yarn.scheduler.capacity.root.a.acl_submit_applications", "nobody staff");
+    let running = site.serve_on(&MemoryDisk::default()).unwrap();
+    let server = running.addresses();
+    let user = async |name| User::connect(server.client, name).await.unwrap();
+    let id = user("ann").await.submit(job("a")).await.unwrap();
+    assert_has(refusal(user("bo").await.submit(job("a")).await), "acl_submit_applications");
+    assert_eq!(refusal(user("bo").await.kill(id).await).class(), FORBIDDEN);
+    assert_has(refusal(user("ann").await.move_to(id, "b").await), "cannot submit");
+    assert_has(refusal(refresh_nodes(server).await), "ann is not in yarn.admin.acl");
+    let impostor = Identity::Proxy { user: "boss", real_user: "bo" };
+    let client = Client::connect(server.client, niddy_yarn_protocol::client::PROTOCOL, impostor);
+    let mut impostor = User { client: client.await.unwrap() };
+    assert_has(refusal(impostor.kill(id).await), "not allowed to impersonate boss");
+    assert!(user("boss").await.kill(id).await.unwrap());
 }

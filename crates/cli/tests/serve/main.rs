@@ -3,10 +3,16 @@
 mod access;
 mod crashes;
 mod frames;
+mod lifetimes;
+mod membership;
 mod peers;
+mod proxy;
+mod released;
+mod rest;
 mod restart;
 mod site;
 mod space;
+mod web;
 
 use std::time::Duration;
 

@@ -3,16 +3,16 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use niddy_hadoop_rpc::{Call, Fault, Limits, Service, Tokens};
-use niddy_load::{Master, Node, User, slots};
+use niddy_hadoop_rpc::{Call, Client, Fault, Identity, Limits, Service, Tokens};
+use niddy_load::{Answer, Master, Node, User, slots};
 use niddy_records::{ApplicationId, ContainerId, NodeId};
 use niddy_server::Addresses;
 use niddy_yarn_protocol::client::Submission;
-use niddy_yarn_protocol::common::Token;
+use niddy_yarn_protocol::common::{Empty, Token};
 use niddy_yarn_protocol::launch::{self, Launch, LaunchContext, Start, Started};
 use niddy_yarn_protocol::master::Allocation;
 use niddy_yarn_protocol::token::ContainerClaim;
-use niddy_yarn_protocol::{Credentials, Message};
+use niddy_yarn_protocol::{Credentials, Message, admin};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -23,6 +23,16 @@ const FOR_EVER: Duration = Duration::from_secs(3600);
 
 pub(crate) async fn ann(server: Addresses) -> User {
     User::connect(server.client, "ann").await.unwrap()
+}
+
+/// One call of `yarn rmadmin`.
+pub(crate) async fn administer(
+    server: Addresses,
+    method: &str,
+    request: &impl Message,
+) -> Answer<Empty> {
+    let mut client = Client::connect(server.admin, admin::PROTOCOL, Identity::User("ann")).await?;
+    client.call(method, request).await
 }
 
 pub(crate) fn job(queue: &str) -> Submission {

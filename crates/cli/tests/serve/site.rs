@@ -11,6 +11,7 @@ use niddy_store::MemoryDisk;
 use tempfile::TempDir;
 
 use crate::eventually;
+use crate::web::Web;
 
 /// Every port is left to the system, and every host to the server's default.
 const YARN_SITE: &str = r#"<configuration>
@@ -77,7 +78,7 @@ impl Site {
     /// Starts `command`, and does not wait for it to be ready.
     pub(crate) fn spawn(&self, command: &mut Command) -> Process {
         let log = File::create(self.path("log")).unwrap();
-        Process(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap())
+        Process(command.stdout(Stdio::piped()).stderr(log).spawn().unwrap(), String::new())
     }
 
     pub(crate) fn start(&self) -> (Process, Addresses) {
@@ -108,10 +109,14 @@ impl Site {
     }
 }
 
-/// A server's process. To drop it is `kill -9`.
-pub(crate) struct Process(Child);
+/// A server's process, and the first line that it printed. To drop it is `kill -9`.
+pub(crate) struct Process(Child, String);
 
 impl Process {
+    pub(crate) fn web(&self) -> Web {
+        Web(self.1.trim().rsplit("web=").next().unwrap().parse().unwrap())
+    }
+
     /// Sends SIGTERM, which must end it with status 0.
     pub(crate) async fn stop(mut self) {
         let signal = Command::new("sh").arg("-c").arg(format!("kill {}", self.0.id())).status();
@@ -120,9 +125,8 @@ impl Process {
     }
 
     fn first_line(&mut self) -> String {
-        let mut line = String::new();
-        BufReader::new(self.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        line
+        BufReader::new(self.0.stdout.as_mut().unwrap()).read_line(&mut self.1).unwrap();
+        self.1.clone()
     }
 
     async fn status(&mut self) -> Option<i32> {

@@ -1,0 +1,1 @@
+<hosts><host><name>a, b</name><timeout>60</timeout></host></hosts>
