@@ -19,6 +19,15 @@ pub(crate) fn sources() -> Sources {
     Sources::new().with_text("(built in) capacity-scheduler.xml", queues)
 }
 
+/// The same queues, with preemption that is quick enough for the demo's short tasks.
+pub(crate) fn demo_sources() -> Sources {
+    let preemption = "yarn.resourcemanager.monitor.capacity.preemption";
+    sources()
+        .with_override("yarn.resourcemanager.scheduler.monitor.enable", "true")
+        .with_override(format!("{preemption}.monitoring_interval"), "500")
+        .with_override(format!("{preemption}.max_wait_before_kill"), "500")
+}
+
 pub(crate) fn workload() -> Result<Workload, Error> {
     Workload::parse("(built in) workload.json", include_bytes!("../example/workload.json"))
 }

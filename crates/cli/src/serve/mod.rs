@@ -115,7 +115,7 @@ fn refuse(error: StartError) -> Outcome {
 impl Arguments {
     fn setup(&self) -> Result<Setup, StartError> {
         let has_queues = !self.demo || !self.config.is_empty();
-        let base = if has_queues { Sources::new() } else { example::sources() };
+        let base = if has_queues { Sources::new() } else { example::demo_sources() };
         let sources = self.config.iter().fold(base, Sources::with_path);
         let sources =
             self.set.iter().fold(sources, |all, (key, value)| all.with_override(key, value));

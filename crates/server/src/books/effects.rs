@@ -96,7 +96,9 @@ impl Books {
         }
         (application.ended_at, application.submission) = (Some(now), None);
         application.containers = Default::default();
-        application.details_mut().progress = 1.0;
+        if application.details.launched_at.is_some() {
+            application.details_mut().progress = 1.0;
+        }
         for node in application.nodes.keys() {
             if let Some(node) = self.nodes.get_mut(node) {
                 node.orders.ended_applications.push(id.into());

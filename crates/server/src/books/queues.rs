@@ -185,14 +185,22 @@ impl Survey<'_> {
             // Hadoop has this the wrong way round, and its command line undoes that.
             preemption_disabled: report.preemptable,
             minimum_mb: Some(minimum.memory_mb()),
-            minimum_vcores: vcores(minimum.vcores()),
+            // Hadoop 3.5.0 sends the maximum's vcores here and none in their own field, which its
+            // client takes for the minimum's memory.
+            minimum_vcores: vcores(report.maximum.vcores()),
             maximum_mb: Some(report.maximum.memory_mb()),
-            maximum_vcores: vcores(report.maximum.vcores()),
             reserved_mb: Some(reserved.memory_mb()),
             reserved_vcores: vcores(reserved.vcores()),
             steady_share_mb: Some(report.guaranteed.memory_mb()),
             steady_share_vcores: vcores(report.guaranteed.vcores()),
             max_running_applications: most,
+            // Fair keeps none of these for a queue.
+            statistics: QueueStatistics {
+                available_mb: 0,
+                available_vcores: 0,
+                active_users: 0,
+                ..queue.statistics.clone()
+            },
             ..queue
         }
     }

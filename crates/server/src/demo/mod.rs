@@ -20,7 +20,7 @@ const STEP: Duration = Duration::from_millis(250);
 /// The cluster starts with so many jobs, and more arrive while fewer than the most are unfinished.
 const FIRST_JOBS: usize = 9;
 const MOST_JOBS: usize = 14;
-const JOB_INTERVAL: Millis = 6000;
+const JOB_INTERVAL: Millis = 8000;
 
 struct Demo {
     nodes: BTreeMap<NodeId, Node>,

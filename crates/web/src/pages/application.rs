@@ -37,7 +37,7 @@ pub(super) fn page(
         @if let Some(wait) = &wait {
             (why(moment, app, wait, request.header(HOST).unwrap_or_default()))
         } @else if waits(app) {
-            div #why .panel.notice.tone-blue { p.lead { "No limit holds it, and there is room: its turn is about to come." } }
+            div #why .panel.notice.tone-blue { p.lead { (turn(moment, app)) } }
         }
         @if !app.diagnostics.is_empty() {
             div class={ "panel notice " (standing(app).0.class()) } { pre { (app.diagnostics) } }
@@ -90,6 +90,20 @@ fn why(moment: &Moment, app: &ApplicationReport, wait: &Wait, host: &str) -> Mar
             }
             p { "For a remedy: " code { "niddy explain " (app.id) " --server " (host) } }
         }
+    }
+}
+
+/// For an application that no limit holds, while some node has room for it.
+fn turn(moment: &Moment, app: &ApplicationReport) -> String {
+    let others = moment.view.applications.iter().filter(|it| it.id != app.id && waits(it));
+    let (all, near) = (others.clone().count(), others.filter(|it| it.queue == app.queue).count());
+    match all {
+        0 => "No limit holds it, and there is room: it waits for a node's next heartbeat.".into(),
+        _ => format!(
+            "No limit holds it: it waits for its turn among {} that ask for containers, {near} of \
+             them in its own queue.",
+            count(all as u64, "other application"),
+        ),
     }
 }
 

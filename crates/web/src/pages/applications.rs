@@ -69,6 +69,7 @@ pub(super) fn rows(moment: &Moment, apps: &[&ApplicationReport]) -> Result<Marku
                 td {
                     (parts::state(tone, word))
                     @if let Some(reason) = reason { small { "waits: " (reason.description()) } }
+                    @else if waits(app) { small { "waits for its turn" } }
                 }
                 @if app.state.has_ended() { td {} td {} } @else {
                     td.figure { (memory(app.used.memory_mb())) }

@@ -22,6 +22,8 @@ use crate::moment::{Moment, state_name};
 pub(crate) fn answer(moment: &Moment, request: &Request, route: &[&str]) -> Result<Reply, Failure> {
     match (&request.head.method, route) {
         (&Method::GET | &Method::HEAD, _) => read(moment, request, route),
+        // Hadoop's clients ask this first, to learn whether they must sign in.
+        (&Method::OPTIONS, _) => Ok(http::reply(StatusCode::OK, http::TEXT, "")),
         (&Method::PUT, ["apps", id, part @ ("state" | "queue" | "priority")]) => {
             changes::make(moment, request, id, part)
         }

@@ -13,6 +13,9 @@ pub(crate) use self::summary::{is_summary_log, read_summary_log};
 use crate::gather::FileOfJobs;
 use crate::{Job, Reading, Record};
 
+/// As seconds these are the years 2001 to 2286. As milliseconds they would be early in 1970.
+const UNIX_SECONDS: std::ops::Range<u64> = 1_000_000_000..10_000_000_000;
+
 /// Clocks and the moment of writing may set two measures of one time this far apart.
 const SLACK_MS: u64 = 1000;
 
@@ -44,6 +47,10 @@ struct Past<'a> {
 impl Past<'_> {
     fn add_to(self, file: &mut FileOfJobs, reading: &Reading) -> Result<(), String> {
         file.has_unique_ids = true;
+        if UNIX_SECONDS.contains(&self.submit_ms) {
+            let start = self.submit_ms;
+            return Err(format!("its start, {start}, looks like seconds, but must be milliseconds"));
+        }
         let elapsed_ms = self.elapsed(file)?;
         let launched = self.launch_ms.filter(|&launch_ms| launch_ms > 0);
         let wait_ms = launched.map(|ms| ms.saturating_sub(self.submit_ms).min(elapsed_ms));

@@ -31,6 +31,9 @@ const TIMES: [&str; 5] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", 
 /// A bare number from here on is milliseconds since 1970: as seconds it would be the year 5000.
 const UNIX_MILLISECONDS_FROM: i64 = 100_000_000_000;
 
+/// A spreadsheet may save a date as its days since 1900. These are those of 2009 to 2064.
+const DAY_NUMBERS: std::ops::Range<u64> = 40_000..60_000;
+
 /// Each row's submission, in milliseconds.
 pub(super) fn read_column(table: &Table, rows: &[Row]) -> Result<Vec<Option<u64>>, Error> {
     let read_as = |order: &[&str]| {
@@ -57,6 +60,17 @@ pub(super) fn read_column(table: &Table, rows: &[Row]) -> Result<Vec<Option<u64>
         (Ok(times), Err(_)) | (Err(_), Ok(times)) => times,
         (Err(one), Err(other)) => return Err(if one.line() < other.line() { other } else { one }),
     };
+    let is_day_number = |(row, time): (&Row, &Option<u64>)| {
+        let is_bare = table.header.cell(row, "submit").is_some_and(super::numbers::is_numeral);
+        time.is_none_or(|ms| is_bare && DAY_NUMBERS.contains(&(ms / 1000)))
+    };
+    if let Some(first) = times.iter().position(Option::is_some)
+        && rows.iter().zip(&times).all(is_day_number)
+    {
+        let message = "`submit` may be seconds or a spreadsheet's day numbers: format the column \
+                       as dates, or write seconds with their unit, as 45000s";
+        return Err(table.error(&rows[first], message));
+    }
     let mut kinds = (rows.iter().zip(&times))
         .filter_map(|(row, time)| Some((row, (*time)? >= CALENDAR_TIMES_FROM_MS)));
     let is_calendar = kinds.next().map(|(_, kind)| kind);

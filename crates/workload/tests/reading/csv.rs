@@ -122,6 +122,7 @@ fn what_is_ambiguous_is_refused_with_its_line_and_cause() {
     let cases = [
         (submitted("01/02/2024", "02/02/2024"), "file:3: `submit` is `02/02/2024`, and no date"),
         (submitted("31/01/2024", "01/31/2024"), "file:3: `submit` is `01/31/2024`, but must be"),
+        (submitted("46095.08", "46096.54"), "file:2: `submit` may be seconds or a spreadsheet's"),
         (submitted("2024-01-31", "60"), "file:3: `submit` mixes dates with seconds"),
         (
             submitted("1.7E+12", "1.7E+12"),

@@ -194,3 +194,10 @@ fn dynoyarn_groups_follow_each_other_and_their_run_times_cycle() {
     assert_eq!(shape(job), [(3, 2048, 1, 10), (2, 2048, 1, 20), (1, 2048, 1, 30)]);
     assert_eq!((job.submit_ms, job.groups[1].stage, job.master.size.vcores()), (0, 1, 2));
 }
+
+#[test]
+fn a_start_that_was_converted_to_seconds_is_refused() {
+    let reply = r#"{"apps": {"app": [{"id": "a", "startedTime": 1700000000, "elapsedTime": 60}]}}"#;
+    let error = niddy_workload::Workload::parse("file", reply.as_bytes()).unwrap_err();
+    assert!(error.to_string().starts_with("file:1: its start, 1700000000, looks like seconds"));
+}

@@ -76,7 +76,7 @@ impl<'a> Present<'a> {
             None if shown.containers > 0 && shown.asks.is_empty() => {
                 "it has its master, and shows no further ask".to_owned()
             }
-            None => "no limit holds it, and there is room: its turn is about to come".to_owned(),
+            None => "no limit holds it, and a node has room: it waits for its turn".to_owned(),
         };
         let queue = rebuilt.application(place).map_or(shown.queue.clone(), |it| it.queue);
         let answer = Answer {
