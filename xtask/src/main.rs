@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::workspace::Workspace;
 
@@ -73,9 +73,7 @@ fn main() -> Result<()> {
     let shell = Shell::new()?;
     if let Chore::Parity { arguments } = &chore {
         // Its paths are the caller's, so it runs where the caller is.
-        return Ok(cmd!(shell, "cargo run --quiet -p niddy-parity -- {arguments...}")
-            .quiet()
-            .run()?);
+        return hand_over(cmd!(shell, "cargo run --quiet -p niddy-parity -- {arguments...}"));
     }
     let here = shell.current_dir();
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
@@ -100,7 +98,7 @@ fn main() -> Result<()> {
 
 fn bench(shell: &Shell, arguments: &[String]) -> Result<()> {
     let run = cmd!(shell, "cargo run --quiet --release -p niddy-parity --bin bench --");
-    Ok(run.args(arguments).quiet().run()?)
+    hand_over(run.args(arguments))
 }
 
 /// `profile` names the folder of `target` that the server and its peers are built in.
@@ -117,12 +115,25 @@ fn interop(
     };
     cmd!(shell, "cargo build --locked --quiet {packages...}").run()?;
     let program = workspace.target_directory.join(profile).join("niddy-interop");
-    Ok(cmd!(shell, "{program} {arguments...}").quiet().run()?)
+    hand_over(cmd!(shell, "{program} {arguments...}"))
+}
+
+/// Runs a program that reports its own failures, and ends with its status.
+fn hand_over(command: Cmd) -> Result<()> {
+    std::process::exit(std::process::Command::from(command).status()?.code().unwrap_or(1))
 }
 
 fn lint(shell: &Shell) -> Result<()> {
-    cmd!(shell, "cargo fmt --all --check").run()?;
-    Ok(cmd!(shell, "cargo clippy --locked --workspace --all-targets -- -D warnings").run()?)
+    // The fuzz targets are a workspace of their own, since they need a C++ compiler.
+    for manifest in ["Cargo.toml", "tests/fuzz/Cargo.toml"] {
+        cmd!(shell, "cargo fmt --manifest-path {manifest} --all --check").run()?;
+        cmd!(shell, "cargo clippy --manifest-path {manifest} --target-dir target --locked")
+            .args(["--workspace", "--all-targets", "--", "-D", "warnings"])
+            // Nothing is linked, so libFuzzer itself need not be built.
+            .env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a")
+            .run()?;
+    }
+    Ok(())
 }
 
 fn check(shell: &Shell, workspace: &Workspace, part: Part) -> Result<()> {

@@ -26,6 +26,7 @@ pub(crate) fn demo_sources() -> Sources {
         .with_override("yarn.resourcemanager.scheduler.monitor.enable", "true")
         .with_override(format!("{preemption}.monitoring_interval"), "500")
         .with_override(format!("{preemption}.max_wait_before_kill"), "500")
+        .with_override(format!("{preemption}.natural_termination_factor"), "1")
 }
 
 pub(crate) fn workload() -> Result<Workload, Error> {

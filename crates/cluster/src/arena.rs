@@ -112,6 +112,13 @@ impl<K: Key, V> Table<K, V> {
         self.slots.get_mut(key.index())?.as_mut()
     }
 
+    /// Two different entries at once.
+    #[inline]
+    pub fn pair_mut(&mut self, keys: [K; 2]) -> [&mut V; 2] {
+        let slots = self.slots.get_disjoint_mut(keys.map(K::index)).expect("the keys differ");
+        slots.map(|slot| slot.as_mut().expect("a key is not used after its entry is gone"))
+    }
+
     /// The value under `key`, which starts as the default.
     #[inline]
     pub fn entry(&mut self, key: K) -> &mut V

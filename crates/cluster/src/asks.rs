@@ -7,6 +7,7 @@ use crate::{Amounts, Asked, Container, Node, PartitionKey, PlaceKey};
 /// Tells an application's asks apart. They are served in this order: smallest priority number
 /// first, then smallest request id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(Rust, packed(4))] // Every container has one.
 pub struct AskKey {
     /// The request's priority number.
     pub priority: i32,

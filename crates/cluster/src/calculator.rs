@@ -236,6 +236,13 @@ fn compare_shares(cluster: &Amounts, left: &Amounts, right: &Amounts) -> Orderin
     if cluster.is_zero() {
         return compare_without_cluster(left, right);
     }
+    // Most often one side has more memory and no less of anything, which takes no division to see.
+    let (less, more) = if left.memory < right.memory { (left, right) } else { (right, left) };
+    let differ_as_shares =
+        cluster.memory > 0 && (0..more.memory.min(1 << 50)).contains(&less.memory);
+    if differ_as_shares && less.fits_in(more) {
+        return left.memory.cmp(&right.memory);
+    }
     let (left_top, right_top) = (top_share(cluster, left), top_share(cluster, right));
     if left_top != right_top {
         return left_top.total_cmp(&right_top);

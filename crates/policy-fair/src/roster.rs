@@ -21,6 +21,11 @@ pub(crate) struct Appetite {
 }
 
 impl Appetite {
+    #[inline]
+    pub(crate) fn parts(&self) -> (&Amounts, Option<&Amounts>) {
+        (&self.smallest, self.insistent.as_ref())
+    }
+
     /// The appetite of both together.
     pub(crate) fn join(&self, other: &Self) -> Self {
         let insistent = match (&self.insistent, &other.insistent) {
@@ -113,6 +118,15 @@ impl<K: Copy> Roster<K> {
             self.recount(old, new);
         }
         *holds = next;
+    }
+
+    /// The same, for a seat of which only the rank changes, as it does with nearly every grant.
+    #[inline]
+    pub(crate) fn rerank(&mut self, member: K, holds: &mut Option<Seat>, rank: Rank) {
+        if let Some(seat) = holds.as_mut().filter(|seat| seat.rank != rank) {
+            self.order.rerank(member, &seat.rank, rank.clone());
+            seat.rank = rank;
+        }
     }
 
     fn recount(&mut self, old: Option<&Appetite>, new: Option<&Appetite>) {

@@ -15,8 +15,7 @@ pub(super) fn advisor(server: &Server, sources: Sources) -> Advisor {
             0 => "it asks for nothing",
             _ => "no limit holds it, and a node has room: it waits for its turn",
         };
-        let mut answer =
-            Answer::unheld(&id, &app.queue, &app.user, &state, words);
+        let mut answer = Answer::unheld(&id, &app.queue, &app.user, &state, words);
         answer.before.containers = app.containers as u64;
         answer.diagnostics = Some(app.diagnostics.clone()).filter(|words| !words.is_empty());
         if let Some(wait) = question.wait {

@@ -65,7 +65,7 @@ impl CapacityScheduler {
             if phase == Phase::Held { None } else { users.forget_if_gone(cluster, user) };
         let state = &mut self.apps[app];
         if state.considered_by == Some(leaf) && state.former_holdings.is_none() {
-            state.former_holdings = holdings;
+            state.former_holdings = holdings.map(Box::new);
         }
         self.activate_pending(cluster, leaf);
         self.monitors.wake();

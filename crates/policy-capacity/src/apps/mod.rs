@@ -85,7 +85,7 @@ pub(crate) struct AppState {
     /// The leaf that last considered it, whose headroom it is told even after a move.
     pub(crate) considered_by: Option<QueueKey>,
     /// What its user held there if that leaf has since forgotten them, which its headroom goes by.
-    pub(crate) former_holdings: Option<PerPartition<Holding>>,
+    pub(crate) former_holdings: Option<Box<PerPartition<Holding>>>,
     /// Whether it counts towards its user's competing for the leaf.
     pub(crate) counts_as_asking: bool,
     pub(crate) sorts_nodes: bool,
@@ -96,7 +96,7 @@ pub(crate) struct AppState {
     first_priority: i32,
     is_unsorted: bool,
     /// In order of key. They outlive their asks.
-    tallies: SmallVec<[(AskKey, Tally); 3]>,
+    tallies: SmallVec<[(AskKey, Tally); 2]>,
 }
 
 /// What has happened to one ask of one attempt.

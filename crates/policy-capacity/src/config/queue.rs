@@ -86,7 +86,8 @@ macro_rules! options {
         #[derive(Clone, Debug, Default, PartialEq)]
         pub(crate) struct Options {
             /// By label, where `""` is the default partition.
-            pub(crate) labelled: BTreeMap<String, LabelOptions>,
+            /// Boxed, since a map makes room for eleven and most have one.
+            pub(crate) labelled: BTreeMap<String, Box<LabelOptions>>,
             pub(crate) user_weights: BTreeMap<String, f32>,
             $(pub(crate) $name: Option<$kind>,)*
             $(pub(crate) $other: Option<$other_kind>,)*

@@ -175,7 +175,7 @@ pub(super) fn labelled(options: &Options) -> impl Iterator<Item = (&str, &LabelO
     const UNSET: &LabelOptions =
         &LabelOptions { capacity: None, maximum: None, master_share: None };
     let default = (!options.labelled.contains_key("")).then_some(("", UNSET));
-    default.into_iter().chain(options.labelled.iter().map(|(label, set)| (label.as_str(), set)))
+    default.into_iter().chain(options.labelled.iter().map(|(label, set)| (label.as_str(), &**set)))
 }
 
 fn kind_of(config: &CapacityQueue) -> Kind {

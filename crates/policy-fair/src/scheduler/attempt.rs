@@ -10,7 +10,7 @@ use super::report::Shunned;
 use super::starvation::Starvation;
 use crate::config::{Delay, Plan};
 use crate::rank::{Load, Seniority};
-use crate::roster::{Appetite, Seat};
+use crate::roster::Seat;
 use crate::rounding;
 
 /// An attempt, from its start to its end. What it uses and asks for is in the cluster's [`App`].
@@ -100,8 +100,8 @@ impl Attempt {
             || self.starvation.is_for_queue()
     }
 
-    /// Which offers it would react to. It gets none while its use equals its snapshot of demand,
-    /// whatever it has asked for since.
+    /// Which offers it would react to, as the parts of an appetite. It gets none while its use equals
+    /// its snapshot of demand, whatever it has asked for since.
     #[inline]
     pub(crate) fn appetite(
         &self,
@@ -109,7 +109,7 @@ impl Attempt {
         by: Calculator,
         plan: &Plan,
         cluster: &Cluster,
-    ) -> Option<Appetite> {
+    ) -> Option<(&Amounts, Option<&Amounts>)> {
         let sizes = self.sizes.as_ref().filter(|_| self.is_running && self.demand != app.used)?;
         let may_reserve = || {
             let most =
@@ -121,7 +121,7 @@ impl Attempt {
             Delay::None => sizes.reservable.as_ref().filter(|_| may_reserve()),
             _ => Some(&sizes.smallest),
         };
-        Some(Appetite { smallest: sizes.smallest.clone(), insistent: insistent.cloned() })
+        Some((&sizes.smallest, insistent))
     }
 }
 

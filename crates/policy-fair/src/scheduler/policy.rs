@@ -73,8 +73,7 @@ impl Policy for FairScheduler {
     }
 
     fn asks_sent(&mut self, cluster: &Cluster, app: AppKey, _totals: bool) {
-        self.measure_asks(cluster, app);
-        self.reseat_lineage(cluster, app);
+        self.note_asks(cluster, app);
     }
 
     #[inline]

@@ -104,6 +104,23 @@ impl Queue {
         }
     }
 
+    #[inline]
+    pub(crate) fn roster_mut(&mut self, of_masters: bool) -> &mut Roster<AppKey> {
+        if of_masters { &mut self.master_roster } else { &mut self.app_roster }
+    }
+
+    /// Whether it has a seat whose appetite is plainly still its members'.
+    #[inline]
+    pub(crate) fn keeps_appetite(&self) -> bool {
+        let members = self.child_roster.appetite().or(self.app_roster.appetite());
+        let Some((members, seat)) = members.zip(self.seat.as_ref()) else { return false };
+        let room = self.room();
+        self.master_roster.appetite().is_none()
+            && seat.appetite == *members
+            && members.smallest.fits_in(&room)
+            && members.insistent.as_ref().is_none_or(|size| size.fits_in(&room))
+    }
+
     /// By how much it may still grow. It is negative once a maximum has fallen below its use.
     #[inline]
     pub(crate) fn room(&self) -> Amounts {

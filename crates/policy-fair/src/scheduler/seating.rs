@@ -36,10 +36,20 @@ impl FairScheduler {
         self.reseat_lineage(cluster, app);
     }
 
-    pub(super) fn measure_asks(&mut self, cluster: &Cluster, app: AppKey) {
-        if let Some(attempt) = self.attempts.get_mut(app) {
-            let by = self.queues[attempt.leaf].calculator(cluster);
-            attempt.sizes = Sizes::of(&cluster[app], by, &self.plan, cluster.total());
+    /// Sums up an attempt's asks anew, and says whether that has changed anything.
+    pub(super) fn measure_asks(&mut self, cluster: &Cluster, app: AppKey) -> bool {
+        let Some(attempt) = self.attempts.get_mut(app) else { return false };
+        let by = self.queues[attempt.leaf].calculator(cluster);
+        let sizes = Sizes::of(&cluster[app], by, &self.plan, cluster.total());
+        std::mem::replace(&mut attempt.sizes, sizes) != attempt.sizes
+    }
+
+    /// Most asks only change a count, which moves nobody until the next update.
+    pub(super) fn note_asks(&mut self, cluster: &Cluster, app: AppKey) {
+        if self.measure_asks(cluster, app) {
+            self.reseat_lineage(cluster, app);
+        } else if self.attempts.get(app).is_some() {
+            self.note_if_demand_changed(cluster, app);
         }
     }
 
@@ -56,8 +66,22 @@ impl FairScheduler {
     /// Reseats an attempt in its leaf. The caller reseats the leaf afterwards.
     #[inline]
     pub(super) fn reseat_attempt(&mut self, cluster: &Cluster, app: AppKey) {
-        let seat = self.attempt_seat(cluster, app);
-        self.seat_attempt(app, seat);
+        let (attempt, books) = (&mut self.attempts[app], &cluster[app]);
+        let leaf = &mut self.queues[attempt.leaf];
+        let wanted = attempt.appetite(books, leaf.calculator(cluster), &self.plan, cluster);
+        let held = attempt.seat.as_ref().map(|seat| seat.appetite.parts());
+        if wanted != held {
+            let seat = self.attempt_seat(cluster, app);
+            self.seat_attempt(app, seat);
+        } else if held.is_some() {
+            let rank = Rank::new(
+                leaf.policy,
+                attempt.load(books),
+                cluster.total(),
+                cluster.types().width(),
+            );
+            leaf.roster_mut(attempt.needs_master).rerank(app, &mut attempt.seat, rank);
+        }
     }
 
     /// Takes an attempt out of its leaf's roster, before it changes leaf or roster.
@@ -68,9 +92,7 @@ impl FairScheduler {
     #[inline]
     fn seat_attempt(&mut self, app: AppKey, seat: Option<Seat>) {
         let attempt = &mut self.attempts[app];
-        let leaf = &mut self.queues[attempt.leaf];
-        let roster =
-            if attempt.needs_master { &mut leaf.master_roster } else { &mut leaf.app_roster };
+        let roster = self.queues[attempt.leaf].roster_mut(attempt.needs_master);
         roster.reseat(app, &mut attempt.seat, seat);
     }
 
@@ -79,7 +101,9 @@ impl FairScheduler {
     pub(super) fn attempt_seat(&self, cluster: &Cluster, app: AppKey) -> Option<Seat> {
         let (attempt, app) = (&self.attempts[app], &cluster[app]);
         let leaf = &self.queues[attempt.leaf];
-        let appetite = attempt.appetite(app, leaf.calculator(cluster), &self.plan, cluster)?;
+        let (smallest, insistent) =
+            attempt.appetite(app, leaf.calculator(cluster), &self.plan, cluster)?;
+        let appetite = Appetite { smallest: smallest.clone(), insistent: insistent.cloned() };
         let width = cluster.types().width();
         let rank = Rank::new(leaf.policy, attempt.load(app), cluster.total(), width);
         Some(Seat { rank, appetite })
@@ -98,17 +122,21 @@ impl FairScheduler {
     #[inline]
     fn reseat_queue(&mut self, cluster: &Cluster, key: QueueKey) {
         let masters = self.pass_gate(key);
-        let seat = self.queue_seat(cluster, key, masters);
-        let queue = &mut self.queues[key];
-        match queue.parent {
-            _ if seat.is_none() && queue.seat.is_none() => {}
-            None => queue.seat = seat,
-            Some(parent) => {
-                let mut held = queue.seat.take();
-                self.queues[parent].child_roster.reseat(key, &mut held, seat);
-                self.queues[key].seat = held;
+        let Some(parent) = self.queues[key].parent else {
+            if !self.queues[key].keeps_appetite() {
+                self.queues[key].seat = self.queue_seat(cluster, key, masters);
             }
+            return;
+        };
+        let [above, queue] = self.queues.pair_mut([parent, key]);
+        if queue.keeps_appetite() {
+            let rank =
+                Rank::new(above.policy, queue.load(), cluster.total(), cluster.types().width());
+            return above.child_roster.rerank(key, &mut queue.seat, rank);
         }
+        let seat = self.queue_seat(cluster, key, masters);
+        let [above, queue] = self.queues.pair_mut([parent, key]);
+        above.child_roster.reseat(key, &mut queue.seat, seat);
     }
 
     /// The seat that a queue should have now, if its waiting `masters` do or do not count.

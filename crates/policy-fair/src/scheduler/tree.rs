@@ -41,6 +41,12 @@ impl Queues {
         Self { table, by_path, leaves: Vec::new(), is_steady_stale: false }
     }
 
+    /// Two different queues at once.
+    #[inline]
+    pub(crate) fn pair_mut(&mut self, keys: [QueueKey; 2]) -> [&mut Queue; 2] {
+        self.table.pair_mut(keys)
+    }
+
     /// The queue at `path`, which may leave out `root.`.
     pub(crate) fn find(&self, path: &str) -> Option<QueueKey> {
         self.by_path.get(&full_path(path)).copied()

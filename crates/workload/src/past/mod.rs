@@ -49,7 +49,9 @@ impl Past<'_> {
         file.has_unique_ids = true;
         if UNIX_SECONDS.contains(&self.submit_ms) {
             let start = self.submit_ms;
-            return Err(format!("its start, {start}, looks like seconds, but must be milliseconds"));
+            return Err(format!(
+                "its start, {start}, looks like seconds, but must be milliseconds"
+            ));
         }
         let elapsed_ms = self.elapsed(file)?;
         let launched = self.launch_ms.filter(|&launch_ms| launch_ms > 0);
