@@ -90,7 +90,7 @@ impl Ask {
 
     /// Whether a grant may be made at a rack's level. A missing entry allows it.
     #[inline]
-    pub fn relaxes_to(&self, place: PlaceKey) -> bool {
+    pub(crate) fn relaxes_to(&self, place: PlaceKey) -> bool {
         self.at(place).is_none_or(|level| level.relax)
     }
 
@@ -107,7 +107,7 @@ impl Ask {
 
     /// Whether every level that a grant on `node` at `locality` uses up still wants a container.
     #[inline]
-    pub fn can_grant(&self, node: &Node, locality: Locality) -> bool {
+    pub(crate) fn can_grant(&self, node: &Node, locality: Locality) -> bool {
         self.any.count > 0 && used_places(node, locality).all(|place| self.count_at(place) > 0)
     }
 

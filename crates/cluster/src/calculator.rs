@@ -113,12 +113,6 @@ impl Calculator {
         self.types().all(|index| amounts.get(index) > 0)
     }
 
-    /// Whether some type that counts is zero.
-    #[inline]
-    pub fn any_zero(self, amounts: &Amounts) -> bool {
-        self.types().any(|index| amounts.get(index) == 0)
-    }
-
     /// Whether every type that counts is zero.
     #[inline]
     pub fn all_zero(self, amounts: &Amounts) -> bool {

@@ -21,6 +21,7 @@ mod priority;
 mod report;
 mod request;
 mod resource;
+mod terms;
 mod unit;
 
 pub use container::{Container, ContainerState, ContainerStatus, ExecutionType, ExitStatus};
@@ -28,11 +29,13 @@ pub use error::ParseError;
 pub use id::{ApplicationId, AttemptId, ContainerId, NodeId};
 pub use priority::Priority;
 pub use report::{
-    ApplicationReport, ApplicationState, CapacityTerms, ContainerReport, FinalStatus, NodeReport,
-    NodeState, QueueReport, QueueState, UserReport,
+    ApplicationReport, ApplicationState, ContainerReport, FinalStatus, NodeReport, NodeState,
+    QueueReport, QueueState,
 };
 pub use request::{ResourceRequest, ResourceRequestBuilder};
 pub use resource::{Resource, ResourceType};
+#[doc(hidden)]
+pub use terms::{CapacityTerms, UserReport};
 pub use unit::{Quantity, Unit};
 
 /// A time in milliseconds, on whichever clock the caller keeps.

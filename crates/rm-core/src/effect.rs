@@ -48,6 +48,7 @@ pub enum Effect {
         /// The container.
         container: Container,
         /// Its node's place in the order of joining.
+        #[doc(hidden)]
         position: usize,
     },
     /// Start an application's master in this container.

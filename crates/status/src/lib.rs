@@ -5,6 +5,7 @@
 //! health, under the same ids.
 
 mod application;
+pub mod figures;
 mod node;
 
 use std::collections::BTreeMap;

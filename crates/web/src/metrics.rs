@@ -2,10 +2,11 @@
 
 use hyper::StatusCode;
 use niddy_records::Resource;
+use niddy_status::figures::amounts;
 use prometheus::{CounterVec, GaugeVec, Opts, Registry, TextEncoder};
 
 use crate::http::{self, Failure, Reply};
-use crate::moment::{Moment, NODE_STATES, amounts};
+use crate::moment::{Moment, NODE_STATES};
 
 const MEGABYTE: f64 = (1 << 20) as f64;
 

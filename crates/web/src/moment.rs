@@ -8,6 +8,7 @@ use niddy_records::{
     Resource,
 };
 use niddy_rm_core::{Config, ResourceManager, View};
+use niddy_status::figures::{lineage, log_url, sum};
 use niddy_status::{ApplicationDetails, AttemptDetails, Counts, Details, NodeDetails, NodeStatus};
 
 use crate::Web;
@@ -128,24 +129,6 @@ impl<'a> Moment<'a> {
     }
 }
 
-/// A queue's path, then its parent's, and so on up to the root's.
-pub(crate) fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
-}
-
-/// Memory, vcores, and then each further type.
-pub(crate) fn amounts(resource: &Resource) -> impl Iterator<Item = (&str, i64)> {
-    let basic = [(Resource::MEMORY, resource.memory_mb()), (Resource::VCORES, resource.vcores())];
-    basic.into_iter().chain(resource.further())
-}
-
-pub(crate) fn sum<'a>(resources: impl Iterator<Item = &'a Resource>) -> Resource {
-    resources.flat_map(amounts).fold(Resource::ZERO, |sum, (name, amount)| {
-        let total = sum.get(name).saturating_add(amount);
-        sum.with(name, total)
-    })
-}
-
 /// Hadoop's name for it.
 pub(crate) fn state_name(state: ApplicationState) -> &'static str {
     match state {
@@ -162,25 +145,6 @@ pub(crate) fn status_name(status: NodeStatus) -> &'static str {
     NODE_STATES.iter().find(|(it, _)| *it == status).map_or("", |(_, name)| name)
 }
 
-/// Where a node shows a container's logs.
-pub(crate) fn log_url(pages: &str, container: niddy_records::ContainerId, user: &str) -> String {
-    format!("http://{pages}/node/containerlogs/{container}/{}", segment(user))
-}
-
 pub(crate) fn master_log_url(attempt: &AttemptDetails, user: &str) -> Option<String> {
     Some(log_url(attempt.node_http_address.as_ref()?, attempt.container.as_ref()?.id, user))
-}
-
-/// Text as one segment of a URL's path.
-pub(crate) fn segment(text: &str) -> impl std::fmt::Display {
-    use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
-    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-');
-    percent_encoding::utf8_percent_encode(text, UNSAFE)
-}
-
-/// `2026-01-31T09:30:00.000Z`.
-pub(crate) fn timestamp(at: Millis) -> String {
-    const END_OF_YEAR_9999: Millis = 253_402_300_799_999;
-    let since = std::time::Duration::from_millis(at.min(END_OF_YEAR_9999));
-    humantime::format_rfc3339_millis(std::time::UNIX_EPOCH + since).to_string()
 }

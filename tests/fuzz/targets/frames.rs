@@ -11,7 +11,8 @@ use niddy_yarn_protocol::{Message, Units, client, master, tracker};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let passwords: Tokens = &|_| Some(b"known to no input".to_vec());
     for tokens in [None, Some(passwords)] {
-        let (mut session, mut input) = (Session::new(Ipv4Addr::LOCALHOST.into(), 4096), BytesMut::from(bytes));
+        let (mut session, mut input) =
+            (Session::new(Ipv4Addr::LOCALHOST.into(), 4096), BytesMut::from(bytes));
         loop {
             match session.step(&mut input, tokens) {
                 Err(_) | Ok(Step::Read) => break,
@@ -26,7 +27,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
 fn read_requests(body: &[u8]) {
     let units = Units::new(&[niddy_rm_core::records::ResourceType::new("gpu")]);
-    let submitted = client::Submit::decode(body).into_iter().flat_map(|it| it.submission.master_requests);
+    let submitted =
+        client::Submit::decode(body).into_iter().flat_map(|it| it.submission.master_requests);
     let asked = master::Allocate::decode(body).into_iter().flat_map(|it| it.asks);
     submitted.chain(asked).for_each(|ask| drop(units.read_request(&ask)));
     if let Ok(node) = tracker::Register::decode(body) {

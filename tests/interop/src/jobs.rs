@@ -38,6 +38,7 @@ pub(crate) struct Gate {
 impl Gate {
     pub(crate) fn new(cluster: &Cluster, name: &'static str) -> Result<Self> {
         let folder = cluster.path(name);
+        let _ = fs::remove_dir_all(&folder);
         fs::create_dir_all(format!("{folder}/arrivals"))?;
         fs::write(format!("{folder}/gate.sh"), include_str!("../gate.sh"))?;
         Ok(Self { name, folder })

@@ -50,6 +50,10 @@ fn nodes(properties: &Properties, mut settings: Settings) -> Settings {
     if let Some(enabled) = properties.boolean("yarn.node-labels.enabled") {
         settings = settings.with_labels_enabled(enabled);
     }
+    let for_masters = "yarn.resourcemanager.node-labels.am.default-node-label-expression";
+    if let Some(label) = properties.trimmed(for_masters) {
+        settings = settings.with_master_label(&label);
+    }
     let enforced = properties.list("yarn.node-labels.exclusive-enforced-partitions");
     enforced.iter().flatten().fold(settings, |settings, label| settings.with_enforced_label(label))
 }

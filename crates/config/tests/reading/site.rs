@@ -36,6 +36,7 @@ fn each_key_reaches_its_setting() {
         ("yarn.cluster.max-application-priority", "10"),
         ("yarn.node-labels.enabled", "true"),
         ("yarn.node-labels.exclusive-enforced-partitions", "gpu"),
+        ("yarn.resourcemanager.node-labels.am.default-node-label-expression", "core"),
         ("yarn.acl.enable", "true"),
         ("yarn.admin.acl", " ops"),
         (GROUPS, "ann=eng,ops;bo=;"),
@@ -48,6 +49,7 @@ fn each_key_reaches_its_setting() {
         .with_recovery_wait(Duration::from_secs(3))
         .with_largest_node_cap(Some(Duration::from_secs(3)))
         .with_max_attempts(3)
+        .with_master_label("core")
         .with_global_max_attempts(Some(5))
         .with_master_blacklist_threshold(Some(0.5))
         .with_max_ended_applications(7)

@@ -203,6 +203,7 @@ impl FairConfig {
     }
 
     /// See [`with_increment`](Self::with_increment).
+    #[doc(hidden)]
     pub fn increment(&self) -> &Resource {
         &self.increment
     }

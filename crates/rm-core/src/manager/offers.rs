@@ -14,6 +14,7 @@ impl ResourceManager {
     /// A simulator may leave out all other heartbeats without news, and will see the same
     /// decisions. The answer holds until the next event that is applied.
     #[inline]
+    #[doc(hidden)]
     pub fn next_offer(&self, positions: Range<usize>) -> Option<usize> {
         let (cluster, nodes) = (&self.cluster, self.cluster.nodes());
         let interest = self.policy.interest(cluster);
@@ -38,6 +39,7 @@ impl ResourceManager {
 
     /// Whether heartbeats and ticks, though they may still move counters, will grant nothing until
     /// some other event comes.
+    #[doc(hidden)]
     pub fn is_stalled(&self) -> bool {
         self.held_until.is_none()
             && self.lifetimes.is_empty()

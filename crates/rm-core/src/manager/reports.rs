@@ -16,6 +16,7 @@ impl ResourceManager {
     }
 
     /// The reason of [`wait`](Self::wait), without the cost of its words and numbers.
+    #[doc(hidden)]
     pub fn reason(&self, application: ApplicationId) -> Option<Reason> {
         self.policy.reason(&self.cluster, self.asking(application)?)
     }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use niddy_records::{ApplicationId, ApplicationState, AttemptId, Container, Millis, Resource};
+use niddy_records::{ApplicationId, ApplicationState, AttemptId, Container, Millis};
 use niddy_rm_core::{Effect, Explanation, SavedApplication};
+use niddy_status::figures::sum;
 use niddy_status::{AttemptState, Counts, Preemption};
 
 use super::Books;
@@ -143,7 +144,7 @@ impl Books {
             let details = application.details_mut();
             details.preempted_usage.take(since, size);
             details.preempted_usage.give_back(now, size);
-            details.preempted = sum(&details.preempted, size);
+            details.preempted = sum([&details.preempted, size]);
             match container.master {
                 true => details.preempted_masters += 1,
                 false => details.preempted_tasks += 1,
@@ -154,12 +155,4 @@ impl Books {
         }
         self.preemptions.push_back(Arc::new(Preemption { at: now, container, explanation }));
     }
-}
-
-pub(super) fn sum(left: &Resource, right: &Resource) -> Resource {
-    let basic = [(Resource::MEMORY, right.memory_mb()), (Resource::VCORES, right.vcores())];
-    let add = |sum: Resource, (name, amount): (&str, i64)| {
-        sum.with(name, left.get(name).saturating_add(amount))
-    };
-    basic.into_iter().chain(right.further()).fold(left.clone(), add)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use niddy_records::{Container, ContainerStatus, ExecutionType, ExitStatus, NodeId};
 use niddy_rm_core::{Event, NodeRegistration};
+use niddy_status::figures::HADOOP_VERSION;
 use niddy_status::{NodeDetails, NodeStatus, Utilization};
 use niddy_yarn_protocol::admin::{RefreshNodes, Resize, manner};
 use niddy_yarn_protocol::common::{container_state, execution, node_update};
@@ -13,9 +14,6 @@ use niddy_yarn_protocol::tracker::{HeldContainer, Register, Registered, action};
 use super::node::{Node, Seen};
 use super::{Turn, clip, signed};
 use crate::site::HostLists;
-
-/// The release whose ResourceManager this one answers as. Nodes may ask for a least one.
-const HADOOP_VERSION: &str = "3.5.0";
 
 /// A node that asks to join, with what the network thread has found out about it.
 pub(crate) struct Arrival {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use niddy_records::{ApplicationReport, ApplicationState, QueueReport, QueueState};
+use niddy_status::figures::lineage;
 use niddy_yarn_protocol::client::{
     ApplicationFilter, OfQueue, Queue, QueueRights, QueueStatistics, Rights, application_state,
     queue_state, right,
@@ -10,11 +11,6 @@ use niddy_yarn_protocol::client::{
 
 use super::{Books, Turn, signed};
 use crate::site::User;
-
-/// A queue's path, then its parent's, and so on up to the root's.
-fn lineage(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| Some(path.rsplit_once('.')?.0))
-}
 
 fn short_name(path: &str) -> &str {
     path.rsplit('.').next().unwrap_or(path)

@@ -1,12 +1,11 @@
 //! Clients' questions about applications, attempts, containers and nodes.
 
-use std::time::{Duration, SystemTime};
-
 use niddy_hadoop_rpc::Fault;
 use niddy_records::{
     ApplicationId, ApplicationReport, ApplicationState, AttemptId, ContainerId, ContainerState,
     Millis, NodeId, Resource,
 };
+use niddy_status::figures::{lineage, log_url, sum, timestamp};
 use niddy_status::{AttemptDetails, AttemptState, NodeStatus};
 use niddy_yarn_protocol::client::{
     self, ApplicationFilter, Expiry, ExpiryEntry, NodeCounts, scope,
@@ -16,13 +15,10 @@ use niddy_yarn_protocol::exception;
 
 use super::application::Application;
 use super::codes::{logs, outcome, progress, state};
-use super::effects::sum;
 use super::{Books, Turn, count, signed};
 use crate::site::User;
 
 const NOT_AVAILABLE: &str = "N/A";
-/// The last millisecond that has a year of four digits.
-const END_OF_TIME: Millis = 253_402_300_799_999;
 
 pub(crate) fn no_application(id: ApplicationId) -> Fault {
     let why = format!(
@@ -64,7 +60,7 @@ impl Turn<'_> {
             any_of(&filter.kinds, |kind| kind.eq_ignore_ascii_case(&details.kind))
                 && any_of(&filter.states, |wanted| *wanted == state(report.state))
                 && any_of(&filter.users, |name| *name == report.user)
-                && any_of(&paths, |path| is_within(&report.queue, path))
+                && any_of(&paths, |path| lineage(&report.queue).any(|it| it == *path))
                 && any_of(&filter.tags, |tag| details.tags.contains(tag))
                 && filter.name.as_ref().is_none_or(|name| *name == report.name)
                 && within(report.submitted_at, filter.started_from, filter.started_to)
@@ -133,7 +129,7 @@ impl Turn<'_> {
         (shown.progress, shown.log_status) = (details.progress, Some(logs(details.logs)));
         let (seconds, preempted) =
             (details.usage.seconds(self.now), details.preempted_usage.seconds(self.now));
-        let needed: Resource = sum(&report.used, &report.reserved);
+        let needed: Resource = sum([&report.used, &report.reserved]);
         shown.usage = client::Usage {
             containers: count(report.containers),
             reservations: count(report.reservations),
@@ -210,7 +206,7 @@ impl Turn<'_> {
                 node: (&container.node).into(),
                 priority: container.priority.into(),
                 created_at: signed(report.created_at),
-                log_url: format!("http://{pages}/node/containerlogs/{}/{owner}", container.id),
+                log_url: log_url(pages, container.id, owner),
                 state: container_state::RUNNING,
                 node_http_address: format!("http://{pages}"),
                 ..client::ContainerReport::default()
@@ -301,19 +297,13 @@ fn any_of<T>(wanted: &[T], matches: impl FnMut(&T) -> bool) -> bool {
     wanted.is_empty() || wanted.iter().any(matches)
 }
 
-/// Whether `path` is that queue, or one below it.
-pub(super) fn is_within(path: &str, queue: &str) -> bool {
-    path.strip_prefix(queue).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
 fn expiry(report: &ApplicationReport, now: Millis) -> Expiry {
-    let Some(at) = report.expires_at.map(|at| at.min(END_OF_TIME)) else {
+    let Some(at) = report.expires_at else {
         return Expiry::default();
     };
-    let time = humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + Duration::from_millis(at));
     let left = if report.state.has_ended() { 0 } else { at.saturating_sub(now) / 1000 };
     Expiry {
-        at: time.to_string().replace('Z', "+0000"),
+        at: timestamp(at).replace('Z', "+0000"),
         seconds_left: signed(left),
         ..Expiry::default()
     }

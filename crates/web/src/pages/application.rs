@@ -7,13 +7,14 @@ use niddy_charts::figures::{count, duration, memory, number};
 use niddy_charts::layout::{table, tiles};
 use niddy_records::{ApplicationReport, ContainerReport, ContainerState, ResourceRequest};
 use niddy_rm_core::{Figure, Wait};
+use niddy_status::figures::log_url;
 
 use super::applications::{standing, waits};
 use super::listing::Listing;
 use super::parts::{self, ago, fact, facts, queue_link, size};
 use super::{Page, preemptions};
 use crate::http::{Failure, Request};
-use crate::moment::{Moment, log_url, master_log_url};
+use crate::moment::{Moment, master_log_url};
 
 const PAGE_SIZE: usize = 50;
 

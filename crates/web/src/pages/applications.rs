@@ -5,12 +5,13 @@ use niddy_charts::Tone;
 use niddy_charts::figures::{memory, number};
 use niddy_charts::layout::table;
 use niddy_records::{ApplicationReport, ApplicationState, FinalStatus};
+use niddy_status::figures::lineage;
 
 use super::Page;
 use super::listing::Listing;
 use super::parts::{self, ago, app_link, queue_link};
 use crate::http::{Failure, Request};
-use crate::moment::{Moment, lineage};
+use crate::moment::Moment;
 
 const PAGE_SIZE: usize = 50;
 const STATES: [&str; 7] =

@@ -4,8 +4,9 @@ use maud::{Markup, html};
 use niddy_charts::figures::{count, duration, memory};
 use niddy_charts::{Key, TimeChart, Tone, Unit, legend};
 use niddy_records::{ApplicationId, Millis, QueueReport, Resource};
+use niddy_status::figures::{segment, timestamp};
 
-use crate::moment::{Moment, segment, timestamp};
+use crate::moment::Moment;
 
 /// A chart is never shorter, so that a new server's does not jump about.
 const LEAST_SPAN: Millis = 120_000;
@@ -27,7 +28,7 @@ pub(super) fn state(tone: Tone, word: &str) -> Markup {
 }
 
 pub(super) fn queue_link(path: &str, text: &str) -> Markup {
-    html! { a href={ "/cluster/queue/" (segment(path).to_string()) } { (text) } }
+    html! { a href={ "/cluster/queue/" (segment(path)) } { (text) } }
 }
 
 pub(super) fn app_link(id: ApplicationId, name: &str) -> Markup {

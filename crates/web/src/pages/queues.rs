@@ -5,12 +5,13 @@ use niddy_charts::figures::{memory, number, percent};
 use niddy_charts::layout::{table, tiles};
 use niddy_charts::{Bar, Key, Tone, legend};
 use niddy_records::{QueueReport, QueueState, Resource, UserReport};
+use niddy_status::figures::{lineage, segment};
 
 use super::listing::Listing;
 use super::parts::{self, fact, facts, queue_link, size};
 use super::{Page, applications};
 use crate::http::{Failure, Request};
-use crate::moment::{Moment, lineage, segment};
+use crate::moment::Moment;
 
 const PAGE_SIZE: usize = 600;
 const MOST_SHOWN: usize = 20;
@@ -123,7 +124,7 @@ pub(super) fn one(moment: &Moment, path: &str) -> Result<Page, Failure> {
         @if let Some(terms) = terms.filter(|it| !it.users.is_empty()) { h2 { "Users" } (users(&terms.users)) }
         h2 { "Applications" }
         @if !live.is_empty() { (applications::rows(moment, &live)?) }
-        a href={ "/cluster/apps?queue=" (segment(path).to_string()) } { "All its applications" }
+        a href={ "/cluster/apps?queue=" (segment(path)) } { "All its applications" }
     };
     Ok(Page { section: "Queues", title: path.to_owned(), form: None, body })
 }

@@ -3,12 +3,13 @@
 use hyper::header::HOST;
 use niddy_records::{ApplicationReport, FinalStatus, Resource, ResourceRequest};
 use niddy_status::LogStatus;
+use niddy_status::figures::timestamp;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::shapes::{Size, choices, entries, fraction, long_list, merged};
 use crate::http::{Failure, Request};
-use crate::moment::{Moment, master_log_url, state_name, timestamp};
+use crate::moment::{Moment, master_log_url, state_name};
 
 const OPTIONAL: [&str; 5] = [
     "RESOURCEREQUESTS",

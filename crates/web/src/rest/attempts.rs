@@ -2,11 +2,12 @@
 
 use niddy_records::{ApplicationReport, AttemptId, ContainerId, ContainerReport, ContainerState};
 use niddy_status::AttemptDetails;
+use niddy_status::figures::{amounts, log_url};
 use serde_json::{Value, json};
 
 use super::shapes::{entries, merged, short_list};
 use crate::http::{Failure, parse};
-use crate::moment::{Moment, amounts, log_url, master_log_url};
+use crate::moment::{Moment, master_log_url};
 
 pub(super) fn list(moment: &Moment, app: &ApplicationReport) -> Value {
     let attempts = moment.details_of(app.id).attempts.iter().map(|attempt| {

@@ -207,8 +207,8 @@ impl Queue<'_> {
             .iter()
             .filter(|it| it.user == user.name && it.queue == self.report.path);
         let [pending, reserved] = [
-            crate::moment::sum(own.clone().map(|it| &it.pending)),
-            crate::moment::sum(own.map(|it| &it.reserved)),
+            niddy_status::figures::sum(own.clone().map(|it| &it.pending)),
+            niddy_status::figures::sum(own.map(|it| &it.reserved)),
         ];
         json!({
             "username": user.name,

@@ -1,13 +1,11 @@
 //! `info` and `metrics`.
 
+use niddy_status::figures::HADOOP_VERSION;
 use niddy_status::{NodeStatus, Utilization};
 use serde_json::{Value, json};
 
 use super::shapes::merged;
 use crate::moment::Moment;
-
-/// The release whose ResourceManager this one answers as.
-const HADOOP_VERSION: &str = "3.5.0";
 
 pub(super) fn info(moment: &Moment) -> Value {
     let started = moment.web.running.cluster_timestamp();

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use niddy_records::{QueueReport, Resource};
+use niddy_status::figures::sum;
 use serde_json::{Value, json};
 
 use super::shapes::{UNLIMITED, merged};
-use crate::moment::{Load, Moment, sum};
+use crate::moment::{Load, Moment};
 
 pub(super) fn scheduler(moment: &Moment) -> Value {
     let (loads, [cluster, _]) = (moment.loads(), moment.total_and_used());
@@ -41,7 +42,7 @@ fn describe(moment: &Moment, queue: &QueueReport, load: Load, cluster: &Resource
         "usedResources": moment.size(&queue.used),
         "amUsedResources": moment.size(&queue.masters_used),
         "amMaxResources": or_none(&queue.master_limit.clone().or(no_limit)),
-        "demandResources": moment.size(&sum([&queue.used, &queue.pending].into_iter())),
+        "demandResources": moment.size(&sum([&queue.used, &queue.pending])),
         "steadyFairResources": moment.size(&queue.guaranteed),
         "fairResources": or_none(&queue.fair_share),
         "clusterResources": moment.size(cluster),

@@ -1,12 +1,13 @@
 //! Choosing and counting applications.
 
 use niddy_records::ApplicationReport;
+use niddy_status::figures::lineage;
 use serde_json::{Value, json};
 
 use super::apps::final_status;
 use super::shapes::{admits, choices};
 use crate::http::{Failure, Request};
-use crate::moment::{Moment, lineage, state_name};
+use crate::moment::{Moment, state_name};
 
 const STATES: [&str; 8] =
     ["NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"];

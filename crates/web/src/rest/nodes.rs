@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use niddy_status::figures::amounts;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::shapes::{Size, admits, choices, entries, fraction, long_list, merged, short_list};
 use crate::http::Failure;
-use crate::moment::{Moment, NODE_STATES, Node, amounts, status_name};
+use crate::moment::{Moment, NODE_STATES, Node, status_name};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -18,8 +18,17 @@ use crate::site::{Policy, Site};
 use crate::{Suite, tools};
 
 pub(crate) fn run(suite: &Suite) -> Result<()> {
-    let (their_words, their_shapes) = visit(suite, Maker::Hadoop)?;
-    let (our_words, our_shapes) = visit(suite, Maker::Niddy)?;
+    let yarn = "yarn.log-aggregation-enable=true
+        yarn.node-labels.enabled=true
+        yarn.cluster.max-application-priority=10";
+    let site = Site { yarn: yarn.to_owned(), master_share: 0.3, ..Site::default() };
+    let mut cluster = Cluster::start(suite, Maker::Hadoop, &site, 1)?;
+    let (their_words, their_shapes) = visit(suite, &cluster, Maker::Hadoop)?;
+    suite.check("a switch-over under a running node", || {
+        cluster.start_server(Maker::Niddy, &[])?;
+        cluster.await_nodes(1)
+    })?;
+    let (our_words, our_shapes) = visit(suite, &cluster, Maker::Niddy)?;
     let shapes = suite.check("the same REST fields and types", || our_shapes.cover(&their_shapes));
     let what = format!("the same output from {} yarn commands", our_words.commands());
     suite.check(&what, || our_words.matches(&their_words)).and(shapes)
@@ -27,16 +36,11 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
 
 /// One application runs, a second waits for the limit on masters, and then both end. With one node
 /// there is no doubt where containers are.
-fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
-    let yarn = "yarn.log-aggregation-enable=true
-        yarn.node-labels.enabled=true
-        yarn.cluster.max-application-priority=10";
-    let site = Site { yarn: yarn.to_owned(), master_share: 0.3, ..Site::default() };
-    let cluster = Cluster::start(suite, maker, &site, 1)?;
-    let (first, second) = (Gate::new(&cluster, "first")?, Gate::new(&cluster, "second")?);
-    let client = jobs::shell(&cluster, &first, "default")?;
+fn visit(suite: &Suite, cluster: &Cluster, maker: Maker) -> Result<(Transcript, Shapes)> {
+    let (first, second) = (Gate::new(cluster, "first")?, Gate::new(cluster, "second")?);
+    let client = jobs::shell(cluster, &first, "default")?;
     until("two containers", || Ok(first.arrivals()? == 2))?;
-    let submitter = jobs::shell(&cluster, &second, "default")?;
+    let submitter = jobs::shell(cluster, &second, "default")?;
     let stuck = await_app("second", "be accepted", |app| app["state"] == "ACCEPTED")?;
     drop(submitter);
     // DistributedShell may hold a surplus container for a heartbeat or two.
@@ -45,7 +49,7 @@ fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
     let attempt = format!("{}_000001", app.replace("application", "appattempt"));
     let master = format!("{}_01_000001", app.replace("application", "container"));
 
-    suite.check(&format!("explain --server on {maker:?}"), || explain(suite, &cluster, stuck))?;
+    suite.check(&format!("explain --server on {maker:?}"), || explain(suite, cluster, stuck))?;
     suite.check(&format!("yarn-api-client on {maker:?}"), || {
         fs::write(cluster.path("api_client.py"), include_str!("../../api_client.py"))?;
         let mut python = Command::new(tools::python());
@@ -69,9 +73,9 @@ fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
         &format!("{containers}/{master}"),
         &format!("{attempts}/{attempt}"),
     ])?;
-    words.add_top(&cluster)?;
+    words.add_top(cluster)?;
     words.add(
-        &cluster,
+        cluster,
         &[
             "application -list",
             &format!("application -status {app}"),
@@ -88,15 +92,15 @@ fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
         ],
     )?;
     if suite.policy == Policy::Capacity {
-        words.add(&cluster, &[&format!("application -appId {stuck} -updatePriority 3")])?;
+        words.add(cluster, &[&format!("application -appId {stuck} -updatePriority 3")])?;
     }
-    words.add(&cluster, &[&format!("application -kill {stuck}")])?;
-    words.add(&cluster, &[&format!("application -appId {app} -changeQueue batch")])?;
+    words.add(cluster, &[&format!("application -kill {stuck}")])?;
+    words.add(cluster, &[&format!("application -appId {app} -changeQueue batch")])?;
     first.open()?;
     client.succeed()?;
     await_app("first", "have its logs gathered", |it| it["logAggregationStatus"] == "SUCCEEDED")?;
     words.add(
-        &cluster,
+        cluster,
         &[
             "application -list -appStates ALL",
             &format!("application -status {app}"),
@@ -106,8 +110,8 @@ fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
             "rmadmin -addToClusterNodeLabels gpu(exclusive=false)",
         ],
     )?;
-    words.add(&cluster, &["rmadmin -replaceLabelsOnNode localhost:8141=gpu"])?;
-    words.add(&cluster, &["cluster --list-node-labels"])?;
+    words.add(cluster, &["rmadmin -replaceLabelsOnNode localhost:8141=gpu"])?;
+    words.add(cluster, &["cluster --list-node-labels"])?;
     shapes.add(&["apps", "nodes", "get-node-labels", "get-node-to-labels", "label-mappings"])?;
     shapes.add(&["nodes/localhost:8141/get-labels"])?;
     Ok((words, shapes))
@@ -117,7 +121,7 @@ fn visit(suite: &Suite, maker: Maker) -> Result<(Transcript, Shapes)> {
 fn explain(suite: &Suite, cluster: &Cluster, app: &str) -> Result<()> {
     let mut niddy = cluster.niddy();
     niddy.args(["explain", app, "--server", WEB, "--json"]);
-    let answer: Value = serde_json::from_str(&cluster.spawn("explain", &mut niddy)?.succeed()?)?;
+    let answer: Value = serde_json::from_str(cluster.spawn("explain", &mut niddy)?.succeed()?)?;
     let key = match suite.policy {
         Policy::Capacity => "maximum-am-resource-percent",
         Policy::Fair => "maxAMShare",

@@ -7,8 +7,8 @@ use similar::TextDiff;
 use crate::cluster::Cluster;
 use crate::process::until;
 
-/// Ids and times, what is multiplied by a time, what a node measures, and the server's folder.
-const VARYING: [(&str, &str); 10] = [
+/// Ids and times, what is multiplied by a time, and what a node measures.
+const VARYING: [(&str, &str); 9] = [
     (r"\d{13}", "TIME"),
     (r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \S+ \d{4}", "TIME"),
     (r"\w{3} \d\d/\w{3}/\d\d \S+", "TIME"),
@@ -17,7 +17,6 @@ const VARYING: [(&str, &str); 10] = [
     (r"[1-9]\d* MB-seconds, \d+ vcore-seconds", "USAGE"),
     (r"\d+ +\d+( +[\d.]+ +TIME)", "USAGE$1"),
     (r"PMem:\d+ MB, VMem:\d+ MB, VCores:\S+", "MEASURED"),
-    (r"/(hadoop|niddy)/", "/SERVER/"),
     (r"[ \t]+", " "),
 ];
 

@@ -138,7 +138,7 @@ impl FairScheduler {
 
     /// The applications that the last tick found starved, in the order found. Each has started its
     /// cool-down.
-    pub fn take_starved(&mut self) -> Vec<AppKey> {
+    pub(crate) fn take_starved(&mut self) -> Vec<AppKey> {
         std::mem::take(&mut self.vigil.starved)
     }
 
