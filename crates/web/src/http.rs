@@ -130,7 +130,7 @@ impl Failure {
     }
 
     /// In Hadoop's form.
-    pub(crate) fn as_json(self) -> Reply {
+    pub(crate) fn into_json(self) -> Reply {
         let class = match self.status {
             StatusCode::BAD_REQUEST => "BadRequestException",
             StatusCode::NOT_FOUND => "NotFoundException",

@@ -101,7 +101,7 @@ impl Web {
                 true => self.respond(request).await,
                 false => {
                     let why = format!("{} is not in niddy.allowed-addresses", peer.ip());
-                    Failure::forbidden(why).as_json()
+                    Failure::forbidden(why).into_json()
                 }
             })
         });
@@ -114,7 +114,7 @@ impl Web {
     async fn respond(self: &Arc<Self>, request: hyper::Request<Incoming>) -> Reply {
         let request = match Request::read(request).await {
             Ok(request) => request,
-            Err(failure) => return failure.as_json(),
+            Err(failure) => return failure.into_json(),
         };
         let (is_proxied, is_advice) = match request.path()[..] {
             ["healthz"] => return self.health(),
@@ -127,19 +127,19 @@ impl Web {
         let place = Arc::clone(&self.places[usize::from(is_advice)]).acquire_owned().await;
         let web = Arc::clone(self);
         let made = tokio::task::spawn_blocking(move || (web.route(&request), place)).await;
-        made.map_or_else(|_| Failure::stopping().as_json(), |(reply, _)| reply)
+        made.map_or_else(|_| Failure::stopping().into_json(), |(reply, _)| reply)
     }
 
     fn route(&self, request: &Request) -> Reply {
         let moment = &Moment::of(self);
         match &request.path()[..] {
             ["ws", "v1", "cluster", route @ ..] => {
-                rest::answer(moment, request, route).unwrap_or_else(Failure::as_json)
+                rest::answer(moment, request, route).unwrap_or_else(Failure::into_json)
             }
             _ if ![Method::GET, Method::HEAD].contains(&request.head.method) => {
-                Failure::only_get().as_json()
+                Failure::only_get().into_json()
             }
-            ["metrics"] => metrics::reply(moment).unwrap_or_else(Failure::as_json),
+            ["metrics"] => metrics::reply(moment).unwrap_or_else(Failure::into_json),
             route => pages::answer(moment, request, route).unwrap_or_else(pages::failure),
         }
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::Suite;
-use crate::cluster::{Cluster, Maker, await_app, defining, rest, text};
+use crate::cluster::{Cluster, Maker, await_app, defining, get, rest, text};
 use crate::jobs::{self, Gate};
 use crate::process::until;
 use crate::site::{Policy, Site};
@@ -56,6 +56,11 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
         until("its master to register again", || registrations().map(|count: usize| count == 2))?;
         ensure!(attempts(&app)? == 1 && gate.arrivals()? == MAPS, "something was started again");
         Ok(app)
+    })?;
+    suite.check("its pages through the proxy", || {
+        let page = get(text(&app["trackingUrl"]), "text/html")?;
+        ensure!(page.contains("MapReduce Application"), "they are:\n{page:.2000}");
+        Ok(())
     })?;
     suite.check("kill -9 of a node", || {
         let other = if text(&app["masterNodeId"]).ends_with("8141") { 2 } else { 1 };

@@ -121,7 +121,7 @@ fn visit(suite: &Suite, cluster: &Cluster, maker: Maker) -> Result<(Transcript, 
 fn explain(suite: &Suite, cluster: &Cluster, app: &str) -> Result<()> {
     let mut niddy = cluster.niddy();
     niddy.args(["explain", app, "--server", WEB, "--json"]);
-    let answer: Value = serde_json::from_str(cluster.spawn("explain", &mut niddy)?.succeed()?)?;
+    let answer: Value = serde_json::from_str(&cluster.spawn("explain", &mut niddy)?.succeed()?)?;
     let key = match suite.policy {
         Policy::Capacity => "maximum-am-resource-percent",
         Policy::Fair => "maxAMShare",
