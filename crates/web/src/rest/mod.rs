@@ -11,7 +11,7 @@ mod nodes;
 mod shapes;
 
 use hyper::{Method, StatusCode};
-use niddy_records::ApplicationReport;
+use niddy_records::{ApplicationReport, ApplicationState};
 use serde_json::{Value, json};
 
 use self::apps::Parts;
@@ -65,7 +65,9 @@ fn of_application(
     part: &[&str],
 ) -> Result<Value, Failure> {
     Ok(match part {
-        [] => json!({"app": apps::one(moment, app, &Parts::asked(moment, request)?)?}),
+        [] => {
+            json!({"app": apps::one(moment, &with_wait(moment, app)?, &Parts::asked(moment, request)?)?})
+        }
         ["state"] => json!({"state": state_name(app.state)}),
         ["queue"] => json!({"queue": app.queue}),
         ["priority"] => json!({"priority": app.priority.value()}),
@@ -78,6 +80,17 @@ fn of_application(
         ["wait"] => advice(moment, app)?,
         _ => return Err(no_route(request)),
     })
+}
+
+/// As in Hadoop, the diagnostics of an application that has not started say why.
+fn with_wait(moment: &Moment, app: &ApplicationReport) -> Result<ApplicationReport, Failure> {
+    let (mut app, id) = (app.clone(), app.id);
+    if app.state == ApplicationState::Accepted
+        && let Some(wait) = moment.ask(move |core| core.wait(id))?
+    {
+        app.diagnostics = format!("{} It waits: {wait}.", app.diagnostics).trim().to_owned();
+    }
+    Ok(app)
 }
 
 fn advice(moment: &Moment, application: &ApplicationReport) -> Result<Value, Failure> {

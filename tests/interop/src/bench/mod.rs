@@ -3,6 +3,7 @@
 mod crowd;
 
 use std::fs;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -24,7 +25,12 @@ const TICKS_PER_SECOND: f64 = 100.0;
 
 fn site(queues: u32) -> Site {
     let queue = |number| (format!("q{number}"), 100.0 / f64::from(queues));
-    let yarn = "yarn.scheduler.fair.assignmultiple=true".to_owned();
+    // Hadoop would close the connections of the first peers while the last are joining. Capacity's
+    // asynchronous mode would spend its CPU time on offers that no call asked for.
+    let yarn = "ipc.client.idlethreshold=100000
+        yarn.scheduler.capacity.schedule-asynchronously.enable=false
+        yarn.scheduler.fair.assignmultiple=true"
+        .to_owned();
     Site { yarn, queues: (0..queues).map(queue).collect(), ..Site::default() }
 }
 
@@ -39,11 +45,12 @@ pub(crate) fn rpc(suite: &Suite) -> Result<()> {
     Ok(())
 }
 
-fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 7]> {
+fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 8]> {
     let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site(10))?;
     fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
     let began = Instant::now();
-    cluster.start_server(maker, &["-Xmx2g"])?;
+    // The heap that Hadoop's scripts long gave it. It is six times what is live.
+    cluster.start_server(maker, &["-Xmx1g"])?;
     let (start_up, server) = (began.elapsed(), cluster.server()?);
     let pause = Duration::from_secs(1);
     let crowd =
@@ -52,14 +59,19 @@ fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 7]> {
     let cpu_before = cpu_seconds(server)?;
     let mut tally = crowd.run_for(MEASURED)?;
     let (cpu, calls) = (cpu_seconds(server)? - cpu_before, tally.latencies.len());
-    ensure!(tally.grants > 0, "{maker:?} granted nothing");
+    let offered = u64::from(NODES + MASTERS) * MEASURED.as_secs();
+    let keeps_up = tally.grants > 0 && 2 * calls as u64 >= offered;
+    ensure!(keeps_up, "{maker:?} is overloaded: {calls} calls and {} grants", tally.grants);
+    let resident = peak_megabytes(server)?;
+    let live = if maker == Maker::Hadoop { live_heap_megabytes(&cluster)? } else { resident };
     tally.latencies.sort_unstable();
     let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
     Ok([
         ("calls a second", calls as f64 / MEASURED.as_secs_f64()),
         ("grants a second", tally.grants as f64 / MEASURED.as_secs_f64()),
         ("calls a CPU second", calls as f64 / cpu),
-        ("peak resident memory, MB", peak_megabytes(server)?),
+        ("peak resident memory, MB", resident),
+        ("Hadoop's live heap, MB", live),
         ("median latency, ms", milliseconds(tally.latencies[calls / 2])),
         ("99th percentile, ms", milliseconds(tally.latencies[calls * 99 / 100])),
         ("start-up, ms", milliseconds(start_up)),
@@ -76,6 +88,14 @@ fn peak_megabytes(process: &Process) -> Result<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", process.id()))?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
     Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? / 1024.0)
+}
+
+/// Java takes the memory that it is allowed, so this is the least that it could do with.
+fn live_heap_megabytes(cluster: &Cluster) -> Result<f64> {
+    let mut jcmd = Command::new("jcmd");
+    jcmd.args([&cluster.server()?.id().to_string(), "GC.class_histogram"]);
+    let table = cluster.spawn("jcmd", &mut jcmd)?.succeed()?;
+    Ok(table.split_whitespace().last().context("no histogram")?.parse::<f64>()? / 1_048_576.0)
 }
 
 /// Each page as often as it refreshes itself, and each list as often as Prometheus usually asks.
