@@ -20,6 +20,9 @@ pub(crate) fn check(shell: &Shell, workspace: &Workspace) -> Result<()> {
     for list in STORY_FEATURES {
         cmd!(shell, "cargo test --locked --quiet -p niddy-tests --tests --no-default-features")
             .args(["--features", list])
+            // These two are built anew for each list, and that takes longer than the stories do.
+            .args(["--config", "profile.dev.package.niddy-tests.opt-level=0"])
+            .args(["--config", "profile.dev.package.niddy-rm-core.opt-level=0"])
             .run()?;
     }
     Ok(())

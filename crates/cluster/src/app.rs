@@ -1,4 +1,5 @@
 use niddy_records::{AttemptId, Millis};
+use smallvec::SmallVec;
 
 use crate::{Amounts, Asks, ContainerKey, Node, PartitionKey, PlaceKey, QueueKey, UserKey};
 
@@ -41,7 +42,7 @@ pub struct App {
     /// What it wants.
     pub asks: Asks,
     /// Every partition that the attempt has asked for, in order of first asking.
-    pub partitions: Vec<PartitionKey>,
+    pub partitions: SmallVec<[PartitionKey; 4]>,
     /// What its containers add up to, over all partitions.
     pub used: Amounts,
     /// What its reservations add up to.

@@ -120,6 +120,10 @@ impl Roster {
     /// Adds an application, unless it is there already.
     pub(crate) fn insert(&mut self, rank: AppRank, app: AppKey) {
         if let Err(index) = self.0.binary_search_by_key(&rank, |(known, _)| *known) {
+            // Each leaf has three of these, so they grow by a quarter and do not double.
+            if self.0.len() == self.0.capacity() {
+                self.0.reserve_exact(self.0.len() / 4 + 1);
+            }
             self.0.insert(index, (rank, app));
         }
     }

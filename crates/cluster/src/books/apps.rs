@@ -51,7 +51,7 @@ impl Cluster {
             master_partition: new.master_partition,
             label: new.label,
             asks: Asks::default(),
-            partitions: Vec::new(),
+            partitions: Default::default(),
             used: Amounts::ZERO,
             reserved: Amounts::ZERO,
             containers: Vec::new(),

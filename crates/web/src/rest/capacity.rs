@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use niddy_records::{CapacityTerms, QueueReport, Resource, UserReport};
+use niddy_records::{ApplicationReport, CapacityTerms, QueueReport, Resource, UserReport};
+use niddy_status::figures::sum;
 use serde_json::{Value, json};
 
 use super::shapes::{UNLIMITED, fraction, merged, short_list};
@@ -34,6 +35,10 @@ pub(super) fn scheduler(moment: &Moment) -> Result<Value, Failure> {
             partitions.entry(&report.path).or_default().extend(queue);
         }
     }
+    let mut apps = HashMap::<&str, Vec<_>>::new();
+    for app in moment.view.applications.iter().filter(|app| !app.state.has_ended()) {
+        apps.entry(&app.queue).or_default().push(app);
+    }
     // Children come after their parent, so from the back each is made before it is needed.
     let (mut children, loads) = (HashMap::<&str, Vec<Value>>::new(), moment.loads());
     for path in moment.view.queues.iter().rev().map(|queue| &*queue.path) {
@@ -45,7 +50,7 @@ pub(super) fn scheduler(moment: &Moment) -> Result<Value, Failure> {
         }
         let below = children.remove(path).unwrap_or_default().into_iter().rev();
         let rest = match queue.report.leaf {
-            true => queue.of_leaf(load),
+            true => queue.of_leaf(load, apps.get(path).map_or(&[], Vec::as_slice)),
             false => json!({"queues": short_list("queue", below)}),
         };
         children.entry(parent.map_or("", |it| it.0)).or_default().push(merged(own, rest));
@@ -170,7 +175,7 @@ impl Queue<'_> {
         self.terms.users.first().map_or(self.master_limit(), |user| &user.master_limit)
     }
 
-    fn of_leaf(self, load: Load) -> Value {
+    fn of_leaf(self, load: Load, apps: &[&ApplicationReport]) -> Value {
         let Self { moment, report, terms, .. } = self;
         let preempts = moment.config.preemption().is_some();
         let seconds = |time: Option<u64>| time.map_or(-1, |millis| (millis / 1000).cast_signed());
@@ -183,7 +188,7 @@ impl Queue<'_> {
             "maxApplicationsPerUser": terms.max_applications_per_user,
             "userLimit": fraction(terms.user_minimum_percent),
             "userLimitFactor": fraction(terms.user_limit_factor),
-            "users": short_list("user", terms.users.iter().map(|user| self.user(user))),
+            "users": short_list("user", terms.users.iter().map(|user| self.user(user, apps))),
             "configuredMaxAMResourceLimit": fraction(report.max_master_share.unwrap_or(0.0)),
             "AMResourceLimit": moment.size(self.master_limit()),
             "usedAMResource": moment.size(&report.masters_used),
@@ -198,18 +203,11 @@ impl Queue<'_> {
         })
     }
 
-    fn user(self, user: &UserReport) -> Value {
+    fn user(self, user: &UserReport, apps: &[&ApplicationReport]) -> Value {
         let size = |resource| self.moment.size(resource);
-        let own = self
-            .moment
-            .view
-            .applications
-            .iter()
-            .filter(|it| it.user == user.name && it.queue == self.report.path);
-        let [pending, reserved] = [
-            niddy_status::figures::sum(own.clone().map(|it| &it.pending)),
-            niddy_status::figures::sum(own.map(|it| &it.reserved)),
-        ];
+        let own = apps.iter().filter(|app| app.user == user.name);
+        let pending = sum(own.clone().map(|app| &app.pending));
+        let reserved = sum(own.map(|app| &app.reserved));
         json!({
             "username": user.name,
             "userWeight": fraction(user.weight),

@@ -72,12 +72,7 @@ impl Crowd {
     /// Nobody calls again until all have joined.
     async fn join(&self, shape: &Shape) -> Answer<()> {
         let (mut nodes, mut masters, mut ids) = (Vec::new(), Vec::new(), Vec::new());
-        let mut user = User::connect(CLIENTS, "ann").await?;
-        for number in 0..shape.masters + shape.idle {
-            let (name, queue) = (format!("job{number}"), format!("q{}", number % shape.queues));
-            let job = Submission { name, queue, unmanaged: true, ..Submission::default() };
-            ids.push(user.submit(job).await?);
-        }
+        // Nodes come first, or Hadoop would tell every master of each one.
         for number in 0..shape.nodes {
             // An address needs no name lookup, which would cost Hadoop dearly.
             let host = Ipv4Addr::from(u32::from(Ipv4Addr::new(127, 1, 0, 0)) + number);
@@ -85,6 +80,11 @@ impl Crowd {
             nodes.push((Node::register(TRACKER, id.clone(), 16).await?, id));
         }
         let mut user = User::connect(CLIENTS, "ann").await?;
+        for number in 0..shape.masters + shape.idle {
+            let (name, queue) = (format!("job{number}"), format!("q{}", number % shape.queues));
+            let job = Submission { name, queue, unmanaged: true, ..Submission::default() };
+            ids.push(user.submit(job).await?);
+        }
         for &id in &ids[..shape.masters as usize] {
             let token = loop {
                 match user.report(id).await?.master_token {

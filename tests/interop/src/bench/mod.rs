@@ -49,7 +49,7 @@ fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 8]> {
     let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site(10))?;
     fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
     let began = Instant::now();
-    // The heap that Hadoop's scripts long gave it. It is six times what is live.
+    // That is over six times its live heap.
     cluster.start_server(maker, &["-Xmx1g"])?;
     let (start_up, server) = (began.elapsed(), cluster.server()?);
     let pause = Duration::from_secs(1);
