@@ -40,6 +40,7 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
                 browser.press("Tab", 9)?;
             }
         }
+        ensure!(browser.value(&is_there)? == true, "the keyboard does not reach its link");
         browser.press("Enter", 13)?;
         let reason = browser.await_value("document.querySelector('#why')?.innerText")?;
         let key = match suite.policy {

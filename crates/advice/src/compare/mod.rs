@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use niddy_charts::figures::count;
+use niddy_charts::figures::{count, duration};
 use niddy_config::Loaded;
 use niddy_records::Millis;
 use niddy_simulator::{ApplicationReport, Report, State};
@@ -195,6 +195,21 @@ pub fn compare(question: &Question) -> Result<Comparison, Error> {
 }
 
 impl Comparison {
+    /// How near the replay of things as they are came to what the cluster recorded, if it did.
+    pub fn fidelity(&self) -> Option<String> {
+        let all = &self.before.report.queues.first()?.figures;
+        let pairs = [
+            ("wait", all.wait_p95_ms, all.recorded_wait_p95_ms),
+            ("run time", all.runtime_p95_ms, all.recorded_runtime_p95_ms),
+        ];
+        let sentence = |(what, replayed, recorded): (&str, Option<Millis>, Option<Millis>)| {
+            let [replayed, recorded] = [replayed?, recorded?].map(duration);
+            Some(format!("The 95th-percentile {what} was {recorded}, and replays as {replayed}."))
+        };
+        let sentences = Vec::from_iter(pairs.into_iter().filter_map(sentence));
+        (!sentences.is_empty()).then(|| format!("As recorded: {}", sentences.join(" ")))
+    }
+
     /// How many jobs moved from each queue to each other.
     pub fn routes(&self) -> BTreeMap<(&str, &str), u64> {
         let mut routes = BTreeMap::new();

@@ -27,6 +27,7 @@ pub fn of_comparison(comparison: &Comparison) -> String {
         (losses("Newly rejected", &comparison.newly_rejected))
         (losses("No longer finishing", &comparison.newly_unfinished))
         @if let Some(root) = changes.first() { (headlines(root)) }
+        @if let Some(fidelity) = comparison.fidelity() { p.muted { (fidelity) } }
         (settings(comparison))
         h2 { "Queues" }
         (parts::filter(changes.len()))

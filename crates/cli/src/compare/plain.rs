@@ -43,6 +43,9 @@ pub(super) fn write(
         "Moved",
         routes.map(|((from, to), jobs)| format!("{from} → {to}: {}", count(jobs, "job"))),
     )?;
+    if let Some(fidelity) = comparison.fidelity() {
+        writeln!(out, "\n{fidelity}")?;
+    }
 
     let mut assumptions = before.report.assumptions.clone();
     assumptions.extend(

@@ -120,3 +120,15 @@ fn flags_join_files_scale_the_load_and_place_jobs_by_users_groups() {
     assert_eq!(queues_of(""), ["root.etl"; 3]);
     assert_eq!(queues_of("--scale 2 --place-by-rules --groups groups"), ["root.ops"; 6]);
 }
+
+#[test]
+fn a_comparison_says_how_near_the_replay_is_to_the_record() {
+    let (launch, finish) = (START_MS + 40_000, START_MS + 100_000);
+    let app = json!({"id": "a", "queue": "etl", "startedTime": START_MS, "launchTime": launch, "finishedTime": finish});
+    let apps = json!({"apps": {"app": [app]}}).to_string();
+    let run = Desk::with(&[("queues.xml", FAIR), ("apps.json", &apps)])
+        .run("compare --before queues.xml --workload apps.json --nodes 2x8g:8 --drop-nodes 1");
+    // Whatever held it then is not in the workload.
+    assert!(run.stdout.contains("wait was 40s, and replays as 0"), "{run}");
+    assert!(run.stdout.contains("run time was 1m40s, and replays as 1m0"), "{run}");
+}

@@ -50,7 +50,7 @@ fn read(moment: &Moment, request: &Request, route: &[&str]) -> Result<Reply, Fai
         ["nodes"] => return list(nodes::list(moment, &request.list("states"))?),
         ["nodes", id] => json!({"node": nodes::one(moment, id)?}),
         ["nodes", id, "get-labels"] => nodes::labels_of(moment, id)?,
-        ["get-node-labels"] => nodes::labels(moment, |_| true),
+        ["get-node-labels"] => nodes::all_labels(moment),
         ["get-node-to-labels"] => nodes::labels_by_node(moment),
         ["label-mappings"] => nodes::nodes_by_label(moment, &request.list("labels")),
         _ => return Err(no_route(request)),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use niddy_status::figures::amounts;
+use niddy_status::figures::{amounts, sum};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -92,8 +92,22 @@ fn label_infos(moment: &Moment, is_wanted: impl Fn(&str) -> bool) -> impl Iterat
     wanted.map(|(name, exclusive)| json!({"name": name, "exclusivity": exclusive}))
 }
 
-pub(super) fn labels(moment: &Moment, is_wanted: impl Fn(&str) -> bool) -> Value {
+fn labels(moment: &Moment, is_wanted: impl Fn(&str) -> bool) -> Value {
     short_list("nodeLabelInfo", label_infos(moment, is_wanted))
+}
+
+/// Every label, with the size of its nodes.
+pub(super) fn all_labels(moment: &Moment) -> Value {
+    let sized = label_infos(moment, |_| true).map(|info| {
+        let size = partition(moment, info["name"].as_str().unwrap_or_default());
+        merged(info, size)
+    });
+    short_list("nodeLabelInfo", sized)
+}
+
+fn partition(moment: &Moment, label: &str) -> Value {
+    let nodes = moment.view.nodes.iter().filter(|node| node.label == label);
+    json!({"partitionInfo": {"resourceAvailable": moment.size(&sum(nodes.map(|it| &it.total)))}})
 }
 
 pub(super) fn labels_of(moment: &Moment, id: &str) -> Result<Value, Failure> {
@@ -121,6 +135,8 @@ pub(super) fn nodes_by_label(moment: &Moment, wanted: &[&str]) -> Value {
         nodes.entry(label).or_default().push(id);
     }
     let info = |label| label_infos(moment, move |name| name == label).next();
-    let pairs = nodes.into_iter().map(|(label, ids)| (info(label), json!({"nodes": ids})));
+    let pairs = nodes
+        .into_iter()
+        .map(|(label, ids)| (info(label), merged(json!({"nodes": ids}), partition(moment, label))));
     json!({"labelsToNodes": entries(pairs)})
 }

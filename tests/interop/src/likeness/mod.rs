@@ -68,11 +68,8 @@ fn visit(suite: &Suite, cluster: &Cluster, maker: Maker) -> Result<(Transcript, 
         shapes.add(&[&format!("apps/{app}{part}")])?;
     }
     let containers = format!("{attempts}/{attempt}/containers");
-    shapes.add(&[
-        &containers,
-        &format!("{containers}/{master}"),
-        &format!("{attempts}/{attempt}"),
-    ])?;
+    // One attempt alone cannot be compared: Hadoop answers with an error.
+    shapes.add(&[&containers, &format!("{containers}/{master}")])?;
     words.add_top(cluster)?;
     words.add(
         cluster,
