@@ -162,9 +162,7 @@ fn capacity_settings_that_bring_complaints_are_warned_of() {
 
 #[test]
 fn a_fair_queue_whose_masters_have_too_little_is_warned_of() {
-    assert_snapshot!(warnings(FAIR, "--nodes 2x8g:8"), @"
-    3: while all queues are busy, root.adhoc starts only one application at a time, if masters take the usual 2 GB: they may have 2 GB in all, so raise root.adhoc.maxAMShare from 0.5
-    ");
+    assert_snapshot!(warnings(FAIR, "--nodes 2x8g:8"), @"3: while all queues are busy, root.adhoc starts only one application at a time, if masters take the usual 2 GB: they may have 2 GB in all, so raise root.adhoc.maxAMShare from 0.5");
 }
 
 #[test]

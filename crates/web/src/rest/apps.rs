@@ -201,7 +201,6 @@ fn request(moment: &Moment, request: &ResourceRequest) -> Value {
         "relaxLocality": request.relax_locality(),
         "nodeLabelExpression": request.label().unwrap_or_default(),
         "executionTypeRequest": {"executionType": "GUARANTEED", "enforceExecutionType": false},
-        "enforceExecutionType": false,
     })
 }
 
