@@ -6,7 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use clap::ValueEnum;
 
-pub(crate) const SMALL_JVM: [&str; 2] = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"];
+/// Performance data is filed by process id, and ids repeat from one suite's namespace to another's.
+pub(crate) const SMALL_JVM: [&str; 3] =
+    ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"];
 /// Hadoop before 3.5 needs it on Java 17, in every daemon and container.
 pub(crate) const OPENS: &str = "--add-opens=java.base/java.lang=ALL-UNNAMED";
 pub(crate) const MANAGER: &str = "org.apache.hadoop.yarn.server.resourcemanager";
