@@ -1,6 +1,7 @@
 //! One thread owns the core, and any number of others use it through a [`Handle`].
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
@@ -13,10 +14,24 @@ use crate::{Effect, Event, ResourceManager};
 /// The least time between two views, since each costs a walk over the whole cluster.
 const VIEW_INTERVAL: Millis = 1000;
 
+const BROKEN: &str = "work that panicked may have left the books half written";
+
 enum Message {
     Request(u64, Event),
     Question(Box<dyn FnOnce(&ResourceManager) + Send>),
     Work(Box<dyn FnOnce(&mut ResourceManager) + Send>),
+    /// Work that was done elsewhere has left effects, or an earlier deadline.
+    Wake,
+}
+
+/// The core, which the driver holds except while it waits for a message.
+#[derive(Debug)]
+struct Desk {
+    core: ResourceManager,
+    /// Whether the core has changed since the view was made.
+    is_stale: bool,
+    /// When the driver will next look by itself. `None` until it runs.
+    wakes_at: Option<Millis>,
 }
 
 /// The lists of a cluster at one moment, which is at most about a second ago.
@@ -50,14 +65,18 @@ pub struct Stopped;
 #[derive(Clone, Debug)]
 pub struct Handle {
     messages: Sender<Message>,
+    /// How many messages have been sent and not yet seen to.
+    unread: Arc<AtomicUsize>,
+    desk: Weak<Mutex<Desk>>,
     view: Arc<RwLock<Arc<View>>>,
 }
 
 /// The owner of the core behind some [`Handle`]s. It needs the feature `handle`.
 #[derive(Debug)]
 pub struct Driver {
-    core: ResourceManager,
+    desk: Arc<Mutex<Desk>>,
     messages: Receiver<Message>,
+    unread: Arc<AtomicUsize>,
     view: Arc<RwLock<Arc<View>>>,
 }
 
@@ -67,12 +86,15 @@ impl Handle {
     pub fn new(core: ResourceManager, backlog: usize) -> (Self, Driver) {
         let (sender, messages) = channel::bounded(backlog);
         let view = Arc::new(RwLock::new(View::of(&core)));
-        (Self { messages: sender, view: Arc::clone(&view) }, Driver { core, messages, view })
+        let desk = Arc::new(Mutex::new(Desk { core, is_stale: false, wakes_at: None }));
+        let driver = Driver { desk, messages, unread: Arc::default(), view: Arc::clone(&view) };
+        let (unread, desk) = (Arc::clone(&driver.unread), Arc::downgrade(&driver.desk));
+        (Self { messages: sender, unread, desk, view }, driver)
     }
 
     /// Sends an event. The sink gets its effects, and then an [`Effect::Reply`] with `token`.
     pub fn send(&self, token: u64, event: impl Into<Event>) -> Result<(), Stopped> {
-        self.messages.send(Message::Request(token, event.into())).map_err(|_| Stopped)
+        self.post(Message::Request(token, event.into()))
     }
 
     /// Has `work` done on the core's thread, with nothing in between its steps. The sink gets the
@@ -81,7 +103,27 @@ impl Handle {
         &self,
         work: impl FnOnce(&mut ResourceManager) + Send + 'static,
     ) -> Result<(), Stopped> {
-        self.messages.send(Message::Work(Box::new(work))).map_err(|_| Stopped)
+        self.post(Message::Work(Box::new(work)))
+    }
+
+    /// Like [`run`](Self::run), but does `work` on this thread if the core is idle. Waking the
+    /// core's thread costs more than a heartbeat does.
+    #[doc(hidden)]
+    pub fn run_at_once(
+        &self,
+        work: impl FnOnce(&mut ResourceManager) + Send + 'static,
+    ) -> Result<(), Stopped> {
+        let shared = self.desk.upgrade().ok_or(Stopped)?;
+        let idle = shared.try_lock().ok().filter(|_| self.unread.load(Ordering::SeqCst) == 0);
+        let Some((wakes_at, mut desk)) = idle.and_then(|desk| Some((desk.wakes_at?, desk))) else {
+            return self.run(work);
+        };
+        work(&mut desk.core);
+        desk.is_stale = true;
+        let is_urgent = !desk.core.effects.is_empty()
+            || desk.core.next_deadline().is_some_and(|due| due < wakes_at);
+        drop(desk);
+        if is_urgent { self.post(Message::Wake) } else { Ok(()) }
     }
 
     /// [`ResourceManager::application`], after all that this thread has sent.
@@ -105,8 +147,13 @@ impl Handle {
     ) -> Result<T, Stopped> {
         let (sender, answer) = channel::bounded(1);
         let question = Box::new(move |core: &_| drop(sender.send(question(core))));
-        self.messages.send(Message::Question(question)).map_err(|_| Stopped)?;
+        self.post(Message::Question(question))?;
         answer.recv().map_err(|_| Stopped)
+    }
+
+    fn post(&self, message: Message) -> Result<(), Stopped> {
+        self.unread.fetch_add(1, Ordering::SeqCst);
+        self.messages.send(message).map_err(|_| Stopped)
     }
 }
 
@@ -116,45 +163,57 @@ impl Driver {
     /// It sends the core its ticks. `clock` gives the time in milliseconds. `sink` gets every
     /// effect and must never block, so it must not call a [`Handle`] either.
     pub fn run(
-        mut self,
+        self,
         mut clock: impl FnMut() -> Millis,
         mut sink: impl FnMut(Effect),
     ) -> ResourceManager {
-        let (mut stale, mut next_view) = (false, 0);
+        let (mut message, mut next_view) = (None, 0);
         loop {
+            let mut desk = self.desk.lock().expect(BROKEN);
             let now = clock();
-            if self.core.next_deadline().is_some_and(|due| due <= now) {
-                self.core.tick_at(now);
-                stale = true;
+            if let Some(message) = message {
+                desk.see_to(message, now);
+                self.unread.fetch_sub(1, Ordering::SeqCst);
             }
-            self.core.effects().for_each(&mut sink);
-            if stale && next_view <= now {
-                self.publish();
-                (stale, next_view) = (false, now.saturating_add(VIEW_INTERVAL));
+            if desk.core.next_deadline().is_some_and(|due| due <= now) {
+                desk.core.tick_at(now);
+                desk.is_stale = true;
             }
-            let wake =
-                self.core.next_deadline().into_iter().chain(stale.then_some(next_view)).min();
-            let patience =
-                wake.map_or(VIEW_INTERVAL, |at| at.saturating_sub(now).min(VIEW_INTERVAL));
-            match self.messages.recv_timeout(Duration::from_millis(patience)) {
-                Ok(Message::Request(token, event)) => {
-                    self.core.request(clock(), token, &event);
-                    stale = true;
-                }
-                Ok(Message::Work(work)) => {
-                    work(&mut self.core);
-                    stale = true;
-                }
-                Ok(Message::Question(question)) => question(&self.core),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return self.core,
+            desk.core.effects().for_each(&mut sink);
+            if desk.is_stale && next_view <= now {
+                self.publish(&desk.core);
+                (desk.is_stale, next_view) = (false, now.saturating_add(VIEW_INTERVAL));
             }
+            let due =
+                desk.core.next_deadline().into_iter().chain(desk.is_stale.then_some(next_view));
+            let wakes_at = due.fold(now.saturating_add(VIEW_INTERVAL), Millis::min);
+            desk.wakes_at = Some(wakes_at);
+            drop(desk);
+            let patience = Duration::from_millis(wakes_at.saturating_sub(now));
+            message = match self.messages.recv_timeout(patience) {
+                Err(RecvTimeoutError::Disconnected) => break,
+                received => received.ok(),
+            };
         }
+        let desk = Arc::into_inner(self.desk).expect("no handle is left");
+        desk.into_inner().expect(BROKEN).core
     }
 
-    fn publish(&self) {
-        let fresh = View::of(&self.core);
+    fn publish(&self, core: &ResourceManager) {
+        let fresh = View::of(core);
         // The old view is dropped after the lock is, since freeing it takes as long as making it.
         let _old = std::mem::replace(&mut *self.view.write(), fresh);
+    }
+}
+
+impl Desk {
+    fn see_to(&mut self, message: Message, now: Millis) {
+        match message {
+            Message::Request(token, event) => self.core.request(now, token, &event),
+            Message::Work(work) => work(&mut self.core),
+            Message::Question(question) => return question(&self.core),
+            Message::Wake => {}
+        }
+        self.is_stale = true;
     }
 }

@@ -5,8 +5,8 @@
 //!
 //! Three threads do the work. The *network* thread reads calls, and does all that may wait: DNS,
 //! group lookups, launching masters. The *core* thread owns the core and the server's own books,
-//! and writes each answer straight to its socket. The *store* thread makes changes durable, as many
-//! at a time as have gathered.
+//! and writes each answer straight to its socket. While it is idle, the network thread borrows both
+//! for heartbeats. The *store* thread makes changes durable, as many at a time as have gathered.
 
 mod books;
 mod demo;

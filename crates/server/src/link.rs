@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use niddy_records::Millis;
-use niddy_rm_core::Handle;
+use niddy_rm_core::{Handle, ResourceManager};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
@@ -35,7 +35,7 @@ pub(crate) fn wall_time() -> Millis {
 pub(crate) struct Link {
     pub(crate) handle: Handle,
     pub(crate) clock: Clock,
-    /// Only the core's thread holds this for longer than a glance.
+    /// Only a thread that has the core holds this for longer than a glance.
     books: Arc<Mutex<Books>>,
     site: Arc<Site>,
 }
@@ -56,12 +56,21 @@ impl Link {
     /// Has `work` done on the core's thread. If that is gone, the server is ending, and the work is
     /// dropped.
     pub(crate) fn run(&self, work: impl FnOnce(&mut Turn) + Send + 'static) {
+        let _ = self.handle.run(self.in_turn(work));
+    }
+
+    /// The same, but on this thread if the core is idle. It is for heartbeats, which are short.
+    pub(crate) fn run_at_once(&self, work: impl FnOnce(&mut Turn) + Send + 'static) {
+        let _ = self.handle.run_at_once(self.in_turn(work));
+    }
+
+    fn in_turn<W: FnOnce(&mut Turn)>(&self, work: W) -> impl FnOnce(&mut ResourceManager) + use<W> {
         let (books, clock) = (Arc::clone(&self.books), self.clock);
-        let _ = self.handle.run(move |core| {
+        move |core| {
             let books = &mut *books.lock();
             work(&mut Turn { core, books, now: clock.now() });
             books.flush();
-        });
+        }
     }
 
     /// Has `work` done there, and waits for its result.

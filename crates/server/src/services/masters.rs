@@ -7,7 +7,7 @@ use niddy_hadoop_rpc::{Call, Fault, Service, Tokens};
 use niddy_yarn_protocol::token::MasterClaim;
 use niddy_yarn_protocol::{Message, master};
 
-use super::{answer, hand_on, lacking};
+use super::{answer, lacking, take_heartbeat};
 use crate::link::Link;
 
 type Passwords = dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync;
@@ -44,7 +44,7 @@ impl Service for Masters {
         };
         let (link, attempt) = (&self.link, claim.attempt.read());
         match &*call.method {
-            "allocate" => hand_on(link, call, move |turn, request, responder| {
+            "allocate" => take_heartbeat(link, call, move |turn, request, responder| {
                 match turn.allocate(attempt, claim.key, request) {
                     Ok(allocation) => responder.succeed(allocation),
                     Err(fault) => responder.fail(&fault),

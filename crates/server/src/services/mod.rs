@@ -60,7 +60,18 @@ fn hand_on<R: Message + Default + 'static>(
     }
 }
 
-/// The same, for a call that is answered at once.
+/// The same for a heartbeat, which takes less time than handing it on would.
+fn take_heartbeat<R: Message + Default + 'static>(
+    link: &Link,
+    call: Call,
+    work: impl FnOnce(&mut Turn, R, Responder) + Send + 'static,
+) {
+    if let Some((request, responder)) = open(call) {
+        link.run_at_once(move |turn| work(turn, request, responder));
+    }
+}
+
+/// Like [`hand_on`], for a call that is answered at once.
 fn answer<R: Message + Default + 'static, A: Message>(
     link: &Link,
     call: Call,

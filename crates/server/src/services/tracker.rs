@@ -6,7 +6,7 @@ use niddy_hadoop_rpc::{Call, Fault, Responder, Service};
 use niddy_yarn_protocol::common::{Empty, NodeId};
 use niddy_yarn_protocol::tracker::{self, Register, Registered, Unregister, action};
 
-use super::{answer, hand_on, lacking, look_up, open};
+use super::{answer, lacking, look_up, open, take_heartbeat};
 use crate::books::Arrival;
 use crate::link::Link;
 
@@ -26,12 +26,12 @@ impl Service for Tracker {
 
     async fn call(&self, call: Call) {
         match &*call.method {
-            "nodeHeartbeat" => {
-                hand_on(&self.link, call, |turn, beat, responder| match turn.node_heartbeat(beat) {
-                    Ok(orders) => responder.succeed(orders),
-                    Err(orders) => responder.succeed(&*orders),
-                })
-            }
+            "nodeHeartbeat" => take_heartbeat(&self.link, call, |turn, beat, responder| match turn
+                .node_heartbeat(beat)
+            {
+                Ok(orders) => responder.succeed(orders),
+                Err(orders) => responder.succeed(&*orders),
+            }),
             // Boxed, so that each of thousands of connections does not keep room for it.
             "registerNodeManager" => Box::pin(self.register(call)).await,
             "unRegisterNodeManager" => answer(&self.link, call, |turn, it: Unregister| {
