@@ -27,7 +27,7 @@ impl Amounts {
     }
 
     /// The first `width` types, each computed from its index.
-    #[inline]
+    #[inline(always)]
     pub fn from_fn(width: usize, mut amount: impl FnMut(usize) -> i64) -> Self {
         let (memory, vcores) = (amount(0), amount(1));
         let further = Further::from_fn(width.saturating_sub(2), |index| amount(index + 2));
@@ -95,15 +95,10 @@ impl Amounts {
             && (self.are_plain(other) || self.further.all(&other.further, test))
     }
 
-    /// Calls `visit` with each type that it stores, and as much of that type as `other` has.
+    /// The first four types, unless it stores more. Arithmetic on those needs no loop.
     #[inline]
-    pub(crate) fn for_each_with(&self, other: &Self, mut visit: impl FnMut(i64, i64)) {
-        visit(self.memory, other.memory);
-        visit(self.vcores, other.vcores);
-        let others = other.further.as_slice();
-        for (index, &amount) in self.further.as_slice().iter().enumerate() {
-            visit(amount, others.get(index).copied().unwrap_or(0));
-        }
+    pub fn four(&self) -> Option<[i64; 4]> {
+        self.further.pair().map(|[third, fourth]| [self.memory, self.vcores, third, fourth])
     }
 
     /// Whether `room` has at least as much of every type.

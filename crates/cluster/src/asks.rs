@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::places::Places;
 use crate::{Amounts, Asked, Container, Node, PartitionKey, PlaceKey};
 
 /// Tells an application's asks apart. They are served in this order: smallest priority number
@@ -59,17 +60,15 @@ pub struct Ask {
     pub any: Level,
     /// The partition that `*` named.
     pub partition: PartitionKey,
-    /// Sorted by key. An entry that was sent with count 0 stays; one that grants use up goes.
-    places: Vec<PlaceKey>,
-    /// What is wanted at each. It is apart from the keys so that a search reads little.
-    levels: Vec<Level>,
+    /// An entry that was sent with count 0 stays; one that grants use up goes.
+    places: Places,
 }
 
 impl Ask {
     /// The entry for a node or a rack.
     #[inline]
     pub fn at(&self, place: PlaceKey) -> Option<&Level> {
-        self.find(place).ok().map(|index| &self.levels[index])
+        self.places.get(place)
     }
 
     /// The entry that a grant on `node` at `locality` would answer.
@@ -100,9 +99,21 @@ impl Ask {
         self.places.len() + usize::from(self.any.count > 0)
     }
 
-    /// The node and rack entries, in the order in which the cluster first met their names.
+    /// The node and rack entries, in no useful order.
     pub fn places(&self) -> impl Iterator<Item = (PlaceKey, &Level)> {
-        self.places.iter().copied().zip(&self.levels)
+        self.places.iter()
+    }
+
+    /// No level asks for less of a type than this. It may be lower than it need be.
+    #[inline]
+    pub fn least_size(&self) -> Amounts {
+        self.places.bounds().map_or(&self.any.size, |[least, _]| least).min(&self.any.size)
+    }
+
+    /// No level asks for more of a type than this. It may be higher than it need be.
+    #[inline]
+    pub fn most_size(&self) -> Amounts {
+        self.places.bounds().map_or(&self.any.size, |[_, most]| most).max(&self.any.size)
     }
 
     /// Whether every level that a grant on `node` at `locality` uses up still wants a container.
@@ -116,21 +127,6 @@ impl Ask {
     pub fn accepts(&self, node: &Node) -> bool {
         (self.any.relax || self.count_at(node.rack) > 0)
             && (self.relaxes_to(node.rack) || self.count_at(node.name) > 0)
-    }
-
-    #[inline]
-    fn find(&self, place: PlaceKey) -> Result<usize, usize> {
-        self.places.binary_search(&place)
-    }
-
-    fn put(&mut self, place: PlaceKey, level: Level) {
-        match self.find(place) {
-            Ok(index) => self.levels[index] = level,
-            Err(index) => {
-                self.places.insert(index, place);
-                self.levels.insert(index, level);
-            }
-        }
     }
 }
 
@@ -201,7 +197,7 @@ impl Asks {
         let index = self.index_or_insert(requests.first()?.key);
         for request in requests {
             if let Some(place) = request.place {
-                self.asks[index].put(place, request.level.clone());
+                self.asks[index].places.put(place, request.level.clone());
             }
         }
         let any = requests.iter().rfind(|request| request.place.is_none())?;
@@ -225,14 +221,7 @@ impl Asks {
         let ask = Some(&mut self.asks[index]).filter(|ask| ask.can_grant(node, locality))?;
         let mut relax = [true; 2];
         for (place, relax) in used_places(node, locality).zip(&mut relax) {
-            let Ok(entry) = ask.find(place) else { continue };
-            let level = &mut ask.levels[entry];
-            *relax = level.relax;
-            level.count -= 1;
-            if level.count == 0 {
-                ask.places.remove(entry);
-                ask.levels.remove(entry);
-            }
+            *relax = ask.places.take(place).unwrap_or(true);
         }
         ask.any.count -= 1;
         self.pending -= &ask.any.size;
@@ -268,7 +257,7 @@ impl Asks {
             relax,
         };
         for (place, relax) in used_places(node, asked.locality).zip(asked.relax) {
-            ask.put(place, level(&container.size, ask.count_at(place), relax));
+            ask.places.put(place, level(&container.size, ask.count_at(place), relax));
         }
         let any = level(container.asked_size(), ask.any.count, asked.relax_any);
         self.set_any(index, any, asked.partition)
@@ -292,8 +281,7 @@ impl Asks {
     fn index_or_insert(&mut self, key: AskKey) -> usize {
         self.find(key).unwrap_or_else(|index| {
             let (any, partition) = (Level::default(), PartitionKey::DEFAULT);
-            let (places, levels) = (Vec::new(), Vec::new());
-            self.asks.insert(index, Ask { key, any, partition, places, levels });
+            self.asks.insert(index, Ask { key, any, partition, places: Places::default() });
             index
         })
     }

@@ -6,9 +6,8 @@
 
 use std::cmp::Ordering;
 
-use smallvec::SmallVec;
-
 use crate::Amounts;
+use crate::shares::{compare_shares, top_share};
 
 /// Which resource types count when sizes are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -222,59 +221,14 @@ impl Calculator {
 
     #[inline(never)]
     fn each_type(self, amount: impl Fn(usize) -> i64) -> Amounts {
-        Amounts::from_fn(self.width, amount)
-    }
-}
-
-fn compare_shares(cluster: &Amounts, left: &Amounts, right: &Amounts) -> Ordering {
-    if cluster.is_zero() {
-        return compare_without_cluster(left, right);
-    }
-    // Most often one side has more memory and no less of anything, which takes no division to see.
-    let (less, more) = if left.memory < right.memory { (left, right) } else { (right, left) };
-    let differ_as_shares =
-        cluster.memory > 0 && (0..more.memory.min(1 << 50)).contains(&less.memory);
-    if differ_as_shares && less.fits_in(more) {
-        return left.memory.cmp(&right.memory);
-    }
-    let (left_top, right_top) = (top_share(cluster, left), top_share(cluster, right));
-    if left_top != right_top {
-        return left_top.total_cmp(&right_top);
-    } else if left == right {
-        return Ordering::Equal;
-    }
-    let (left, right) = (sorted_shares(cluster, left), sorted_shares(cluster, right));
-    left[..].partial_cmp(&right[..]).unwrap_or(Ordering::Equal)
-}
-
-/// With no cluster to take shares of, only a resource that is larger all round is larger.
-fn compare_without_cluster(left: &Amounts, right: &Amounts) -> Ordering {
-    right.fits_in(left).cmp(&left.fits_in(right))
-}
-
-#[inline]
-fn shares(cluster: &Amounts, amounts: &Amounts) -> impl Iterator<Item = f64> {
-    let present = (0..cluster.width()).filter(|&index| cluster.get(index) != 0);
-    present.map(|index| amounts.get(index) as f64 / cluster.get(index) as f64)
-}
-
-#[inline]
-fn top_share(cluster: &Amounts, amounts: &Amounts) -> f64 {
-    let mut top = 0.0;
-    cluster.for_each_with(amounts, |whole, part| {
-        let share = part as f64 / whole as f64;
-        if whole != 0 && share > top {
-            top = share;
+        // With the width as a constant, every index is one too.
+        match self.width {
+            2 => Amounts::from_fn(2, amount),
+            3 => Amounts::from_fn(3, amount),
+            4 => Amounts::from_fn(4, amount),
+            width => Amounts::from_fn(width, amount),
         }
-    });
-    top
-}
-
-#[inline]
-fn sorted_shares(cluster: &Amounts, amounts: &Amounts) -> SmallVec<[f64; 4]> {
-    let mut sorted: SmallVec<[f64; 4]> = shares(cluster, amounts).collect();
-    sorted.sort_unstable_by(|left, right| right.total_cmp(left));
-    sorted
+    }
 }
 
 #[inline]

@@ -42,6 +42,16 @@ impl Further {
         }
     }
 
+    /// Both amounts, unless there are more than two.
+    #[inline]
+    pub(crate) fn pair(&self) -> Option<[i64; 2]> {
+        match self {
+            Self::None => Some([0; 2]),
+            Self::Few(_, amounts) => Some(*amounts),
+            Self::Many(_) => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn get(&self, index: usize) -> i64 {
         self.as_slice().get(index).copied().unwrap_or(0)

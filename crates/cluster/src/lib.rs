@@ -18,9 +18,11 @@ mod error;
 mod further;
 mod names;
 mod node;
+mod places;
 mod policy;
 pub mod preemption;
 mod settings;
+mod shares;
 mod types;
 mod wait;
 

@@ -360,6 +360,8 @@ impl Queue {
         let weight = self.leaf.users.get(user).map_or(1.0, |user| user.weight);
         let weighted = |limit: &Amounts| by.scale_down(limit, weight.into(), cluster.minimum());
         match self.cached_user_limit(partition, sharing) {
+            // It is a multiple of the step already.
+            Some(limit) if weight == 1.0 => limit.clone(),
             Some(limit) => weighted(limit),
             None => weighted(&self.user_limit_terms(by, cluster, partition, sharing).limit()),
         }

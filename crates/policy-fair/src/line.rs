@@ -19,7 +19,7 @@ impl<K> Default for Line<K> {
     }
 }
 
-impl<K: Copy> Line<K> {
+impl<K: Copy + Eq> Line<K> {
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = &(Rank, K)> {
         self.pieces.iter().flatten()
@@ -61,16 +61,16 @@ impl<K: Copy> Line<K> {
             self.remove(old);
             return self.insert(new, member);
         };
-        let mut place = piece.partition_point(|(other, _)| other < old);
-        while piece.get(place + 1).is_some_and(|(next, _)| *next < new) {
-            piece.swap(place, place + 1);
-            place += 1;
+        let Some(from) = piece.iter().position(|(_, other)| *other == member) else { return };
+        if *old < new {
+            let passed = piece[from + 1..].iter().take_while(|(next, _)| *next < new).count();
+            piece[from].0 = new;
+            piece[from..=from + passed].rotate_left(1);
+        } else {
+            let passed = piece[..from].iter().rev().take_while(|(next, _)| new < *next).count();
+            piece[from].0 = new;
+            piece[from - passed..=from].rotate_right(1);
         }
-        while place > 0 && new < piece[place - 1].0 {
-            piece.swap(place, place - 1);
-            place -= 1;
-        }
-        piece[place].0 = new;
     }
 }
 

@@ -70,7 +70,7 @@ impl<K> Default for Roster<K> {
     }
 }
 
-impl<K: Copy> Roster<K> {
+impl<K: Copy + Eq> Roster<K> {
     /// `None` if it is empty.
     #[inline]
     pub(crate) fn appetite(&self) -> Option<&Appetite> {

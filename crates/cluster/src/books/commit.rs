@@ -217,12 +217,11 @@ impl Cluster {
     /// Hands an application its new containers, oldest first.
     #[inline]
     pub fn fetch(&mut self, app: AppKey, mut take: impl FnMut(&Self, ContainerKey)) {
-        let mut unfetched = std::mem::take(&mut self.apps[app].unfetched);
-        for key in unfetched.drain(..) {
+        for &key in &self.apps[app].unfetched {
             self.containers[key].state = ContainerState::Acquired;
             take(self, key);
         }
-        self.apps[app].unfetched = unfetched;
+        self.apps[app].unfetched.clear();
     }
 
     /// Notes that a fetched container has started.

@@ -5,7 +5,6 @@
 
 use niddy_cluster::Amounts;
 use niddy_records::{ApplicationId, Millis};
-use smallvec::SmallVec;
 
 use crate::SchedulingPolicy;
 
@@ -119,26 +118,36 @@ impl Rank {
     }
 
     /// With further types, Hadoop computes in 32 bits, so loads that differ can tie.
-    fn by_many_types(mut self, load: Load<'_>, total: &Amounts, width: usize) -> Self {
-        let over = |index: usize, whole: i64| {
-            let ratio = load.used.get(index) as f32 / whole as f32;
-            if ratio.is_nan() { 0.0 } else { ratio }
-        };
-        let mut shares: SmallVec<[(f32, usize); 8]> =
-            (0..width).map(|index| (over(index, total.get(index)), index)).collect();
+    fn by_many_types(self, load: Load<'_>, total: &Amounts, width: usize) -> Self {
+        match load.used.four().zip(total.four()).filter(|_| width <= 4) {
+            Some((used, total)) => {
+                let mut shares = [0, 1, 2, 3].map(|index| (over(used[index], total[index]), index));
+                self.by_shares(load, &mut shares[..width])
+            }
+            None => {
+                let share = |index| (over(load.used.get(index), total.get(index)), index);
+                self.by_shares(load, &mut Vec::from_iter((0..width).map(share)))
+            }
+        }
+    }
+
+    /// Each of `shares` comes with the index of its type.
+    #[inline]
+    fn by_shares(mut self, load: Load<'_>, shares: &mut [(f32, usize)]) -> Self {
         shares.sort_by(|left, right| right.0.total_cmp(&left.0));
         let below_minimum = load.is_below_minimum(shares[0].1);
         if below_minimum {
             self.class = Class::BelowMinimum;
         }
-        let ratio = |&(share, index): &(f32, usize)| {
-            if below_minimum { over(index, load.minimum.get(index)) } else { share / load.weight }
+        let ratio = |&(share, index): &(f32, usize)| match below_minimum {
+            true => over(load.used.get(index), load.minimum.get(index)),
+            false => share / load.weight,
         };
         let mut words = shares.chunks(2).map(|pair| {
             pair.iter().fold(0, |word, share| word << 32 | u64::from(sortable_f32(ratio(share))))
         });
         self.ratios = [(); 2].map(|()| words.next().unwrap_or(0));
-        self.more_ratios = (width > 4).then(|| words.collect());
+        self.more_ratios = (shares.len() > 4).then(|| words.collect());
         self
     }
 }
@@ -151,6 +160,12 @@ impl Load<'_> {
 
 /// Hadoop lets 0/0 tie with everything, which is no order at all. Here it counts as 0.
 fn or_zero(ratio: f64) -> f64 {
+    if ratio.is_nan() { 0.0 } else { ratio }
+}
+
+/// A ratio in 32 bits, with 0/0 as 0 again.
+fn over(part: i64, whole: i64) -> f32 {
+    let ratio = part as f32 / whole as f32;
     if ratio.is_nan() { 0.0 } else { ratio }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use niddy_cluster::{Amounts, App, AppKey, Ask, Calculator, Cluster, Master, QueueKey};
+use niddy_cluster::{Amounts, App, AppKey, Calculator, Cluster, Master, QueueKey};
 use niddy_records::{AttemptId, Millis};
 
 use super::locality::Patience;
@@ -111,10 +111,10 @@ impl Attempt {
         cluster: &Cluster,
     ) -> Option<(&Amounts, Option<&Amounts>)> {
         let sizes = self.sizes.as_ref().filter(|_| self.is_running && self.demand != app.used)?;
+        let most =
+            || rounding::reservable_nodes(cluster.nodes().len(), plan.config.reservable_nodes);
         let may_reserve = || {
-            let most =
-                rounding::reservable_nodes(cluster.nodes().len(), plan.config.reservable_nodes);
-            (sizes.names_places || app.reservations.len() < most)
+            (sizes.names_places || app.reservations.len() < most())
                 && self.is_starved(app, by, cluster.total())
         };
         let insistent = match plan.delay {
@@ -133,8 +133,9 @@ impl Sizes {
         };
         let (mut smallest, mut reservable, mut names_places) = (None, None, false);
         for ask in app.asks.iter() {
-            smallest = level_sizes(ask).fold(smallest, lower);
-            if level_sizes(ask).any(|size| is_reservable(size, by, plan, total)) {
+            // A grant takes its size from the level that it answers, and those need not agree.
+            smallest = lower(smallest, &ask.least_size());
+            if is_reservable(&ask.most_size(), by, plan, total) {
                 reservable = lower(reservable, &ask.any.size);
             }
             names_places |= ask.locations() > 1;
@@ -151,12 +152,6 @@ impl Sizes {
             && fresh.reservable.as_ref().is_none_or(is_covered)
             && stored.names_places >= fresh.names_places
     }
-}
-
-/// A grant takes its size from the level that it answers, and those need not agree.
-fn level_sizes(ask: &Ask) -> impl Iterator<Item = &Amounts> {
-    let places = ask.places().filter(|(_, level)| level.count > 0).map(|(_, level)| &level.size);
-    std::iter::once(&ask.any.size).chain(places)
 }
 
 /// Whether a container of `size` is large enough to have a node held for it.

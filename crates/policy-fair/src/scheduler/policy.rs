@@ -131,11 +131,11 @@ impl Policy for FairScheduler {
     fn stopped(&mut self, _: &Cluster, _: NodeKey, _: ContainerId) {}
 
     fn reserved(&mut self, cluster: &Cluster, container: ContainerKey) {
-        self.reseat_lineage(cluster, cluster[container].app);
+        self.note_reservations(cluster, cluster[container].app);
     }
 
     fn unreserved(&mut self, cluster: &Cluster, _: ContainerKey, container: &Container) {
-        self.reseat_lineage(cluster, container.app);
+        self.note_reservations(cluster, container.app);
     }
 
     fn tick(&mut self, cluster: &Cluster) -> bool {

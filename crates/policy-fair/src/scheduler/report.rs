@@ -59,10 +59,11 @@ impl FairScheduler {
         let Some(attempt) = self.attempts.get_mut(app) else { return Amounts::ZERO };
         let unused = attempt.shunned.deduct(cluster, app, cluster.total() - cluster.used());
         let leaf = &self.queues[attempt.leaf];
-        let room = unused.min(&(self.maximum(cluster, leaf) - &leaf.used));
-        let due = rounding::shortfall(&leaf.fair_share, &leaf.used).min(&room);
-        let vcores = if leaf.policy == SchedulingPolicy::Drf { due.vcores } else { room.vcores };
-        Amounts::new(due.memory, vcores)
+        let maximum = self.maximum(cluster, leaf);
+        let left = |of: &Amounts, index| of.get(index).saturating_sub(leaf.used.get(index));
+        let room = |index| unused.get(index).min(left(&maximum, index));
+        let due = |index| left(&leaf.fair_share, index).max(0).min(room(index));
+        Amounts::new(due(0), if leaf.policy == SchedulingPolicy::Drf { due(1) } else { room(1) })
     }
 
     /// Every queue's figures, each parent before its children.

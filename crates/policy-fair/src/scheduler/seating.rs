@@ -53,6 +53,17 @@ impl FairScheduler {
         }
     }
 
+    /// Reservations move nobody's rank, but can reach or leave the cap on them.
+    #[inline]
+    pub(super) fn note_reservations(&mut self, cluster: &Cluster, app: AppKey) {
+        let Some(attempt) = self.attempts.get(app) else { return };
+        let by = self.queues[attempt.leaf].calculator(cluster);
+        let held = attempt.seat.as_ref().map(|seat| seat.appetite.parts());
+        if attempt.appetite(&cluster[app], by, &self.plan, cluster) != held {
+            self.reseat_lineage(cluster, app);
+        }
+    }
+
     /// Reseats an application and every queue above it.
     #[inline]
     pub(super) fn reseat_lineage(&mut self, cluster: &Cluster, app: AppKey) {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use niddy_cluster::{Amounts, AppKey, Cluster, Node, NodeKey, Proposal};
+use niddy_cluster::{Amounts, AppKey, Cluster, NodeKey, Proposal};
 
 use super::FairScheduler;
 use super::masters::is_over_limit;
@@ -19,28 +19,23 @@ pub(super) struct Turn {
     is_pass: bool,
     /// What is still owed here to each application that the node was preempted for, last first.
     owed: Vec<(AppKey, Amounts)>,
+    /// What is left of half of the space that the node had free when it was opened to everyone.
+    half_left: Amounts,
     /// The scheduler's [stamp](FairScheduler::stamp) when the turn began.
     stamp: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 enum Step {
     Earmarks,
     Reservation,
-    Opening,
     /// The node is open to everyone, within what one offer may grant.
     Open {
         grants: u32,
-        half_left: Amounts,
     },
 }
 
-impl Step {
-    #[inline]
-    fn open(node: &Node) -> Self {
-        Self::Open { grants: 0, half_left: node.free.map(|amount| amount / 2) }
-    }
-}
+const OPENING: Step = Step::Open { grants: 0 };
 
 impl FairScheduler {
     #[inline]
@@ -79,8 +74,7 @@ impl FairScheduler {
             self.turn.owed.extend(self.earmarks.on(node).rev());
         }
         let is_free = self.turn.owed.is_empty() && cluster[node].reservation.is_none();
-        self.turn.current =
-            Some((node, if is_free { Step::open(&cluster[node]) } else { Step::Earmarks }));
+        self.turn.current = Some((node, if is_free { OPENING } else { Step::Earmarks }));
     }
 
     #[inline]
@@ -123,30 +117,35 @@ impl FairScheduler {
                 proposal => (proposal, Some(Step::Earmarks)),
             },
             Step::Reservation => match cluster[node].reservation.map(|key| &cluster[key].size) {
-                None => (None, Some(Step::Opening)),
+                None => (None, Some(OPENING)),
                 Some(_) if !self.is_reservation_valid(cluster, node, &self.unused) => {
-                    (Some(Proposal::Unreserve(node)), Some(Step::Opening))
+                    (Some(Proposal::Unreserve(node)), Some(OPENING))
                 }
                 Some(size) if size.fits_in(&cluster[node].free) => {
                     (self.offer_reserved(cluster, node), None)
                 }
                 Some(_) => (None, None),
             },
-            Step::Opening => (None, Some(Step::open(&cluster[node]))),
-            Step::Open { grants, mut half_left } => {
+            Step::Open { grants } => {
                 let proposal = self.offer_to_all(cluster, node);
                 let Some(size) = granted_size(cluster, proposal.as_ref()) else {
                     return (proposal, None);
                 };
-                half_left -= size;
                 let grants = grants.saturating_add(1);
                 let goes_on = match self.plan.config.grants_per_offer {
                     GrantsPerOffer::One => false,
-                    GrantsPerOffer::HalfOfFree => !half_left.any_negative(),
+                    GrantsPerOffer::HalfOfFree => {
+                        let half_left = &mut self.turn.half_left;
+                        if grants == 1 {
+                            *half_left = cluster[node].free.map(|amount| amount / 2);
+                        }
+                        *half_left -= size;
+                        !half_left.any_negative()
+                    }
                     GrantsPerOffer::UpTo(most) => grants < most,
                     GrantsPerOffer::Unlimited => true,
                 };
-                (proposal, goes_on.then_some(Step::Open { grants, half_left }))
+                (proposal, goes_on.then_some(Step::Open { grants }))
             }
         }
     }

@@ -61,6 +61,7 @@ pub(super) fn least_valuable_first(
     app: AppKey,
 ) -> impl Iterator<Item = ContainerKey> {
     let ranked = |&key: &ContainerKey| (cluster[key].key, cluster[key].id, key);
-    let mut heap: BinaryHeap<_> = cluster[app].containers.iter().map(ranked).collect();
+    // The list is roughly oldest first, so backwards it is nearly a heap already.
+    let mut heap: BinaryHeap<_> = cluster[app].containers.iter().rev().map(ranked).collect();
     std::iter::from_fn(move || heap.pop().map(|(.., key)| key))
 }

@@ -135,7 +135,22 @@ impl ResourceManager {
     }
 
     pub(super) fn master_heartbeat(&mut self, call: &MasterHeartbeat) -> Result<(), Error> {
-        let (attempt, key) = (call.attempt, self.registered_key(call.attempt)?);
+        let key = self.registered_key(call.attempt)?;
+        let blacklist = !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty();
+        let asks = blacklist || !call.requests.is_empty();
+        let totals = (asks || !call.release.is_empty()) && self.enter_call(key, call)?;
+        let reply = self.reply_to_master(key);
+        if asks {
+            self.policy.asks_sent(&self.cluster, key, totals);
+        }
+        self.effects.push_back(Effect::MasterReply(reply));
+        Ok(())
+    }
+
+    /// Enters what a master releases, asks for and shuns, and says whether it asked for a `*`.
+    #[inline(never)]
+    fn enter_call(&mut self, key: AppKey, call: &MasterHeartbeat) -> Result<bool, Error> {
+        let attempt = call.attempt;
         if let Some(other) =
             call.release.iter().find(|id| id.application() != attempt.application())
         {
@@ -146,34 +161,34 @@ impl ResourceManager {
         call.release.iter().for_each(|&container| self.release(key, container));
         self.auto_correct(key);
         let totals = self.enter_requests(key);
-        let blacklist = !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty();
-        if blacklist {
+        if !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty() {
             let [add, remove] = [&call.blacklist_add, &call.blacklist_remove]
                 .map(|names| Vec::from_iter(names.iter().map(|name| self.cluster.place(name))));
             self.cluster.update_blacklist(key, &add, &remove);
         }
-        let reply = self.reply_to_master(key);
-        if blacklist || !call.requests.is_empty() {
-            self.policy.asks_sent(&self.cluster, key, totals);
-        }
-        self.effects.push_back(Effect::MasterReply(reply));
-        Ok(())
+        Ok(totals)
     }
 
+    #[inline]
     fn reply_to_master(&mut self, key: AppKey) -> MasterReply {
         let mut granted = Vec::with_capacity(self.cluster[key].unfetched.len());
         self.cluster.fetch(key, |cluster, new| granted.push(cluster.record(&cluster[new])));
         let (cluster, attempt) = (&self.cluster, &mut self.attempts[key]);
-        let once = self.policy.warns_once();
-        let is_told = |key: ContainerKey| once || cluster[key].marked;
-        attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(is_told));
-        attempt.marked.sort_unstable();
-        attempt.marked.dedup();
+        let mut marked = Vec::new();
+        if !attempt.marked.is_empty() {
+            let once = self.policy.warns_once();
+            let is_told = |key: ContainerKey| once || cluster[key].marked;
+            attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(is_told));
+            attempt.marked.sort_unstable();
+            attempt.marked.dedup();
+            marked =
+                if once { std::mem::take(&mut attempt.marked) } else { attempt.marked.clone() };
+        }
         MasterReply {
             attempt: cluster[key].attempt,
             granted,
             ended: std::mem::take(&mut attempt.news),
-            marked: if once { std::mem::take(&mut attempt.marked) } else { attempt.marked.clone() },
+            marked,
             headroom: cluster.types().named(&self.policy.headroom(cluster, key)),
         }
     }

@@ -118,7 +118,11 @@ impl ResourceManager {
     /// the last counts as the last.
     pub fn apply(&mut self, now: Millis, event: &Event) -> Result<(), Error> {
         self.advance_past(now, is_heartbeat(event));
-        let result = self.dispatch(event);
+        let result = match event {
+            Event::NodeHeartbeat(heartbeat) => self.node_heartbeat(heartbeat),
+            Event::MasterHeartbeat(heartbeat) => self.master_heartbeat(heartbeat),
+            rare => self.dispatch(rare),
+        };
         self.settle();
         result
     }
@@ -177,6 +181,8 @@ impl ResourceManager {
         self.held_until.take_if(|until| *until <= now);
     }
 
+    /// Out of line, so that heartbeats do not pay for its stack frame.
+    #[inline(never)]
     fn dispatch(&mut self, event: &Event) -> Result<(), Error> {
         match event {
             Event::Tick => self.tick(),
@@ -213,6 +219,13 @@ impl ResourceManager {
 
     #[inline]
     pub(crate) fn settle(&mut self) {
+        if !self.aftermath.is_empty() || !self.draining.is_empty() {
+            self.do_aftermath();
+        }
+    }
+
+    #[cold]
+    fn do_aftermath(&mut self) {
         while let Some(work) = self.aftermath.pop_front() {
             match work {
                 Aftermath::MasterGranted(container) => self.master_granted(container),
@@ -220,9 +233,7 @@ impl ResourceManager {
                 Aftermath::Overcommitted(node) => self.relieve(node, true),
             }
         }
-        if !self.draining.is_empty() {
-            self.shrink_draining_nodes();
-        }
+        self.shrink_draining_nodes();
     }
 
     fn tick(&mut self) {

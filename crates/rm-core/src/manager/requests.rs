@@ -4,7 +4,7 @@ use niddy_cluster::{
     Access, Amounts, AppKey, AskKey, AskRules, Level, PartitionKey, Placed, Reason, Request,
     Settings, Wait,
 };
-use niddy_records::{Container, ExecutionType, ResourceRequest};
+use niddy_records::{Container, ExecutionType, Resource, ResourceRequest};
 
 use super::{ResourceManager, millis};
 use crate::error::undeclared;
@@ -65,8 +65,12 @@ impl ResourceManager {
         requests: &[ResourceRequest],
     ) -> Result<(), Error> {
         self.requests.clear();
+        let mut last: Option<(&Resource, Amounts)> = None;
         for request in requests {
-            let (size, partition) = self.validate(app, request)?;
+            // An ask names many places, and nearly always one size for all.
+            let known = last.take().filter(|(size, _)| *size == request.capability());
+            let (size, partition) = self.validate(app, request, known.map(|(_, size)| size))?;
+            last = Some((request.capability(), size.clone()));
             let named = !request.is_any_location();
             self.requests.push(Request {
                 key: AskKey {
@@ -81,42 +85,49 @@ impl ResourceManager {
         Ok(())
     }
 
+    /// `known` is the normalised form of its size, if that has passed already.
     fn validate(
         &self,
         app: AppKey,
         request: &ResourceRequest,
+        known: Option<Amounts>,
     ) -> Result<(Amounts, PartitionKey), Error> {
         if request.execution_type() != ExecutionType::Guaranteed {
             return Err(Error::Unsupported("opportunistic containers"));
         }
-        let cluster = &self.cluster;
-        let queue = cluster[app].queue;
-        let (rules, path) = (self.policy.ask_rules(queue), self.policy.queue_path(queue));
-        let size = cluster.types().dense(request.capability()).map_err(undeclared)?;
-        let mut maximum = self.maximum(Some(rules));
-        self.check_size(&size, &maximum, rules, path)?;
+        let size = known.map_or_else(|| self.valid_size(app, request.capability()), Ok)?;
+        let (cluster, queue) = (&self.cluster, self.cluster[app].queue);
         let partition = if request.is_any_location() {
             let own = cluster[app].label.map(|label| &*cluster[label].name);
             self.partition_for(
                 enforce(cluster.settings(), request.label().or(own), own),
-                rules,
-                path,
+                self.policy.ask_rules(queue),
+                self.policy.queue_path(queue),
             )?
         } else if request.label().is_some_and(|label| !label.is_empty()) {
             return Err(Error::Invalid("only the request for * may name a label".to_owned()));
         } else {
             PartitionKey::DEFAULT
         };
-        self.policy.check_ask(cluster, app, &size).map_err(Error::Refused)?;
-        if self.policy.rounds_past_queue_maximum() {
-            maximum = self.maximum(None);
-        }
-        let size = self.policy.normalize(cluster, &size, &maximum);
         // Neither policy can tell a grant of nothing from no grant.
         if request.count() > 0 && !self.policy.calculator().any_positive(&size) {
             return Err(Error::Invalid("a container must have some size".to_owned()));
         }
         Ok((size, partition))
+    }
+
+    /// The size that is granted for an ask of `asked`, unless that is too large.
+    fn valid_size(&self, app: AppKey, asked: &Resource) -> Result<Amounts, Error> {
+        let (cluster, queue) = (&self.cluster, self.cluster[app].queue);
+        let rules = self.policy.ask_rules(queue);
+        let size = cluster.types().dense(asked).map_err(undeclared)?;
+        let mut maximum = self.maximum(Some(rules));
+        self.check_size(&size, &maximum, rules, self.policy.queue_path(queue))?;
+        self.policy.check_ask(cluster, app, &size).map_err(Error::Refused)?;
+        if self.policy.rounds_past_queue_maximum() {
+            maximum = self.maximum(None);
+        }
+        Ok(self.policy.normalize(cluster, &size, &maximum))
     }
 
     /// The largest container: as configured, within the queue's own limit and the largest node.
