@@ -113,9 +113,16 @@ impl<'a> Player<'a> {
 
     fn step(&mut self, step: &Step) -> Outcome {
         self.world.step += 1;
-        // Within a millisecond, periodic work comes after nodes have joined and apps are submitted.
-        let early = matches!(step.action, Action::AddNode { .. } | Action::Submit(_));
-        self.advance(step.at, !early)?;
+        self.advance(step.at)?;
+        match step.action {
+            // Within a millisecond, periodic work comes after nodes have joined and apps are submitted.
+            Action::AddNode { .. } | Action::Submit(_) => {}
+            // The core knows that a heartbeat follows that work, so it needs no idle tick.
+            Action::Heartbeat { .. } | Action::Allocate(_)
+                if self.core.next_deadline().is_none_or(|due| due > step.at) => {}
+            // Even with nothing due: else what this step does could make this millisecond's work due.
+            _ => self.tick()?,
+        }
         match &step.action {
             Action::AddNode { node, rack, size, label } => {
                 let joining =
@@ -167,8 +174,8 @@ impl<'a> Player<'a> {
         }
     }
 
-    /// Runs the periodic work that is due before `time`, and with `inclusive` that of `time` itself.
-    fn advance(&mut self, time: Millis, inclusive: bool) -> Outcome {
+    /// Runs the periodic work that is due before `time`.
+    fn advance(&mut self, time: Millis) -> Outcome {
         while let Some(due) = self.core.next_deadline().filter(|due| *due < time) {
             self.world.now = self.world.now.max(due);
             self.insist(&Event::Tick)?;
@@ -177,8 +184,12 @@ impl<'a> Player<'a> {
             }
         }
         self.world.now = time;
-        // Even with nothing due: else what this step does could make this millisecond's work due.
-        if inclusive && self.ticked.replace(time) != Some(time) {
+        Ok(())
+    }
+
+    /// Runs the periodic work of the present millisecond, once.
+    fn tick(&mut self) -> Outcome {
+        if self.ticked.replace(self.world.now) != Some(self.world.now) {
             self.insist(&Event::Tick)?;
         }
         Ok(())
@@ -232,7 +243,8 @@ impl<'a> Player<'a> {
         let start = self.world.now;
         for beat in (first..first + count).filter(|_| nodes > 0) {
             let at = start + beat * interval / nodes - first * interval / nodes;
-            self.advance(at, true)?;
+            self.advance(at)?;
+            self.tick()?;
             let news = self.world.nodes[(beat % nodes) as usize].take_news();
             self.insist(&news.into())?;
         }
