@@ -89,16 +89,18 @@ fn main() -> Result<()> {
         Chore::Interop { arguments } => interop(&shell, &workspace, "debug", &arguments),
         Chore::Bench { arguments } => match arguments.first().map(String::as_str) {
             Some("rpc" | "polling") => interop(&shell, &workspace, "release", &arguments),
-            _ => bench(&shell, &arguments),
+            _ => bench(&shell, &workspace, &arguments),
         },
         Chore::Dist => dist::build(&shell, &workspace),
         Chore::Parity { .. } => Ok(()),
     }
 }
 
-fn bench(shell: &Shell, arguments: &[String]) -> Result<()> {
-    let run = cmd!(shell, "cargo run --quiet --release -p niddy-parity --bin bench --");
-    hand_over(run.args(arguments))
+fn bench(shell: &Shell, workspace: &Workspace, arguments: &[String]) -> Result<()> {
+    cmd!(shell, "cargo build --locked --quiet --release -p niddy-parity --bin bench --bin weigh")
+        .run()?;
+    let program = workspace.target_directory.join("release/bench");
+    hand_over(cmd!(shell, "{program} {arguments...}"))
 }
 
 /// `profile` names the folder of `target` that the server and its peers are built in.

@@ -21,6 +21,10 @@ use clap::Parser;
 
 use crate::arguments::{Arguments, Command};
 
+/// It asks for huge pages, without which a large cluster's books miss the TLB on every heartbeat.
+#[global_allocator]
+static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How a command ended, if it could print its result. Wrong usage is clap's to report, with 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Outcome {

@@ -1,14 +1,16 @@
 //! The command behind `cargo xtask bench`.
 
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, ValueEnum};
+use mimalloc::MiMalloc;
 use niddy_parity::{Cost, Hadoop, Load, Policy, Tape, Work};
-use peak_alloc::PeakAlloc;
 
+/// The allocator of the `niddy` command.
 #[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
+static HEAP: MiMalloc = MiMalloc;
 
 /// Times Hadoop's schedulers and ours on the same events, and checks that they decide alike.
 #[derive(Parser)]
@@ -41,7 +43,8 @@ fn main() -> Result<()> {
         if let Some((step, cause)) = answer.stop() {
             bail!("{load:?} under {policy:?} stopped at step {step}: {cause}");
         }
-        let (work, ours) = time(&tape, runs);
+        let (work, median) = time(&tape, runs);
+        let ours = Cost { time: median, heap: weigh(load, policy, 1)? };
         println!("{load:?}, {policy:?}: {}", describe(work));
         println!("  niddy   {}", figures(ours, work));
         ensure!(work.grants + work.marks > 0, "the load decides nothing");
@@ -49,7 +52,9 @@ fn main() -> Result<()> {
         ensure!(!must_churn || work.granting * 5 >= work.heartbeats, "too few heartbeats grant");
         if let Some(growth) = growth {
             let (_, tape) = niddy_parity::tape(&load.scenario(policy, growth.into()))?;
-            let (more_work, grown) = time(&tape, runs);
+            let (more_work, median) = time(&tape, runs);
+            drop(tape);
+            let grown = Cost { time: median, heap: weigh(load, policy, growth)? };
             println!("  × {growth:<5} {}", figures(grown, more_work));
             let cost = each(grown, more_work) / each(ours, work);
             let memory = grown.heap as f64 / ours.heap as f64;
@@ -74,20 +79,27 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The median time, and the most heap that the core ever held.
-fn time(tape: &Tape, runs: u16) -> (Work, Cost) {
-    let (mut work, mut heap, mut times) = (Work::default(), 0, Vec::<Duration>::new());
+/// The median time.
+fn time(tape: &Tape, runs: u16) -> (Work, Duration) {
+    let (mut work, mut times) = (Work::default(), Vec::new());
     for _ in 0..runs {
-        let before = HEAP.current_usage();
-        HEAP.reset_peak_usage();
         let mut core = tape.set_up();
         let start = Instant::now();
         work = tape.finish(&mut core);
         times.push(start.elapsed());
-        heap = HEAP.peak_usage() - before;
     }
     times.sort();
-    (work, Cost { time: times[times.len() / 2], heap })
+    (work, times[times.len() / 2])
+}
+
+/// The most heap that the core ever holds. Counting takes another allocator, and so another program.
+fn weigh(load: Load, policy: Policy, growth: u8) -> Result<usize> {
+    let arguments = [format!("{load:?}"), format!("{policy:?}"), growth.to_string()];
+    let program = std::env::current_exe()?.with_file_name("weigh");
+    let output = Command::new(program).args(arguments.map(|word| word.to_lowercase())).output();
+    let output = output.context("cannot run `weigh`, which `cargo xtask bench` builds")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
 }
 
 fn describe(work: Work) -> String {
