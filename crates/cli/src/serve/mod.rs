@@ -49,6 +49,9 @@ pub(crate) fn start_logging() {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> io::Result<Outcome> {
+    // The allocator's huge pages speed up a replay. Here they would only swell each thread's heap.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // From here on these signals stop the server cleanly, even while it starts.
     let signals = |kind| runtime.block_on(async { signal(kind) });
