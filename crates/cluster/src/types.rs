@@ -75,8 +75,13 @@ impl ResourceTypes {
     }
 
     fn named_further(&self, amounts: &Amounts) -> Resource {
-        let types = self.names().enumerate();
-        types
-            .fold(self.nothing.clone(), |named, (index, name)| named.with(name, amounts.get(index)))
+        let mut named = self.nothing.clone();
+        named = named.with(Resource::MEMORY, amounts.memory).with(Resource::VCORES, amounts.vcores);
+        for (kind, index) in self.further.iter().zip(2..) {
+            if amounts.get(index) != 0 {
+                named = named.with(kind.name(), amounts.get(index));
+            }
+        }
+        named
     }
 }

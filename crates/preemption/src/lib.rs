@@ -45,6 +45,7 @@ mod engine;
 mod proportional;
 mod rehearsal;
 mod starvation;
+mod victims;
 
 pub use alone::{
     Action, App, Container, Group, Node, Plan, Preemptor, Queue, Snapshot, SnapshotError,

@@ -87,6 +87,7 @@ impl Resource {
     }
 
     /// The same, with the type called `name` set to `amount`.
+    #[inline]
     #[must_use]
     pub fn with(mut self, name: &str, amount: i64) -> Self {
         match name {

@@ -35,6 +35,9 @@ impl Shunned {
     #[inline]
     fn deduct(&mut self, cluster: &Cluster, app: AppKey, unused: Amounts) -> Amounts {
         let app = &cluster[app];
+        if app.blacklist().is_empty() && self.places.is_empty() {
+            return unused;
+        }
         if app.master != Master::Awaited && app.blacklist() != self.places {
             let nodes = cluster.nodes().iter().copied().filter(|&node| app.shuns(&cluster[node]));
             *self =

@@ -21,13 +21,12 @@ use std::cmp::Ordering;
 use niddy_cluster::preemption::{
     Explanation, Group, GuaranteedQueue, Guarantees, Party, Plan, Portion, Rule, Tenants, Tree,
 };
-use niddy_cluster::{
-    Amounts, AppKey, Calculator, Cluster, ContainerKey, Key, NodeKey, PartitionKey,
-};
+use niddy_cluster::{Amounts, AppKey, Calculator, Cluster, ContainerKey, NodeKey, PartitionKey};
 use niddy_records::{AttemptId, ContainerId, Millis};
 use rustc_hash::FxHashMap;
 
 use crate::PreemptionConfig;
+use crate::victims::Victims;
 use figures::Figures;
 pub use figures::{Assessment, QueueFigures};
 use ideal::Pass;
@@ -90,8 +89,7 @@ struct Round<'a> {
     under_served: Vec<Vec<usize>>,
     /// What the round may still take.
     budget: Amounts,
-    /// Whether each container is a victim, by its key.
-    chosen: Vec<bool>,
+    chosen: Victims,
     /// Victims that had ended already, and only await their node's report.
     chosen_ended: Vec<(Resident<'a>, NodeKey)>,
     /// Each attempt that has a victim, with its place in the order of their first victims.
@@ -131,7 +129,7 @@ impl<'a> Round<'a> {
             figures: partitions.iter().map(blank).collect(),
             under_served: vec![Vec::new(); partitions.len()],
             budget: cluster.total().scale(config.max_per_round.into()),
-            chosen: Vec::new(),
+            chosen: Victims::default(),
             chosen_ended: Vec::new(),
             losers: FxHashMap::default(),
             plan: Plan::default(),
@@ -216,7 +214,7 @@ impl<'a> Round<'a> {
     }
 
     fn is_chosen(&self, key: ContainerKey) -> bool {
-        self.chosen.get(key.index()) == Some(&true)
+        self.chosen.contains(key)
     }
 
     fn is_resident_chosen(&self, resident: &Resident<'_>) -> bool {
@@ -227,10 +225,7 @@ impl<'a> Round<'a> {
     }
 
     fn choose(&mut self, key: ContainerKey) {
-        if self.chosen.len() <= key.index() {
-            self.chosen.resize(key.index() + 1, false);
-        }
-        self.chosen[key.index()] = true;
+        self.chosen.insert(key);
         self.note_loser(self.cluster[key].id);
     }
 

@@ -1,7 +1,5 @@
 //! What is still to be taken from one leaf, and whether a container is worth taking for it.
 
-use std::collections::BinaryHeap;
-
 use niddy_cluster::{Amounts, AppKey, Cluster, ContainerKey};
 
 use super::Round;
@@ -55,13 +53,12 @@ impl Round<'_> {
 }
 
 /// An application's containers, least valuable first: by descending ask key, then newest first.
-/// Usually only a few are wanted, so they are sorted only as far as they are read.
 pub(super) fn least_valuable_first(
     cluster: &Cluster,
     app: AppKey,
 ) -> impl Iterator<Item = ContainerKey> {
-    let ranked = |&key: &ContainerKey| (cluster[key].key, cluster[key].id, key);
-    // The list is roughly oldest first, so backwards it is nearly a heap already.
-    let mut heap: BinaryHeap<_> = cluster[app].containers.iter().rev().map(ranked).collect();
-    std::iter::from_fn(move || heap.pop().map(|(.., key)| key))
+    let mut containers = cluster[app].containers.clone();
+    // The stable sort makes use of the runs in which they were granted.
+    containers.sort_by_key(|&key| (&cluster[key].key, &cluster[key].id));
+    containers.into_iter().rev()
 }

@@ -8,9 +8,10 @@ mod useful;
 use niddy_cluster::preemption::{
     Explanation, Group, Party, Plan, Rule, SharedQueue, Sharers, Starved, Tree,
 };
-use niddy_cluster::{Amounts, AppKey, Cluster, ContainerKey, Key, NodeKey, QueueKey, Table};
+use niddy_cluster::{Amounts, AppKey, Cluster, ContainerKey, NodeKey, QueueKey, Table};
 
 use crate::rehearsal::{Candidate, total};
+use crate::victims::Victims;
 use crate::{PreemptionConfig, Protect};
 pub(crate) use useful::Hunger;
 
@@ -37,7 +38,7 @@ pub(crate) fn plan(
         cluster,
         tree,
         sharers,
-        doomed: Vec::new(),
+        doomed: Victims::default(),
         leaving: Table::default(),
         expected: tree.positions().map(|queue| tree[queue].used.clone()).collect(),
         earmarked: Table::default(),
@@ -80,8 +81,8 @@ struct Hunt<'a> {
     cluster: &'a Cluster,
     tree: &'a Tree<SharedQueue>,
     sharers: &'a dyn Sharers,
-    /// Whether each container is a victim, of this round or an earlier one, by its key.
-    doomed: Vec<bool>,
+    /// The victims of this round and of earlier ones.
+    doomed: Victims,
     /// What each application's victims add up to.
     leaving: Table<AppKey, Amounts>,
     /// What each queue will hold once the victims have gone and the starved have been served.
@@ -101,14 +102,11 @@ impl Hunt<'_> {
     }
 
     fn is_doomed(&self, key: ContainerKey) -> bool {
-        self.doomed.get(key.index()) == Some(&true)
+        self.doomed.contains(key)
     }
 
     fn doom(&mut self, key: ContainerKey) {
-        if self.doomed.len() <= key.index() {
-            self.doomed.resize(key.index() + 1, false);
-        }
-        self.doomed[key.index()] = true;
+        self.doomed.insert(key);
         let victim = &self.cluster[key];
         *self.leaving.entry(victim.app) += &victim.size;
         let lineage = self.tree.lineage(self.queue_of(victim.app));

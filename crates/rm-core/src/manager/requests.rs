@@ -136,8 +136,9 @@ impl ResourceManager {
         let age = cluster.now() - self.started_at.unwrap_or(0);
         let capped = cluster.settings().largest_node_cap().is_some_and(|after| age > millis(after));
         let queue = rules.and_then(|rules| rules.maximum.as_ref()).map(|(maximum, _)| maximum);
-        let limits = queue.into_iter().chain(cluster.largest_node().filter(|_| capped));
-        limits.fold(cluster.maximum().clone(), |least, limit| least.min(limit))
+        let configured = cluster.maximum();
+        let node = cluster.largest_node().filter(|_| capped);
+        configured.min(queue.unwrap_or(configured)).min(node.unwrap_or(configured))
     }
 
     fn check_size(
