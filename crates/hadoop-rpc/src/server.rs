@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::tcp::OwnedReadHalf;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::outbox::Outbox;
 use crate::{Caller, Fault, Responder, Session, Step, Tokens, frame};
@@ -144,7 +145,8 @@ async fn converse(
     service.admits(address).map_err(|fault| End::Refused(fault.closing()))?;
     let (mut session, mut input) = (Session::new(address, limits.frame), BytesMut::new());
     let slots = Arc::new(Semaphore::new(OPEN_CALLS));
-    let (mut caller, mut deadline) = (None, Instant::now() + limits.handshake);
+    // Putting one timer off costs less than starting and cancelling one for each frame.
+    let (mut caller, mut patience) = (None, pin!(sleep(limits.handshake)));
     loop {
         match session.step(&mut input, service.tokens()).map_err(End::Refused)? {
             Step::Read => {
@@ -152,11 +154,15 @@ async fn converse(
                     input = BytesMut::new();
                 }
                 input.reserve(READ_ROOM);
-                match timeout_at(deadline, reader.read_buf(&mut input)).await {
-                    Err(_) => return Err(End::Silent),
-                    Ok(Ok(0) | Err(_)) => return Err(End::Closed),
-                    Ok(Ok(_)) => continue,
+                let read = tokio::select! {
+                    biased;
+                    read = reader.read_buf(&mut input) => read?,
+                    () = &mut patience => return Err(End::Silent),
+                };
+                if read == 0 {
+                    return Err(End::Closed);
                 }
+                continue;
             }
             Step::Write(bytes) => {
                 outbox.send(bytes, None);
@@ -165,8 +171,12 @@ async fn converse(
             Step::Introduced(known) => caller = Some(Arc::new(known)),
             Step::Ping => {}
             Step::Call { id, protocol, method, body } => {
-                let slot = timeout_at(deadline, Arc::clone(&slots).acquire_owned()).await;
-                let (Ok(Ok(slot)), Some(caller)) = (slot, caller.clone()) else {
+                let slot = tokio::select! {
+                    biased;
+                    slot = Arc::clone(&slots).acquire_owned() => slot.ok(),
+                    () = &mut patience => None,
+                };
+                let (Some(slot), Some(caller)) = (slot, caller.clone()) else {
                     return Err(End::Silent);
                 };
                 let responder = Responder { outbox: Arc::clone(outbox), call_id: id, slot };
@@ -177,6 +187,6 @@ async fn converse(
                 }
             }
         }
-        deadline = Instant::now() + limits.idle;
+        patience.as_mut().reset(Instant::now() + limits.idle);
     }
 }
