@@ -14,7 +14,7 @@ use self::transcript::Transcript;
 use crate::cluster::{Cluster, Maker, WEB, await_app, text};
 use crate::jobs::{self, Gate};
 use crate::process::until;
-use crate::site::{Policy, Site};
+use crate::site::{Policy, SMALL_JVM, Site};
 use crate::{Suite, tools};
 
 pub(crate) fn run(suite: &Suite) -> Result<()> {
@@ -31,7 +31,12 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     let (our_words, our_shapes) = visit(suite, &cluster, Maker::Niddy)?;
     let shapes = suite.check("the same REST fields and types", || our_shapes.cover(&their_shapes));
     let what = format!("the same output from {} yarn commands", our_words.commands());
-    suite.check(&what, || our_words.matches(&their_words)).and(shapes)
+    let words = suite.check(&what, || our_words.matches(&their_words));
+    suite.check("a switch back", || {
+        cluster.start_server(Maker::Hadoop, &[&SMALL_JVM[..], &["-Xmx512m"]].concat())?;
+        cluster.await_nodes(1)
+    })?;
+    words.and(shapes)
 }
 
 /// One application runs, a second waits for the limit on masters, and then both end. With one node
