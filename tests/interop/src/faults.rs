@@ -25,8 +25,7 @@ const SETTINGS: &str = "
     yarn.resourcemanager.am-rm-tokens.master-key-rolling-interval-secs=76
     yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms=3000
     yarn.client.nodemanager-connect.max-wait-ms=3000
-    yarn.client.nodemanager-connect.retry-interval-ms=1000
-    niddy.preemption.protect=queue";
+    yarn.client.nodemanager-connect.retry-interval-ms=1000";
 
 pub(crate) fn run(suite: &Suite) -> Result<()> {
     let preemption = match suite.policy {
@@ -38,7 +37,8 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
         Policy::Fair => {
             "yarn.scheduler.fair.preemption=true
              yarn.scheduler.fair.am.preemption=false
-             yarn.scheduler.fair.waitTimeBeforeKill=2000"
+             yarn.scheduler.fair.waitTimeBeforeKill=2000
+             niddy.preemption.protect=queue"
         }
     };
     let site = Site { yarn: format!("{SETTINGS}\n{preemption}"), ..Site::default() };
@@ -48,6 +48,9 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     let is_whole = |app: &Value| app["state"] == "RUNNING" && app["runningContainers"] == MAPS + 1;
     let started = |count: usize| until(&format!("{count} maps"), || Ok(gate.arrivals()? >= count));
     started(MAPS)?;
+    // Now and then MapReduce's master dies while it starts its own web server.
+    let retried = attempts(&await_app(JOB, "run", is_whole)?)? > 1;
+    ensure!(!retried, "its first master failed before any fault: the server's log says why");
 
     let app = suite.check("kill -9 of the server", || {
         cluster.start_server(Maker::Niddy, &[])?;
