@@ -87,6 +87,9 @@ fn spark(cluster: &Cluster, mode: &'static str) -> Result<()> {
     let (script, jvm) = (format!("{}/sums.py", gate.folder), SMALL_JVM.join(" "));
     fs::write(&script, include_str!("../sums.py"))?;
     let settings = [
+        // In client mode, Spark 4.3's driver dies if its master adds the proxy's filter while it
+        // attaches its pages, also under Hadoop's ResourceManager. So let the master be first.
+        "spark.yarn.clientLaunchMonitorInterval=20s".to_owned(),
         format!("spark.yarn.jars=local:{home}/jars/*"),
         format!("spark.yarn.stagingDir=file://{}", cluster.path("staging")),
         format!("spark.driver.extraJavaOptions={jvm}"),
