@@ -17,6 +17,11 @@ impl Run<'_> {
             (Ending::TimeLimit, _) | (Ending::Stuck, Some(_)) => self.last_ms(),
             _ => self.last_change_ms,
         };
+        // A run can be known to be stuck before the sample that follows its last change.
+        if let Some(due_ms) = self.next_sample_ms.filter(|&due_ms| due_ms <= end_ms) {
+            self.now = due_ms;
+            self.sample_reasons();
+        }
         self.ledger.catch_up(end_ms);
         self.tell_of_followed(end_ms);
         self.observer.ended(&self.core);

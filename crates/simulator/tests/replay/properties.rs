@@ -28,14 +28,16 @@ fn assert_same(scenario: &Scenario, left: &(Report, Recorder), right: &(Report, 
     assert_eq!(left.0, Report { ending: left.0.ending, ..right.0.clone() }, "{}", scenario.name);
 }
 
+fn run_every_heartbeat(scenario: &Scenario) -> (Report, Recorder) {
+    let options = Options { until_ms: Some(UNTIL_MS), every_heartbeat: true, ..Options::default() };
+    scenario.run_with(&options, Recorder::default())
+}
+
 fn skipping_changes_no_decision(policy: Policy) {
     let (mut played, mut possible) = (0, 0);
     let mut seen = BTreeSet::new();
     for scenario in scenarios(policy, 4) {
-        let options =
-            Options { until_ms: Some(UNTIL_MS), every_heartbeat: true, ..Options::default() };
-        let (skipping, full) =
-            (scenario.run_until(UNTIL_MS), scenario.run_with(&options, Recorder::default()));
+        let (skipping, full) = (scenario.run_until(UNTIL_MS), run_every_heartbeat(&scenario));
         assert_same(&scenario, &skipping, &full);
         played += skipping.1.node_heartbeats;
         possible += full.1.node_heartbeats;
@@ -56,6 +58,19 @@ fn skipping_changes_no_decision_under_fair() {
 #[test]
 fn skipping_changes_no_decision_under_capacity() {
     skipping_changes_no_decision(Policy::Capacity);
+}
+
+/// In both of these, an application's reason changes between the last sample and the standstill.
+#[test]
+fn a_stuck_run_charges_the_time_left_to_the_reasons_that_hold_at_its_end() {
+    for scenario in [
+        scenario(Policy::Fair, Feature::Labels, 13),
+        scenario(Policy::Capacity, Feature::Limits, 24),
+    ] {
+        let skipping = scenario.run_until(UNTIL_MS);
+        assert_eq!(skipping.0.ending, Ending::Stuck);
+        assert_same(&scenario, &skipping, &run_every_heartbeat(&scenario));
+    }
 }
 
 #[test]
