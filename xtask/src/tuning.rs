@@ -38,7 +38,8 @@ fn play(shell: &Shell, niddy: &Path, seed: u64) -> Result<bool> {
             shell,
             "{niddy} {command} {config} --workload jobs.json --nodes {NODES} --json {more...}"
         );
-        Ok(serde_json::from_str(&run.ignore_stderr().read()?)?)
+        // `tune` exits with 3 if its goals are not met, which its JSON says too.
+        Ok(serde_json::from_str(&run.ignore_stderr().ignore_status().read()?)?)
     };
     shell.write_file("jobs.json", workload(&mut random))?;
     let sound = sound_settings(&mut random, is_fair);
