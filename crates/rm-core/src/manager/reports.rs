@@ -3,7 +3,7 @@
 use niddy_cluster::{App, AppKey, Ask, PartitionKey, Reason, Rules, Wait};
 use niddy_records::{
     ApplicationId, ApplicationReport, ApplicationState, AttemptId, AttemptReport, AttemptState,
-    ContainerReport, ContainerState, NodeId, NodeReport, Priority, QueueReport, Resource,
+    ContainerReport, ContainerState, Millis, NodeId, NodeReport, Priority, QueueReport, Resource,
     ResourceRequest,
 };
 
@@ -15,6 +15,12 @@ impl ResourceManager {
     /// The rules by which it decides.
     pub fn rules(&self) -> Rules {
         self.cluster.rules()
+    }
+
+    /// When the pause after a [`restore`](Self::restore) ends, while it lasts. Until then nothing is
+    /// granted, whatever [`wait`](Self::wait) says.
+    pub fn paused_until(&self) -> Option<Millis> {
+        self.held_until
     }
 
     /// What holds an application back, or `None` if it wants nothing or only awaits its turn.
