@@ -12,8 +12,8 @@ use niddy_workload::{Encoding, container_size};
 const WORKLOAD: &str = "Workload";
 
 const EXIT_STATUS: &str = "Exit status: 0 done (warnings included), 1 the input is invalid, 2 wrong \
-    usage, 3 compare --fail-above found a regression.\nRUST_LOG=debug logs to standard error; \
-    NO_COLOR turns colour off.";
+    usage, 3 compare --fail-above found a regression or tune did not meet its goals.\n\
+    RUST_LOG=debug logs to standard error; NO_COLOR turns colour off.";
 
 /// A YARN ResourceManager, and tools that show what a queue configuration will do
 #[derive(Debug, Parser)]

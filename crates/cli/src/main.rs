@@ -32,7 +32,8 @@ static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Outcome {
     Done,
     InvalidInput,
-    Regression,
+    /// A comparison found a regression, or `tune` did not meet its goals.
+    FailedVerdict,
 }
 
 fn main() -> ExitCode {
@@ -52,7 +53,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::InvalidInput) => ExitCode::FAILURE,
-        Ok(Outcome::Regression) => ExitCode::from(3),
+        Ok(Outcome::FailedVerdict) => ExitCode::from(3),
         Err(error) => {
             let _ = writeln!(io::stderr(), "error: cannot write the result: {error}");
             ExitCode::FAILURE

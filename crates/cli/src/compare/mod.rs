@@ -40,7 +40,7 @@ pub(crate) fn run(arguments: &Compare) -> io::Result<Outcome> {
     if let Some(path) = &arguments.span.html {
         terminal::save(path, &page::of_comparison(&comparison))?;
     }
-    Ok(if comparison.passed == Some(false) { Outcome::Regression } else { Outcome::Done })
+    Ok(if comparison.passed == Some(false) { Outcome::FailedVerdict } else { Outcome::Done })
 }
 
 fn compare(arguments: &Compare, before: &Loaded, after: &Loaded) -> Result<Comparison, Invalid> {

@@ -63,7 +63,7 @@ pub(crate) fn run(arguments: &Arguments) -> io::Result<Outcome> {
         false => terminal::print(|out| plain::write(out, &tuning, &arguments.goal))?,
     }
     arguments.patch.iter().try_for_each(|path| terminal::save(path, &tuning.patch))?;
-    Ok(Outcome::Done)
+    Ok(if tuning.met { Outcome::Done } else { Outcome::FailedVerdict })
 }
 
 fn tune(arguments: &Arguments, sources: &Sources, loaded: &Loaded) -> Result<Tuning, Invalid> {

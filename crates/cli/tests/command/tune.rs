@@ -120,9 +120,10 @@ fn a_goal_that_no_setting_meets_gets_a_number_of_nodes() {
     // To end in one wave of a minute, 39 tasks and their master need five nodes of 8 GB.
     let queues = capacity(&["root.queues=a", "root.a.capacity=100"]);
     let desk = Desk::with(&[("q.xml", &queues), ("jobs.json", &job("j", "a", 0, 39, 60))]);
-    let tuning = desk
-        .run("tune q.xml --workload jobs.json --nodes 2x8g:8 --goal a.runtime_max<100s --json")
-        .json();
+    let run =
+        desk.run("tune q.xml --workload jobs.json --nodes 2x8g:8 --goal a.runtime_max<100s --json");
+    let tuning = run.json();
+    assert_eq!(run.status, 3);
     assert_eq!(
         [&tuning["met"], &tuning["changes"], &tuning["more_nodes"]],
         [&json!(false), &json!([]), &json!(3)]
@@ -133,7 +134,8 @@ fn a_goal_that_no_setting_meets_gets_a_number_of_nodes() {
 fn a_goal_that_holds_already_needs_no_change_and_a_bad_one_is_refused() {
     let desk = desk("q.xml", CAPACITY);
     let tune = |goal: &str| desk.run(&format!("tune q.xml {REPLAY} --goal {goal}"));
-    assert!(tune("root.etl.rejected<=0").stdout.starts_with("The goals are met as things are."));
+    let met = tune("root.etl.rejected<=0");
+    assert!(met.status == 0 && met.stdout.starts_with("The goals are met as things are."), "{met}");
     for (goal, status, words) in [
         ("root.etl.wait<3s", 2, "the figures are wait_p50"),
         ("root.etl.wait_p95<30", 2, "a time with a unit"),
