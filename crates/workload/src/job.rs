@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use niddy_records::Resource;
 
-use crate::source::{self, Source};
-use crate::{Constraints, Error, Nodes, Reading, Usage, formats, gather};
+use crate::source::Source;
+use crate::{Constraints, Error, Nodes, Reading, Usage, folder, formats, gather};
 
 /// Jobs to replay.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,19 +23,22 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Reads a file of any known format, which may be gzipped.
+    /// Reads a file of any known format, which may be compressed, or a folder of such files.
     pub fn read(path: &Path) -> Result<Self, Error> {
         Self::read_all(&[path], &Reading::default())
     }
 
     /// Reads several, and drops the jobs that repeat.
     pub fn read_all(paths: &[impl AsRef<Path>], reading: &Reading) -> Result<Self, Error> {
-        let read = |path: &Path| {
-            let (name, bytes) = source::read_file(path)?;
-            Source::with(&name, &bytes, reading.encoding, |it| formats::read_jobs(it, reading))
-        };
-        let files = paths.iter().map(|path| read(path.as_ref()));
-        gather::merge(files.collect::<Result<_, _>>()?)
+        let mut files = Vec::new();
+        for path in paths {
+            for input in folder::inputs(path.as_ref())? {
+                let (name, bytes) = input.read()?;
+                let read = |it: &Source| formats::read_jobs(it, reading);
+                files.push(Source::with(&name, &bytes, reading.encoding, read)?);
+            }
+        }
+        gather::merge(files)
     }
 
     /// As [`Workload::read`], for one file that is in memory. Messages call it `name`.

@@ -24,6 +24,7 @@ mod assumptions;
 mod constraints;
 mod dynoyarn;
 mod error;
+mod folder;
 mod formats;
 mod gather;
 mod history;

@@ -3,21 +3,19 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use ruzstd::decoding::StreamingDecoder;
 
 use crate::{Encoding, Error, limits, rest};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// How the files begin that people give and that are not read, and what to tell them.
-const OTHER_FORMATS: [(&[u8], &str); 8] = [
+const OTHER_FORMATS: [(&[u8], &str); 7] = [
     (b"PK\x03\x04", "this is a spreadsheet or a zip archive: save it as CSV, or unpack it"),
-    (
-        b"\x28\xb5\x2f\xfd",
-        "this is compressed with Zstandard: give `zstd -dc FILE |` and the name -",
-    ),
     (
         b"LZ4Block",
         "this is a Spark event log compressed with lz4: download it from the history server, and unpack it",
@@ -53,18 +51,14 @@ pub(crate) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Decompresses `bytes` if they are gzipped, and gives their text to `reader`.
+    /// Decompresses `bytes` if they are compressed, and gives their text to `reader`.
     pub(crate) fn with<T>(
         name: &str,
         bytes: &[u8],
         encoding: Encoding,
         reader: impl FnOnce(&Source) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if !bytes.starts_with(&GZIP_MAGIC) {
-            return reader(&Source::decode(name, bytes, encoding)?);
-        }
-        let plain = read_bounded(name, MultiGzDecoder::new(bytes), "the gzip data is damaged")?;
-        reader(&Source::decode(name, &plain, encoding)?)
+        reader(&Source::decode(name, &decompressed(name, bytes)?, encoding)?)
     }
 
     fn decode(name: &'a str, bytes: &'a [u8], encoding: Encoding) -> Result<Self, Error> {
@@ -113,6 +107,34 @@ impl<'a> Source<'a> {
     }
 }
 
+fn decompressed<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Cow<'a, [u8]>, Error> {
+    const DAMAGED: &str = "the Zstandard data is damaged";
+    if bytes.starts_with(&GZIP_MAGIC) {
+        let plain = read_bounded(name, MultiGzDecoder::new(bytes), "the gzip data is damaged");
+        return plain.map(Cow::Owned);
+    } else if !bytes.starts_with(&ZSTD_MAGIC) {
+        return Ok(bytes.into());
+    }
+    // Spark ends a frame at each flush.
+    let mut plain = Vec::new();
+    while !bytes.is_empty() {
+        let frame = StreamingDecoder::new(&mut bytes);
+        let frame = frame.map_err(|cause| io_error(name, DAMAGED, &io::Error::other(cause)))?;
+        append_bounded(&mut plain, name, frame, DAMAGED)?;
+    }
+    Ok(plain.into())
+}
+
+/// The name to show for `path`, and the bytes of its `parts`, each decompressed, in one piece.
+pub(crate) fn read_parts(path: &Path, parts: &[PathBuf]) -> Result<(String, Vec<u8>), Error> {
+    let mut whole = Vec::new();
+    for part in parts {
+        let (name, bytes) = read_file(part)?;
+        append_bounded(&mut whole, &name, &*decompressed(&name, &bytes)?, "cannot read it")?;
+    }
+    Ok((path.display().to_string(), whole))
+}
+
 /// The name to show for `path`, and the file's bytes. `-` is standard input.
 pub(crate) fn read_file(path: &Path) -> Result<(String, Vec<u8>), Error> {
     const PROBLEM: &str = "cannot read it";
@@ -131,10 +153,19 @@ pub(crate) fn read_file(path: &Path) -> Result<(String, Vec<u8>), Error> {
 
 fn read_bounded(name: &str, input: impl Read, problem: &str) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
-    match input.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes) {
+    append_bounded(&mut bytes, name, input, problem).map(|()| bytes)
+}
+
+fn append_bounded(
+    bytes: &mut Vec<u8>,
+    name: &str,
+    input: impl Read,
+    problem: &str,
+) -> Result<(), Error> {
+    match input.take(limits::FILE_BYTES + 1 - bytes.len() as u64).read_to_end(bytes) {
         Err(cause) => Err(io_error(name, problem, &cause)),
-        Ok(length) if length as u64 > limits::FILE_BYTES => Err(too_large(name)),
-        Ok(_) => Ok(bytes),
+        Ok(_) if bytes.len() as u64 > limits::FILE_BYTES => Err(too_large(name)),
+        Ok(_) => Ok(()),
     }
 }
 

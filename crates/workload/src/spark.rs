@@ -213,7 +213,7 @@ impl Application {
         let text =
             |field: &str| self.start[field].as_str().filter(|it| it.len() <= limits::NAME_BYTES);
         let (id, submit_ms) = text("App ID").zip(time(&self.start["Timestamp"])).ok_or(
-            "this Spark event log has no start of an application: join the parts of a rolled one with cat",
+            "this Spark event log has no start of an application: of a rolled one, give the folder",
         )?;
         let end_ms = self.end_ms.unwrap_or(self.last_ms).max(submit_ms);
         if self.end_ms.is_none() {

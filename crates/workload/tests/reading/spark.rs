@@ -64,3 +64,30 @@ fn with_the_resource_managers_record_a_log_gives_only_the_containers() {
         assert_eq!((job.master.size.memory_mb(), job.task_count()), (2432, 3));
     }
 }
+
+/// A Zstandard frame of one raw block, which holds under 256 bytes.
+fn frame(text: &[u8]) -> Vec<u8> {
+    let block = (text.len() as u32) << 3 | 1;
+    [&[0x28, 0xb5, 0x2f, 0xfd, 0x20, text.len() as u8], &block.to_le_bytes()[..3], text].concat()
+}
+
+#[test]
+fn a_folder_of_rolled_and_compressed_logs_gives_the_same_jobs() {
+    let folder = tempfile::tempdir().unwrap();
+    let rolled = folder.path().join("eventlog_v2_application_1_0001");
+    std::fs::create_dir(&rolled).unwrap();
+    // The tenth part comes after the ninth.
+    for (line, number) in LOG.split_inclusive('\n').zip(5..) {
+        let frames = Vec::from_iter(line.as_bytes().chunks(100).flat_map(frame));
+        std::fs::write(rolled.join(format!("events_{number}_application_1_0001.zstd")), frames)
+            .unwrap();
+    }
+    for name in ["appstatus_application_1_0001", ".appstatus_application_1_0001.crc"] {
+        std::fs::write(rolled.join(name), "").unwrap();
+    }
+    let second = LOG.replace("_0001", "_0002");
+    std::fs::write(folder.path().join("local-2"), &second).unwrap();
+    let plain = |text: &str| Workload::parse("log", text.as_bytes()).unwrap().jobs;
+    assert_eq!(Workload::read(&rolled).unwrap().jobs, plain(LOG));
+    assert_eq!(Workload::read(folder.path()).unwrap().jobs, plain(&format!("{LOG}{second}")));
+}

@@ -2,6 +2,7 @@
 
 mod cases;
 pub(crate) mod records;
+mod spark;
 pub(crate) mod stuck;
 
 use std::process::Command;

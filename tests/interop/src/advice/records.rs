@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 
-use super::ask;
+use super::{ask, spark};
 use crate::Suite;
 use crate::cluster::{Cluster, Maker, WEB, get, text};
 use crate::process::Process;
@@ -19,6 +19,11 @@ const SHELL_JOBS: u32 = 6;
 pub(crate) fn run(suite: &Suite) -> Result<()> {
     let cluster =
         Cluster::start(suite, Maker::Hadoop, &Site { master_share: 0.4, ..Site::default() }, 2)?;
+    for mode in ["client", "cluster"] {
+        let what =
+            format!("the event log of Spark in {mode} mode has the containers that YARN gave");
+        suite.check(&what, || spark::check_event_log(suite, &cluster, mode))?;
+    }
     for seed in 0..RUNS {
         let began = SystemTime::UNIX_EPOCH.elapsed()?.as_millis();
         start_jobs(&cluster, Rng::with_seed(seed))?
