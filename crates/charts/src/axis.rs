@@ -15,6 +15,11 @@ const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
 
 impl Unit {
+    /// That of a resource type.
+    pub fn of(kind: &str) -> Self {
+        if kind == crate::figures::MEMORY { Self::Megabytes } else { Self::Count }
+    }
+
     /// At most `most + 1` labelled values from zero, the last of which is at least `top`.
     pub(crate) fn ticks(self, top: f64, most: u32) -> Vec<(f64, String)> {
         let (base, names): (f64, _) = match self {

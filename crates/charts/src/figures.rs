@@ -55,6 +55,30 @@ pub fn exact_memory(megabytes: i64) -> String {
     if megabytes % 1024 == 0 { memory(megabytes) } else { format!("{} MB", number(megabytes)) }
 }
 
+/// The name of memory among the resource types, whose amounts are megabytes.
+pub(crate) const MEMORY: &str = "memory-mb";
+
+/// A resource type, as a person says it: `memory`, `vcores`, `GPUs`.
+pub fn type_name(kind: &str) -> &str {
+    match kind {
+        MEMORY => "memory",
+        "yarn.io/gpu" => "GPUs",
+        "yarn.io/fpga" => "FPGAs",
+        other => other,
+    }
+}
+
+/// So much of a resource type: `1.5 GB`, `1 vcore`, `2 GPUs`.
+pub fn amount(kind: &str, amount: i64) -> String {
+    match (kind, type_name(kind)) {
+        (MEMORY, _) => memory(amount),
+        (_, name @ ("vcores" | "GPUs" | "FPGAs")) if amount == 1 => {
+            format!("1 {}", name.trim_end_matches('s'))
+        }
+        (_, name) => format!("{} {name}", number(amount)),
+    }
+}
+
 /// `33.3%`, or a dash if there is no whole.
 pub fn percent(part: i64, whole: i64) -> String {
     match whole {
@@ -77,6 +101,13 @@ mod tests {
     fn memory_is_rounded_to_a_tenth_of_a_gigabyte() {
         let sizes = [0, 512, 1536, 71_679, 6_553_600];
         assert_eq!(sizes.map(memory), ["0 GB", "512 MB", "1.5 GB", "70 GB", "6,400 GB"]);
+    }
+
+    #[test]
+    fn an_amount_names_its_type() {
+        let amounts = [("memory-mb", 1536), ("vcores", 1), ("yarn.io/gpu", 0), ("licences", 1)];
+        let texts = amounts.map(|(kind, count)| amount(kind, count));
+        assert_eq!(texts, ["1.5 GB", "1 vcore", "0 GPUs", "1 licences"]);
     }
 
     #[test]

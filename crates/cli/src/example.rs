@@ -19,14 +19,9 @@ pub(crate) fn sources() -> Sources {
     Sources::new().with_text("(built in) capacity-scheduler.xml", queues)
 }
 
-/// The same queues, with preemption that is quick enough for the demo's short tasks.
+/// The same queues, with GPUs, a label and quick preemption.
 pub(crate) fn demo_sources() -> Sources {
-    let preemption = "yarn.resourcemanager.monitor.capacity.preemption";
-    sources()
-        .with_override("yarn.resourcemanager.scheduler.monitor.enable", "true")
-        .with_override(format!("{preemption}.monitoring_interval"), "500")
-        .with_override(format!("{preemption}.max_wait_before_kill"), "500")
-        .with_override(format!("{preemption}.natural_termination_factor"), "1")
+    sources().with_text("(built in) demo.xml", include_str!("../example/demo.xml"))
 }
 
 pub(crate) fn workload() -> Result<Workload, Error> {

@@ -1,6 +1,7 @@
 //! Who calls, under which name for this server, and from which site.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use hyper::StatusCode;
 use hyper::header::{self, HeaderValue};
@@ -9,10 +10,13 @@ use niddy_service::figures::segment;
 use niddy_service::{CrossOrigin, WebOptions};
 use subtle::ConstantTimeEq;
 
+use crate::Web;
 use crate::http::{Failure, Reply, Request};
 
 /// It keeps a name from one page to the next. As with `user.name`, the caller is believed.
-const COOKIE: &str = "niddy.user=";
+const NAME_COOKIE: &str = "niddy.user";
+const SIGN_IN_COOKIE: &str = "niddy.sign-in";
+pub(crate) const SIGN_IN_LIFETIME: Duration = Duration::from_secs(10 * 3600);
 
 /// A page of another site can have its own name stand for our address, and then read our replies.
 pub(crate) fn check_host(request: &Request, options: &WebOptions) -> Result<(), Failure> {
@@ -36,17 +40,98 @@ fn given_name(request: &Request) -> Option<&str> {
 }
 
 /// The caller's name, as Hadoop's simple authentication takes it.
-pub(crate) fn name(request: &Request, options: &WebOptions) -> Result<String, Failure> {
-    let cookies = request.header(header::COOKIE).filter(|_| request.is_read()).unwrap_or_default();
-    let kept = cookies.split(';').find_map(|cookie| cookie.trim().strip_prefix(COOKIE));
+pub(crate) fn name(
+    request: &Request,
+    signed_in: Option<&str>,
+    options: &WebOptions,
+) -> Result<String, Failure> {
+    let kept = request.cookie(NAME_COOKIE).filter(|_| request.is_read());
     let kept = kept.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
-    let name = given_name(request).or(kept.as_deref()).or(options.static_user.as_deref());
-    match name {
+    let name = given_name(request).or(signed_in).or(kept.as_deref());
+    match name.or(options.static_user.as_deref()) {
         None => Err(Failure::new(StatusCode::UNAUTHORIZED, "give your name in user.name")),
-        Some(name) if name.len() > 256 || name.contains(char::is_control) => {
-            Err(Failure::bad("a user name has 1 to 256 bytes and no control character"))
-        }
-        Some(name) => Ok(name.to_owned()),
+        Some(name) => check_name(name).map(|()| name.to_owned()),
+    }
+}
+
+fn check_name(name: &str) -> Result<(), Failure> {
+    match (1..=256).contains(&name.len()) && !name.contains(char::is_control) {
+        true => Ok(()),
+        false => Err(Failure::bad("a user name has 1 to 256 bytes and no control character")),
+    }
+}
+
+/// Someone who gave the secret on the page for signing in.
+#[derive(Clone)]
+pub(crate) struct SignIn {
+    name: String,
+    /// It ends when the secret is replaced.
+    secret: String,
+}
+
+/// Who has proved who they are. Every action from a page is theirs, and nobody else has any.
+pub(crate) fn signed_in(web: &Web, request: &Request) -> Option<String> {
+    let SignIn { name, secret } = web.sign_ins.get(request.cookie(SIGN_IN_COOKIE)?)?;
+    (web.running.web_options().secret == Some(secret)).then_some(name)
+}
+
+/// Whether there is any way to be [`signed_in`].
+pub(crate) fn can_sign_in(options: &WebOptions) -> bool {
+    options.secret.is_some()
+}
+
+/// Takes whoever gives the secret to be `name`, as REST does, and adds their cookies to `reply`.
+pub(crate) fn sign_in(
+    web: &Web,
+    (name, given): (&str, &str),
+    reply: &mut Reply,
+) -> Result<(), Failure> {
+    check_name(name)?;
+    let secret = web.running.web_options().secret.clone().filter(|it| is_same(given, it));
+    let secret = secret
+        .ok_or_else(|| Failure::forbidden("That is not the secret of niddy.web.secret-file."))?;
+    let token = web.sign_ins.add(SignIn { name: name.to_owned(), secret });
+    set_cookies(reply, [&segment(name), &token], "");
+    Ok(())
+}
+
+pub(crate) fn sign_out(web: &Web, request: &Request, reply: &mut Reply) {
+    request.cookie(SIGN_IN_COOKIE).into_iter().for_each(|token| drop(web.sign_ins.take(token)));
+    set_cookies(reply, ["", ""], "; Max-Age=0");
+}
+
+/// The sign-in's is `Lax`, since to a browser the page of a confirmation is of another site.
+fn set_cookies(reply: &mut Reply, [name, token]: [&str; 2], more: &str) {
+    let cookies = [
+        name_cookie(name) + more,
+        format!("{SIGN_IN_COOKIE}={token}; Path=/cluster; HttpOnly; SameSite=Lax{more}"),
+    ];
+    let values = cookies.into_iter().filter_map(|it| HeaderValue::try_from(it).ok());
+    reply.headers_mut().extend(values.map(|value| (header::SET_COOKIE, value)));
+}
+
+fn name_cookie(encoded_name: &str) -> String {
+    format!("{NAME_COOKIE}={encoded_name}; Path=/; HttpOnly; SameSite=Strict")
+}
+
+pub(crate) fn is_same(given: &str, secret: &str) -> bool {
+    given.as_bytes().ct_eq(secret.as_bytes()).into()
+}
+
+/// Whether a browser says that another site's page sent the request. Ours may be behind a gateway
+/// that speaks HTTPS.
+fn is_foreign(request: &Request) -> bool {
+    let (origin, site) = (request.header(header::ORIGIN), request.header("sec-fetch-site"));
+    let host = request.header(header::HOST);
+    origin.is_some_and(|it| it.split_once("://").is_none_or(|(_, own)| Some(own) != host))
+        || site.is_some_and(|it| !["same-origin", "none"].contains(&it))
+}
+
+/// A page's form is taken only from our own site.
+pub(crate) fn check_site(request: &Request) -> Result<(), Failure> {
+    match is_foreign(request) {
+        true => Err(Failure::forbidden("a request from another site is refused")),
+        false => Ok(()),
     }
 }
 
@@ -59,11 +144,8 @@ pub(crate) fn check_change(request: &Request, options: &WebOptions) -> Result<()
             && !admits(it, "https://any.invalid")
             && it.methods.iter().any(|method| method == request.head.method.as_str())
     });
-    let own = request.header(header::HOST).map(|host| format!("http://{host}"));
-    let is_foreign = origin.is_some_and(|it| Some(it) != own.as_deref())
-        || site.is_some_and(|it| !["same-origin", "none"].contains(&it));
-    if is_foreign && !is_invited {
-        return Err(Failure::forbidden("a request from another site is refused"));
+    if !is_invited {
+        check_site(request)?;
     }
     // Masters' pages come through the proxy, so a browser's page of our own site may be anybody's.
     let is_program = origin.is_none() && site.is_none();
@@ -81,7 +163,7 @@ pub(crate) fn check_change(request: &Request, options: &WebOptions) -> Result<()
     };
     let offered = request.header(header::AUTHORIZATION).and_then(|it| it.split_once(' '));
     let offered = offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    if !offered.is_some_and(|(_, word)| word.trim().as_bytes().ct_eq(secret.as_bytes()).into()) {
+    if !offered.is_some_and(|(_, word)| is_same(word.trim(), secret)) {
         let why = "a change needs Authorization: Bearer with the secret of niddy.web.secret-file";
         return Err(Failure::new(StatusCode::UNAUTHORIZED, why));
     }
@@ -99,10 +181,7 @@ pub(crate) fn add_headers(request: &Request, options: &WebOptions, reply: &mut R
     };
     let is_page = matches!(request.path()[..], [] | ["cluster" | "proxy", ..]);
     if let Some(name) = given_name(request).filter(|it| is_page && it.len() <= 256) {
-        add(
-            header::SET_COOKIE,
-            format!("{COOKIE}{}; Path=/; HttpOnly; SameSite=Strict", segment(name)),
-        );
+        add(header::SET_COOKIE, name_cookie(&segment(name)));
     }
     let Some(allowed) = &options.cross_origin else { return };
     add(header::VARY, "Origin".to_owned());

@@ -22,7 +22,7 @@ const JSON: &str = "application/json; charset=utf-8";
 const LARGEST_BODY: usize = 64 << 10;
 /// From an address that may submit applications.
 const LARGEST_TRUSTED_BODY: usize = 4 << 20;
-const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
+pub(crate) const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
     connect-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
 
 pub(crate) type Reply = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
@@ -79,6 +79,18 @@ impl Request {
     /// A parameter, unless it is empty.
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.trim())
+    }
+
+    /// A field of the form that was posted, unless it is empty.
+    pub(crate) fn field(&self, name: &str) -> Option<String> {
+        let (_, value) = form_urlencoded::parse(&self.body).find(|(key, _)| key == name)?;
+        Some(value.trim().to_owned()).filter(|it| !it.is_empty())
+    }
+
+    /// The value of a cookie.
+    pub(crate) fn cookie(&self, name: &str) -> Option<&str> {
+        let all = self.header(header::COOKIE)?.split(';');
+        all.filter_map(|it| it.trim().split_once('=')).find(|it| it.0 == name).map(|it| it.1)
     }
 
     /// The items of a parameter that may repeat and hold commas.
@@ -146,6 +158,13 @@ pub(crate) fn long_document<'a>(
 pub(crate) fn redirect(to: &str) -> Result<Reply, Failure> {
     let mut reply = reply(StatusCode::FOUND, TEXT, "");
     reply.headers_mut().insert(header::LOCATION, parse(to, "address")?);
+    Ok(reply)
+}
+
+/// Where a browser goes after it has posted a form.
+pub(crate) fn see_other(to: &str) -> Result<Reply, Failure> {
+    let mut reply = redirect(to)?;
+    *reply.status_mut() = StatusCode::SEE_OTHER;
     Ok(reply)
 }
 

@@ -5,6 +5,7 @@
 
 #![recursion_limit = "256"]
 
+mod advisor;
 mod caller;
 mod conf;
 mod document;
@@ -14,9 +15,11 @@ mod jmx;
 mod metrics;
 mod moment;
 mod pages;
+mod partitions;
 mod proxy;
 mod rest;
 mod stream;
+mod tokens;
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -29,8 +32,6 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use niddy_records::{ApplicationId, ApplicationReport};
-use niddy_rm_core::Wait;
 use niddy_service::Running;
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
@@ -38,10 +39,16 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+pub use crate::advisor::{Advisor, Proposal, Question, Rehearsals};
+use crate::advisor::{Explain, Remedies};
+use crate::caller::SignIn;
 use crate::history::History;
 use crate::http::{Failure, Reply, Request};
 use crate::moment::Moment;
+use crate::pages::Confirmation;
+use crate::partitions::Partitions;
 use crate::stream::Answer;
+use crate::tokens::Tokens;
 
 const MOST_CONNECTIONS: usize = 1000;
 /// So that pages never take every core from the scheduler.
@@ -53,23 +60,16 @@ const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
 /// The time for a request's head, which is also how long an idle connection is kept.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Answers `/ws/v1/cluster/apps/ID/wait`. It may take seconds, and is called once at a time.
-pub type Advisor = Box<dyn Fn(&Question) -> serde_json::Value + Send + Sync>;
-
-/// What an [`Advisor`] is given.
-pub struct Question<'a> {
-    /// The application that is asked about.
-    pub application: &'a ApplicationReport,
-    /// What holds it now.
-    pub wait: Option<&'a Wait>,
-    /// The live applications that the asker may see, unless that is all.
-    pub visible: Option<Vec<ApplicationId>>,
-}
-
 struct Web {
     running: Arc<dyn Running>,
-    advisor: Advisor,
+    advisor: Explain,
+    rehearsals: Box<dyn Rehearsals>,
+    remedies: Remedies,
     history: Mutex<History>,
+    /// Those of the latest view that a page was made from.
+    partitions: Mutex<Option<Arc<Partitions>>>,
+    sign_ins: Tokens<SignIn>,
+    confirmations: Tokens<Confirmation>,
     port: u16,
     /// Permits to make a reply, to ask the advisor, and to send a long reply.
     permits: [Arc<Semaphore>; 3],
@@ -83,14 +83,26 @@ pub async fn serve(
 ) -> Infallible {
     let port = listener.local_addr().map_or(0, |address| address.port());
     let permits = [MOST_REPLIES, 1, MOST_LONG_REPLIES].map(|count| Arc::new(Semaphore::new(count)));
-    let web = Arc::new(Web { running, advisor, history: Mutex::default(), port, permits });
+    let web = Arc::new(Web {
+        running,
+        advisor: advisor.explain,
+        rehearsals: advisor.rehearsals,
+        remedies: Remedies::default(),
+        history: Mutex::default(),
+        partitions: Mutex::default(),
+        sign_ins: Tokens::lasting(caller::SIGN_IN_LIFETIME),
+        confirmations: Tokens::lasting(Confirmation::LIFETIME),
+        port,
+        permits,
+    });
     let mut connections = VecDeque::<JoinHandle<()>>::new();
     let mut samples = tokio::time::interval(history::STEP);
     loop {
         let accepted = tokio::select! {
             accepted = listener.accept() => accepted,
             _ = samples.tick() => {
-                web.history.lock().add(&web.running.view());
+                let partitions = web.partitions(&web.running.view());
+                web.history.lock().add(&partitions);
                 continue;
             }
         };
@@ -162,7 +174,7 @@ impl Web {
         let (is_long, permits) = match request.path()[..] {
             ["ws", "v1", "cluster", "apps" | "nodes" | "scheduler"]
             | ["metrics" | "jmx" | "conf"] => (request.is_read(), replies),
-            [.., "wait"] => (false, advice),
+            [.., "wait"] | ["cluster", "queue", _, "try"] => (false, advice),
             _ => (false, replies),
         };
         let busy =
@@ -172,6 +184,9 @@ impl Web {
         let permit = permits.acquire_owned().await.map_err(|_| Failure::stopping())?;
         let (web, (sender, reply)) = (Arc::clone(self), oneshot::channel());
         tokio::task::spawn_blocking(move || {
+            if let Some(reply) = pages::answer_anyone(&web, &request) {
+                return drop(sender.send(reply));
+            }
             match Moment::of(&web, &request) {
                 Ok(moment) => route(&moment, &request).send(sender, permit),
                 Err(failure) => drop(sender.send(failure.into_json())),
@@ -194,11 +209,14 @@ impl Web {
 fn route<'a>(moment: &'a Moment, request: &'a Request) -> Answer<'a> {
     let answer = match &request.path()[..] {
         ["ws", "v1", "cluster", route @ ..] => rest::answer(moment, request, route),
+        ["cluster", "app", id, action] if request.head.method == Method::POST => {
+            Ok(pages::propose(moment, request, id, action).unwrap_or_else(pages::failure).into())
+        }
         _ if !request.is_read() => Err(Failure::only_get()),
         ["metrics"] => metrics::answer(moment),
         ["jmx"] => jmx::answer(moment, request),
         ["conf"] => conf::answer(moment, request),
-        route => Ok(pages::answer(moment, request, route).unwrap_or_else(pages::failure).into()),
+        route => Ok(pages::answer(moment, request, route).into()),
     };
     answer.unwrap_or_else(|failure| failure.into_reply(request.wants_xml()).into())
 }

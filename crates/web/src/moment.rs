@@ -1,5 +1,6 @@
 //! The cluster as one request sees it: the service's view, and the live core for small questions.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use niddy_service::figures::lineage;
 use niddy_service::{Counts, User, View, Viewer};
 
 use crate::http::{Failure, Request, parse};
+use crate::partitions::Partitions;
 use crate::{Web, caller};
 
 pub(crate) const NODE_STATES: [NodeState; 6] = {
@@ -20,9 +22,12 @@ pub(crate) const NODE_STATES: [NodeState; 6] = {
 };
 
 pub(crate) struct Moment<'a> {
-    pub(crate) web: &'a Web,
+    pub(crate) web: &'a Arc<Web>,
     pub(crate) view: Arc<View>,
     pub(crate) viewer: Viewer,
+    /// Who has signed in, and so may act from the pages.
+    pub(crate) signed_in: Option<String>,
+    partitions: OnceCell<Arc<Partitions>>,
 }
 
 /// What the applications in and below a queue add up to.
@@ -40,15 +45,20 @@ pub(crate) struct Load {
 
 impl<'a> Moment<'a> {
     /// It may block.
-    pub(crate) fn of(web: &'a Web, request: &Request) -> Result<Self, Failure> {
+    pub(crate) fn of(web: &'a Arc<Web>, request: &Request) -> Result<Self, Failure> {
         let (running, view) = (&web.running, web.running.view());
-        let name = caller::name(request, &running.web_options())?;
+        let signed_in = caller::signed_in(web, request);
+        let name = caller::name(request, signed_in.as_deref(), &running.web_options())?;
         let user = match view.config.settings().acls_enabled() {
             true => running.user(&name),
             false => User { name, ..User::default() },
         };
         let viewer = running.viewer(user, &view).ok_or_else(Failure::stopping)?;
-        Ok(Self { web, view, viewer })
+        Ok(Self { web, view, viewer, signed_in, partitions: OnceCell::new() })
+    }
+
+    pub(crate) fn partitions(&self) -> &Partitions {
+        self.partitions.get_or_init(|| self.web.partitions(&self.view))
     }
 
     pub(crate) fn may_view(&self, app: &ApplicationReport) -> bool {

@@ -47,15 +47,24 @@ impl Difference {
         changes.into_iter().flatten().max_by_key(|change| change.abs()).unwrap_or(0)
     }
 
+    /// Whether a count of its jobs or of its preempted containers changed, or a time by a second.
+    fn is_noticeable(&self) -> bool {
+        let times =
+            |it: &Figures| [it.wait_p50_ms, it.wait_p95_ms, it.runtime_p50_ms, it.runtime_p95_ms];
+        let counts =
+            |it: &Figures| [it.applications, it.rejected, it.unfinished, it.containers_preempted];
+        let differs = |pair: (Option<Millis>, Option<Millis>)| match pair {
+            (Some(before), Some(after)) => before.abs_diff(after) >= 1000,
+            (before, after) => before != after,
+        };
+        counts(&self.before) != counts(&self.after)
+            || times(&self.before).into_iter().zip(times(&self.after)).any(differs)
+    }
+
     /// Those of `all` in which a figure that jobs would notice has changed. Those who lose most come
     /// first, and those who gain most last.
     pub fn noticeable(all: &[Self]) -> Vec<&Self> {
-        let figures = |it: &Figures| {
-            let times = [it.wait_p50_ms, it.wait_p95_ms, it.runtime_p50_ms, it.runtime_p95_ms];
-            (times, [it.applications, it.rejected, it.unfinished, it.containers_preempted])
-        };
-        let mut changed =
-            Vec::from_iter(all.iter().filter(|it| figures(&it.before) != figures(&it.after)));
+        let mut changed = Vec::from_iter(all.iter().filter(|it| it.is_noticeable()));
         changed.sort_by_key(|it| {
             let loses_jobs = it.has_jobs_cut_short && it.outcome().is_lt();
             (!loses_jobs, it.outcome(), Reverse(it.worst_ms()))
@@ -168,4 +177,25 @@ fn minus(after: &Value, before: &Value) -> Value {
         (name.clone(), minus(new.get(name).unwrap_or(&zero), old.get(name).unwrap_or(&zero)))
     };
     new.keys().chain(old.keys()).map(change).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_of_under_a_second_would_not_show_and_gets_no_row() {
+        let waiting = |millis| Figures { wait_p95_ms: Some(millis), ..Figures::default() };
+        let change = |after: Millis| Difference {
+            name: after.to_string(),
+            after_path: None,
+            before: waiting(5000),
+            after: waiting(after),
+            has_jobs_cut_short: false,
+            is_user: false,
+        };
+        let all = [4000, 4001, 5999, 6000].map(change);
+        let shown = Vec::from_iter(Difference::noticeable(&all).into_iter().map(|it| &*it.name));
+        assert_eq!(shown, ["6000", "4000"]);
+    }
 }

@@ -78,6 +78,9 @@ pub struct Side {
     pub nodes: usize,
     /// Why its figures are not to be relied on.
     pub warnings: Vec<String>,
+    /// Whether its scheduler ignores every resource type but memory.
+    #[serde(skip)]
+    pub(crate) counts_only_memory: bool,
     /// What it came to.
     #[serde(flatten)]
     pub report: Report,
@@ -144,7 +147,9 @@ impl Side {
     pub fn new(loaded: &Loaded, replay: &Replay, report: Report) -> Self {
         let (nodes, warnings) = (replay.nodes.list.len(), replay.warnings.clone());
         let files = loaded.files().iter().map(|file| file.display().to_string()).collect();
-        Self { files, scheduler: loaded.scheduler().to_string(), nodes, warnings, report }
+        let (scheduler, counts_only_memory) =
+            (loaded.scheduler().to_string(), crate::adjust::counts_only_memory(loaded));
+        Self { files, scheduler, nodes, warnings, counts_only_memory, report }
     }
 
     fn run(loaded: &Loaded, replay: &Replay) -> Result<Self, Error> {

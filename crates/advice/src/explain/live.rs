@@ -10,7 +10,7 @@ use super::{AWAITS_TURN, Answer, WhatIf, complete, valid};
 use crate::{Error, code_of};
 
 /// Long enough for preemption's timeouts and for a node that takes one container a heartbeat.
-const LOOK_AHEAD_MS: Millis = 300_000;
+pub(crate) const LOOK_AHEAD_MS: Millis = 300_000;
 
 /// `core` once it has granted all that it can, under `config` if there is one. Nothing finishes
 /// meanwhile, so whatever still waits then is held by something.

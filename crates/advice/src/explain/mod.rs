@@ -20,6 +20,7 @@ use niddy_rm_core::Config;
 
 pub use self::answer::{Alternative, Answer, AppResult, Holder, Reservation, Setting};
 pub use self::listing::{Group, Listing};
+pub(crate) use self::live::LOOK_AHEAD_MS;
 pub use self::live::explain_live;
 use self::outcome::Outcome;
 pub use self::replay::{explain_replay, list_replay};

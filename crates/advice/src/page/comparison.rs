@@ -1,34 +1,36 @@
 //! The page of a comparison.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use maud::{Markup, html};
-use niddy_charts::figures::{count, duration, memory, number, signed_duration};
-use niddy_charts::layout::{table, tiles};
-use niddy_records::Millis;
+use niddy_charts::figures::{amount, count, duration, number, signed_duration, type_name};
+use niddy_charts::layout::{breakable, table, tiles};
+use niddy_records::{Millis, Resource};
 use niddy_simulator::Figures;
 
-use super::parts::{self, MOST_ROWS, time};
+use super::parts::{self, MOST_ROWS, figure, time};
 use super::usage::Usage;
 use crate::{Comparison, Difference, Loss};
 
 /// The page for a comparison whose runs kept their timelines.
 pub fn of_comparison(comparison: &Comparison) -> String {
     let Comparison { before, after, changes, user_changes, .. } = comparison;
-    let usage = Usage::of(&after.report, Some(&before.report));
+    let usage = Usage::of(after, Some(&before.report));
+    let kind = usage.as_ref().map_or(Resource::MEMORY, |it| it.dominant_type("root"));
     let mut most_changed = Vec::from_iter(changes);
     most_changed.sort_by_key(|it| Reverse(it.worst_ms().abs()));
     let paths =
         most_changed.iter().map(|it| (&*it.name, it.after_path.as_deref().unwrap_or(&it.name)));
     let body = html! {
+        (parts::early_end("The replay before", &before.report))
+        (parts::early_end("The replay after", &after.report))
         (verdict(comparison))
         (losses("Newly rejected", &comparison.newly_rejected))
         (losses("No longer finishing", &comparison.newly_unfinished))
-        @if let Some(root) = changes.first() { (headlines(root)) }
+        @if let Some(root) = changes.first() { (headlines(root, kind)) }
         @if let Some(fidelity) = comparison.fidelity() { p.muted { (fidelity) } }
         (settings(comparison))
         h2 { "Queues" }
-        (parts::filter(changes.len()))
         (differences("queue", changes))
         h2 { "Users" }
         (differences("user", user_changes))
@@ -59,27 +61,29 @@ fn verdict(comparison: &Comparison) -> Markup {
 
 fn losses(title: &str, jobs: &[Loss]) -> Markup {
     let rows = html! {
-        @for job in jobs.iter().take(MOST_ROWS) { tr { th { (job.id) } td { (job.queue) } td.words { (job.message) } } }
+        @for job in jobs.iter().take(MOST_ROWS) { tr { th { (breakable(&job.id)) } td { (job.queue) } td.words { (job.message) } } }
     };
     html! {
         @if !jobs.is_empty() {
             h2.worse { (title) ": " (count(jobs.len() as u64, "job")) }
-            div.tall { (table(&["job", "queue", "why"], rows)) }
-            (parts::cut_short(jobs.len()))
+            (table(&["job", "queue", "why"], rows))
+            (parts::more_rows(jobs.len()))
         }
     }
 }
 
-fn headlines(Difference { before, after, .. }: &Difference) -> Markup {
-    let tile = |name, show: fn(&Figures) -> String| {
-        (name, show(after), format!("before: {}", show(before)))
+fn headlines(Difference { before, after, .. }: &Difference, kind: &str) -> Markup {
+    let tile = |name: &str, show: &dyn Fn(&Figures) -> String| {
+        (name.to_owned(), show(after), format!("before: {}", show(before)))
     };
     tiles([
-        tile("Jobs finished", |it| number(it.applications - it.rejected - it.unfinished)),
-        tile("Wait, p95", |it| time(it.wait_p95_ms)),
-        tile("Run time, p95", |it| time(it.runtime_p95_ms)),
-        tile("Memory in use, mean", |it| memory(it.use_mean.memory_mb())),
-        tile("Containers preempted", |it| number(it.containers_preempted)),
+        tile("Jobs finished", &|it| number(it.applications - it.rejected - it.unfinished)),
+        tile("Wait, p95", &|it| time(it.wait_p95_ms)),
+        tile("Run time, p95", &|it| time(it.runtime_p95_ms)),
+        tile(&format!("Mean use of {}", type_name(kind)), &|it| {
+            amount(kind, it.use_mean.get(kind))
+        }),
+        tile("Containers preempted", &|it| number(it.containers_preempted)),
     ])
 }
 
@@ -91,14 +95,14 @@ fn settings(comparison: &Comparison) -> Markup {
     };
     let rows = html! {
         @for it in comparison.settings.iter().take(MOST_ROWS) {
-            tr { td.words { code { (it.key) } } td { (value(&it.before)) } td { (value(&it.after)) } }
+            tr { th { code { (breakable(&it.key)) } } td { (value(&it.before)) } td { (value(&it.after)) } }
         }
     };
     html! {
         @if !comparison.settings.is_empty() {
             h2 { "What was changed" }
-            div.tall { (table(&["setting", "before", "after"], rows)) }
-            (parts::cut_short(comparison.settings.len()))
+            (table(&["setting", "before", "after"], rows))
+            (parts::more_rows(comparison.settings.len()))
         }
     }
 }
@@ -107,21 +111,29 @@ fn differences(kind: &str, all: &[Difference]) -> Markup {
     let noticeable = Difference::noticeable(all);
     let rows = html! {
         @for difference @ Difference { before, after, .. } in &noticeable {
-            tr data-queue=[(kind == "queue").then(|| difference.label())] {
-                th { (difference.label()) }
+            tr data-queue=[(kind == "queue").then(|| difference.label())] data-user=[(kind == "user").then(|| difference.label())] {
+                th { (breakable(&difference.label())) }
+                td {
+                    @match difference.outcome() {
+                        Ordering::Less => span.worse { "loses" },
+                        Ordering::Greater => span.better { "gains" },
+                        Ordering::Equal => {},
+                    }
+                }
                 (counts(before.applications, after.applications))
-                (counts(before.rejected + before.unfinished, after.rejected + after.unfinished))
+                (setbacks(before.rejected + before.unfinished, after.rejected + after.unfinished))
                 (times(difference, before.wait_p50_ms, after.wait_p50_ms))
                 (times(difference, before.wait_p95_ms, after.wait_p95_ms))
                 (times(difference, before.runtime_p50_ms, after.runtime_p50_ms))
                 (times(difference, before.runtime_p95_ms, after.runtime_p95_ms))
-                (counts(before.containers_preempted, after.containers_preempted))
+                (setbacks(before.containers_preempted, after.containers_preempted))
                 td { (after.commonest_reason.map_or("–", |reason| reason.code())) }
             }
         }
     };
     let headings = [
         kind,
+        "outcome",
         "#jobs",
         "#not done",
         "#wait p50",
@@ -132,19 +144,32 @@ fn differences(kind: &str, all: &[Difference]) -> Markup {
         "commonest reason after",
     ];
     html! {
-        @if !noticeable.is_empty() { div.tall { (table(&headings, rows)) } }
+        (parts::filter(kind, if kind == "queue" { all.len() } else { noticeable.len() }))
+        @if !noticeable.is_empty() { (table(&headings, rows)) }
         @if noticeable.len() < all.len() { p.muted { "No change for " (count((all.len() - noticeable.len()) as u64, kind)) "." } }
     }
 }
 
 fn counts(before: u64, after: u64) -> Markup {
-    html! { td.figure { (number(after)) @if before != after { small { "was " (number(before)) } } } }
+    figure(
+        after,
+        html! { (number(after)) @if before != after { small { "was " (number(before)) } } },
+    )
+}
+
+/// A count of which more is worse.
+fn setbacks(before: u64, after: u64) -> Markup {
+    let text = html! {
+        span.worse[after > before].better[after < before] { (number(after)) }
+        @if before != after { small { "was " (number(before)) } }
+    };
+    figure(after, text)
 }
 
 fn times(difference: &Difference, before: Option<Millis>, after: Option<Millis>) -> Markup {
     let change = difference.change_ms(before, after);
     html! {
-        td.figure {
+        td.figure data-value=(change.unwrap_or(0)) {
             @match change {
                 Some(change) if change.abs() >= 1000 => {
                     span.worse[change > 0].better[change < 0] { (signed_duration(change)) }
@@ -161,14 +186,14 @@ fn moves(comparison: &Comparison) -> Markup {
     let routes = comparison.routes();
     let rows = html! {
         @for ((from, to), jobs) in routes.iter().take(MOST_ROWS) {
-            tr { th { (from) } td { (to) } td.figure { (number(*jobs)) } }
+            tr { th { (breakable(from)) } td { (to) } (figure(jobs, number(*jobs))) }
         }
     };
     html! {
         @if !routes.is_empty() {
             h2 { "Jobs in another queue" }
-            div.tall { (table(&["before", "after", "#jobs"], rows)) }
-            (parts::cut_short(routes.len()))
+            (table(&["before", "after", "#jobs"], rows))
+            (parts::more_rows(routes.len()))
         }
     }
 }

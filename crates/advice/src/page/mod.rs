@@ -27,7 +27,7 @@ fn document(title: &str, subtitle: Markup, body: Markup) -> String {
                     header { h1 { (title) } (subtitle) }
                     (body)
                 }
-                script { (PreEscaped(include_str!("filter.js"))) }
+                script { (PreEscaped(include_str!("tables.js"))) }
             }
         }
     };

@@ -1,18 +1,19 @@
 //! What the page of a replay and that of a comparison both have.
 
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 use niddy_charts::figures::{count, duration, number};
 use niddy_charts::{Key, Tone, legend};
 use niddy_records::Millis;
 use niddy_rm_core::Reason;
+use niddy_simulator::{ApplicationReport, Ending, Report, State};
 
 use crate::Side;
 
 /// Longer lists are cut: `--json` has them whole.
 pub(super) const MOST_ROWS: usize = 50;
 
-/// With more queues than this, the page gets a field to find one.
-const FEW_QUEUES: usize = 12;
+/// With more queues or users than this, the page gets a field to find one.
+const FEW_ROWS: usize = 12;
 
 pub(super) fn time(millis: Option<Millis>) -> String {
     millis.map_or_else(|| "–".to_owned(), duration)
@@ -28,15 +29,40 @@ pub(super) fn describe(label: &str, side: &Side) -> Markup {
     }
 }
 
-pub(super) fn filter(queues: usize) -> Markup {
+/// A field to find a `queue` or a `user` among so many.
+pub(super) fn filter(kind: &str, all: usize) -> Markup {
+    let hint = format!("Find a {kind}");
     html! {
-        @if queues > FEW_QUEUES {
-            input #filter type="search" placeholder="Find a queue" aria-label="Find a queue";
+        @if all > FEW_ROWS {
+            input data-finds=(kind) type="search" autocomplete="off" placeholder=(hint) aria-label=(hint);
         }
     }
 }
 
-pub(super) fn cut_short(rows: usize) -> Markup {
+/// A cell that shows `text` and sorts by `value`.
+pub(super) fn figure(value: impl Render, text: impl Render) -> Markup {
+    html! { td.figure data-value=(value) { (text) } }
+}
+
+/// A notice for a run that ended before its workload did. `name` is the run's, as a sentence starts.
+pub(super) fn early_end(name: &str, report: &Report) -> Markup {
+    let why = match report.ending {
+        Ending::Complete => return html! {},
+        Ending::TimeLimit => "by its time limit",
+        Ending::Stuck => "when nothing more could happen",
+        Ending::PreemptionLoop => "when preemption was found to loop",
+    };
+    let is_open = |it: &&ApplicationReport| [State::Waiting, State::Running].contains(&it.state);
+    let open = report.applications.iter().filter(is_open).count();
+    html! {
+        div.panel.notice.tone-orange { p {
+            strong { (name) " was cut short at " (duration(report.end_ms)) } ", " (why) ", with "
+            (count(open as u64, "job")) " unfinished. Waits and run times count only until then."
+        } }
+    }
+}
+
+pub(super) fn more_rows(rows: usize) -> Markup {
     html! {
         @if rows > MOST_ROWS {
             p.muted { "And " (number((rows - MOST_ROWS) as u64)) " more, which " code { "--json" } " lists." }

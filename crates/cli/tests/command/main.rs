@@ -4,6 +4,7 @@ mod check;
 mod compare;
 mod explain;
 mod records;
+mod reports;
 mod simulate;
 mod snapshot;
 mod traps;

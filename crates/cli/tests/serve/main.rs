@@ -6,6 +6,7 @@ mod frames;
 mod lifetimes;
 mod logs;
 mod membership;
+mod pages;
 mod peers;
 mod proxy;
 mod refreshes;

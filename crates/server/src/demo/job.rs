@@ -10,19 +10,22 @@ use niddy_yarn_protocol::client::Submission;
 use niddy_yarn_protocol::common::{self as wire, final_status};
 use niddy_yarn_protocol::master::{Allocate, Finish, Register};
 
-use super::Nodes;
+use super::{GPU_LABEL, Nodes, gpus, has_gpus};
 
-/// A name, a type and a user.
-const KINDS: [(&str, &str, &str); 6] = [
-    ("ingest", "MAPREDUCE", "pipeline"),
-    ("sales-report", "SPARK", "dashboards"),
-    ("notebook", "SPARK", "analysts"),
-    ("compact-logs", "MAPREDUCE", "pipeline"),
-    ("weekly-rollup", "TEZ", "dashboards"),
-    ("query", "TEZ", "analysts"),
+/// A name, a type, a user and a tag.
+const KINDS: [[&str; 4]; 7] = [
+    ["ingest", "MAPREDUCE", "pipeline", "hourly"],
+    ["train-ranker", "SPARK", "research", "training"],
+    ["sales-report", "SPARK", "dashboards", "daily"],
+    ["notebook", "SPARK", "analysts", "interactive"],
+    ["compact-logs", "MAPREDUCE", "pipeline", "daily"],
+    ["weekly-rollup", "TEZ", "dashboards", "weekly"],
+    ["query", "TEZ", "analysts", "interactive"],
 ];
 const MASTER_MB: i64 = 2048;
 const TASK_MB: i64 = 4096;
+/// The first job is large enough to fill the cluster twice.
+const FIRST_TASKS: i32 = 160;
 /// A master runs until its job ends it.
 const MASTER_TIME: Duration = Duration::from_secs(u32::MAX as u64);
 
@@ -30,6 +33,9 @@ pub(super) struct Job {
     tasks: i32,
     done: i32,
     fails: bool,
+    /// What each task needs, and where.
+    gpus: i64,
+    label: Option<&'static str>,
     master: Option<(Master<()>, Container)>,
 }
 
@@ -40,20 +46,34 @@ fn size(service: &Service, id: Option<ApplicationId>, memory_mb: i64) -> wire::R
 }
 
 impl Job {
-    pub(super) fn new(random: &mut Rng) -> Self {
-        Self { tasks: random.i32(4..60), done: 0, fails: random.u8(..12) == 0, master: None }
+    /// The job of this `number`. Those that train have a GPU for each task, if there are any.
+    pub(super) fn new(service: &Service, number: usize, random: &mut Rng) -> Self {
+        let uses_gpus = KINDS[number % KINDS.len()][3] == "training" && has_gpus(service);
+        let tasks = match (uses_gpus, number) {
+            (true, _) => random.i32(16..32),
+            (false, 0) => FIRST_TASKS,
+            (false, _) => random.i32(4..60),
+        };
+        let is_labelled = service.core().settings().labels().any(|(name, _)| name == GPU_LABEL);
+        let label = (uses_gpus && is_labelled).then_some(GPU_LABEL);
+        let fails = random.u8(..12) == 0 && number >= KINDS.len();
+        Self { tasks, done: 0, fails, gpus: uses_gpus.into(), label, master: None }
     }
 
-    /// Submits the job to the next leaf queue in turn. If that refuses it, the log says why.
+    /// Submits the job to the next in turn of the leaf queues that have a share of the nodes that it
+    /// needs. If that refuses it, the log says why.
     pub(super) fn submit(&self, service: &mut Service, number: usize) -> ApplicationId {
-        let leaves = Vec::from_iter(service.core().queues().into_iter().filter(|queue| queue.leaf));
+        let mut leaves = service.core().queues_on(self.label.unwrap_or_default());
+        leaves.retain(|queue| queue.leaf && (self.label.is_none() || !queue.guaranteed.is_zero()));
         let queue = leaves.get(number % leaves.len().max(1)).map_or("default", |leaf| &leaf.path);
-        let ((name, kind, user), id) = (KINDS[number % KINDS.len()], service.new_application().id);
+        let ([name, kind, user, tag], id) =
+            (KINDS[number % KINDS.len()], service.new_application().id);
         let submission = Submission {
             id: Some(id.clone()),
             name: format!("{name}-{}", number / KINDS.len() + 1),
             queue: queue.to_owned(),
             kind: kind.to_owned(),
+            tags: vec![tag.to_owned()],
             master_size: Some(size(service, None, MASTER_MB)),
             ..Submission::default()
         };
@@ -84,7 +104,10 @@ impl Job {
             return self.master = None;
         }
         let wanted = (self.tasks - self.done - master.running).max(0);
-        let request = master.request(wanted, size(service, Some(id.application()), TASK_MB));
+        let size = size(service, Some(id.application()), TASK_MB);
+        let mut request =
+            master.request(wanted, wire::Resource { amounts: gpus(self.gpus), ..size });
+        request.asks.iter_mut().for_each(|ask| ask.label = self.label.map(str::to_owned));
         let request = Allocate { progress: self.done as f32 / self.tasks as f32, ..request };
         let Ok(reply) = service.allocate(id.attempt(), 0, request) else {
             return self.master = None;

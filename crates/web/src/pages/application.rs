@@ -1,21 +1,20 @@
 //! One application: why it waits, its attempts, its containers and their logs.
 
-use hyper::header::HOST;
 use maud::{Markup, html};
 use niddy_charts::Tone;
-use niddy_charts::figures::{count, duration, memory, number};
-use niddy_charts::layout::{table, tiles};
+use niddy_charts::figures::{count, duration, number};
+use niddy_charts::layout::{breakable, table, tiles};
 use niddy_records::{
-    ApplicationReport, AttemptReport, ContainerReport, ContainerState, ResourceRequest,
+    ApplicationReport, ApplicationState, AttemptReport, ContainerReport, ContainerState,
+    ResourceRequest,
 };
-use niddy_rm_core::{Figure, Wait};
 use niddy_service::Named;
 use niddy_service::figures::log_url;
 
-use super::applications::{standing, waits};
+use super::applications::standing;
 use super::listing::Listing;
-use super::parts::{self, ago, fact, facts, queue_link, size};
-use super::{Page, preemptions};
+use super::parts::{self, ago, counted, fact, facts, filter_link, queue_link, size};
+use super::{Page, actions, preemptions, wait};
 use crate::http::{Failure, Request};
 use crate::moment::Moment;
 
@@ -28,41 +27,29 @@ pub(super) fn page(
 ) -> Result<Page, Failure> {
     moment.check_view(app)?;
     let (id, details) = (app.id, moment.view.details(app.id));
-    let (wait, asks, held) =
-        moment.ask(move |core| (core.wait(id), core.requests(id), core.containers(id)))?;
+    let (asks, held) = moment.ask(move |core| (core.requests(id), core.containers(id)))?;
     let (shown, pager) = Listing::of(request).page(&held, PAGE_SIZE)?;
     let lost =
         moment.view.preemptions.iter().rev().filter(|it| it.container.id.application() == id);
-    let lost = Vec::from_iter(lost.take(PAGE_SIZE));
+    let lost = Vec::from_iter(lost.take(PAGE_SIZE).map(|it| &**it));
     let all_attempts = moment.attempts(app)?;
     let last = all_attempts.last();
-    let elapsed =
-        app.ended_at.unwrap_or(moment.view.at).saturating_sub(app.submitted_at) / 1000 * 1000;
-    let (seconds, progress) = (details.usage.seconds(moment.view.at), 100.0 * details.progress);
     let body = html! {
         p.muted { (id) }
-        @if let Some(wait) = &wait {
-            (why(moment, app, wait, request.header(HOST).unwrap_or_default()))
-        } @else if waits(app) {
-            div #why .panel.notice.tone-blue { p.lead { (turn(moment, app)) } }
-        }
+        (wait::section(moment, app)?)
         @if !app.diagnostics.is_empty() {
             div class={ "panel notice " (standing(app).0.class()) } { pre { (app.diagnostics) } }
         }
-        (tiles([
-            ("State", standing(app).1.to_owned(), format!("{progress:.0}% done")),
-            ("Time", duration(elapsed), "since its submission".to_owned()),
-            ("Memory", memory(app.used.memory_mb()), format!("{} GB-seconds so far", number(seconds.0 / 1024))),
-            ("Containers", number(app.containers as u64), format!("{} asked for", number(app.pending_containers as u64))),
-        ]))
+        (headlines(moment, app))
         (facts([
-            ("User", fact(&app.user)),
+            ("User", Some(filter_link("user", &app.user))),
             ("Queue", Some(queue_link(&app.queue, &app.queue))),
-            ("Type", fact(&details.kind)),
+            ("Type", Some(filter_link("type", &details.kind))),
+            ("Label", details.label.as_ref().filter(|it| !it.is_empty()).and_then(fact)),
             ("Priority", fact(app.priority.value())),
             ("Submitted", Some(ago(moment, app.submitted_at))),
-            ("Tags", fact(details.tags.join(", ")).filter(|_| !details.tags.is_empty())),
-            ("Fair share", app.fair_share.as_ref().map(size).and_then(fact)),
+            ("Tags", Some(html! { @for tag in &details.tags { (filter_link("tag", tag)) " " } }).filter(|_| !details.tags.is_empty())),
+            ("Fair share", app.fair_share.as_ref().and_then(|it| fact(counted(moment, it)))),
             ("Preempted", Some(details.preempted_tasks + details.preempted_masters).filter(|&it| it > 0)
                 .and_then(|it| fact(count(it.into(), "container")))),
             ("Its own pages", last.and_then(|it| details.master(it.id).tracking_url.as_ref())
@@ -70,48 +57,37 @@ pub(super) fn page(
             ("Logs", last.and_then(|it| details.master_log_url(it, &app.user)).map(|url| html! { a href=(url) { "Its master's logs" } })),
         ]))
         @if !asks.is_empty() { h2 { "Asked for" } (requests(&asks)) }
-        h2 { "Attempts" }
+        h2 #attempts { "Attempts" }
         (attempts(moment, app, &all_attempts))
-        @if !held.is_empty() { h2 { "Containers" } (containers(moment, app, shown)) (pager) }
-        @if !lost.is_empty() { h2 { "Preemptions" } (preemptions::rows(moment, &lost)) }
+        @if !held.is_empty() { h2 #containers { "Containers" } (containers(moment, app, shown)) (pager) }
+        @if !lost.is_empty() { h2 { "Preemptions" } (preemptions::rows(moment, &lost, None)) }
     };
     let title = if app.name.trim().is_empty() { id.to_string() } else { app.name.clone() };
-    Ok(Page { section: "Applications", title, form: None, body })
+    let controls = actions::controls(moment, request, app);
+    Ok(Page { title, ..Page::of_section("Applications", controls, body) })
 }
 
-fn why(moment: &Moment, app: &ApplicationReport, wait: &Wait, host: &str) -> Markup {
-    let number = |(name, figure): (&str, &Figure)| match figure {
-        Figure::Resource(amount) => format!("{}: {}", name.replace('_', " "), size(amount)),
-        other => format!("{}: {other}", name.replace('_', " ")),
+fn headlines(moment: &Moment, app: &ApplicationReport) -> Markup {
+    let (details, now) = (moment.view.details(app.id), moment.view.at);
+    let elapsed = app.ended_at.unwrap_or(now).saturating_sub(app.submitted_at) / 1000 * 1000;
+    // As in Hadoop, the progress of whatever has ended is 1, even if it did nothing.
+    let progress = match app.state {
+        ApplicationState::Running => format!("{:.0}% done", 100.0 * details.progress),
+        _ => String::new(),
     };
-    html! {
-        div #why .panel.notice.tone-orange {
-            p.lead { "It waits because " (wait.cause()) "." }
-            p { (Vec::from_iter(wait.numbers().map(number)).join(" · ")) }
-            @if let Some((key, value)) = wait.key().zip(wait.value()) {
-                p {
-                    "The setting is " code { (key) " = " (value) }
-                    @if let Some(place) = moment.web.running.place_of(key) { ", at " code { (place) } }
-                    "."
-                }
-            }
-            p { "For a remedy: " code { "niddy explain " (app.id) " --server " (host) } }
-        }
-    }
-}
-
-/// For an application that no limit holds, while some node has room for it.
-fn turn(moment: &Moment, app: &ApplicationReport) -> String {
-    let others = moment.view.applications.iter().filter(|it| it.id != app.id && waits(it));
-    let (all, near) = (others.clone().count(), others.filter(|it| it.queue == app.queue).count());
-    match all {
-        0 => "No limit holds it, and there is room: it waits for a node's next heartbeat.".into(),
-        _ => format!(
-            "No limit holds it: it waits for its turn among {} that ask for containers, {near} of \
-             them in its own queue.",
-            count(all as u64, "other application"),
-        ),
-    }
+    let span = if app.state.has_ended() {
+        "from its submission to its end"
+    } else {
+        "since its submission"
+    };
+    let so_far = format!("{} GB-seconds so far", number(details.usage.seconds(now).0 / 1024));
+    let asked = format!("{} asked for", number(app.pending_containers as u64));
+    tiles([
+        ("State", standing(app).1.to_owned(), progress),
+        ("Time", duration(elapsed), span.to_owned()),
+        ("Holds", counted(moment, &app.used), so_far),
+        ("Containers", number(app.containers as u64), asked),
+    ])
 }
 
 fn requests(asks: &[ResourceRequest]) -> Markup {
@@ -149,7 +125,7 @@ fn containers(moment: &Moment, app: &ApplicationReport, held: &[ContainerReport]
         @for ContainerReport { container, state, created_at, marked, .. } in held {
             @let node = moment.view.node_details.get(&container.node).filter(|_| *state == ContainerState::Running);
             tr {
-                th scope="row" { (container.id) @if container.master { small { "master" } } }
+                th scope="row" { (breakable(&container.id.to_string())) @if container.master { small { "master" } } }
                 td {
                     (format!("{state:?}").to_lowercase())
                     @if *marked { " " (parts::state(Tone::Red, "to be preempted")) }

@@ -1,18 +1,27 @@
-//! The pages, under `/cluster` as Hadoop's are. Each is whole without its script, which only
-//! fetches it again.
+//! The pages, under `/cluster` as Hadoop's are. Each can be read whole without its script, which
+//! only fetches it again.
 
+mod actions;
 mod application;
 mod applications;
+mod hadoop;
 mod listing;
 mod nodes;
 mod overview;
 mod parts;
 mod preemptions;
+mod queue;
 mod queues;
+mod rehearsal;
+mod sign_in;
+mod wait;
 
-use hyper::StatusCode;
+use hyper::{Method, StatusCode};
 use maud::{DOCTYPE, Markup, html};
+use niddy_charts::figures::duration;
 
+pub(crate) use self::actions::{Confirmation, propose};
+use crate::Web;
 use crate::http::{self, Failure, Reply, Request};
 use crate::moment::Moment;
 
@@ -28,55 +37,98 @@ const SECTIONS: [(&str, &str); 5] = [
 struct Page {
     section: &'static str,
     title: String,
-    /// What a refresh leaves alone, since someone may be typing in it.
-    form: Option<Markup>,
+    /// Forms, which a refresh leaves alone while someone is using them.
+    controls: Markup,
     body: Markup,
+    /// Without this, the page is not fetched again.
+    is_live: bool,
 }
 
 impl Page {
-    fn of_section(section: &'static str, form: Option<Markup>, body: Markup) -> Self {
-        Self { section, title: section.to_owned(), form, body }
+    fn of_section(section: &'static str, controls: Markup, body: Markup) -> Self {
+        Self { section, title: section.to_owned(), controls, body, is_live: true }
+    }
+
+    fn still(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), body, ..Self::default() }
     }
 }
 
-pub(crate) fn answer(moment: &Moment, request: &Request, route: &[&str]) -> Result<Reply, Failure> {
+/// The reply on a route that needs no caller's name.
+pub(crate) fn answer_anyone(web: &Web, request: &Request) -> Option<Reply> {
     let file = |kind, text: String| Ok(http::reply(StatusCode::OK, kind, text));
+    let (is_read, is_post) = (request.is_read(), request.head.method == Method::POST);
+    let reply = match request.path()[..] {
+        ["static", "style.css"] if is_read => {
+            file("text/css", [niddy_charts::STYLE, include_str!("style.css")].concat())
+        }
+        ["static", "refresh.js"] if is_read => {
+            file("text/javascript", include_str!("refresh.js").into())
+        }
+        ["static", "forms.js"] if is_read => {
+            file("text/javascript", include_str!("forms.js").into())
+        }
+        ["cluster", "sign-in"] if is_read => Ok(sign_in::page(web, request.text("next"), None)),
+        ["cluster", "sign-in"] if is_post => sign_in::enter(web, request),
+        ["cluster", "sign-out"] if is_post => sign_in::leave(web, request),
+        ["cluster", "confirm", token] if is_read => Ok(actions::confirmation(web, token)),
+        ["cluster", "confirm", token] if is_post => actions::carry_out(web, request, token),
+        _ => return None,
+    };
+    Some(reply.unwrap_or_else(failure))
+}
+
+pub(crate) fn answer(moment: &Moment, request: &Request, route: &[&str]) -> Reply {
+    if let Some(address) = hadoop::our_address(request, route) {
+        return http::redirect(&address).unwrap_or_else(failure);
+    }
+    let (status, page) = match page(moment, request, route) {
+        Ok(page) => (StatusCode::OK, page),
+        Err(failure) => (failure.status, failure_page(&failure)),
+    };
+    document(status, &page, sign_in::status(moment, request))
+}
+
+fn page(moment: &Moment, request: &Request, route: &[&str]) -> Result<Page, Failure> {
     let mut page = match route {
-        [] => return http::redirect("/cluster"),
-        ["static", "style.css"] => {
-            return file("text/css", [niddy_charts::STYLE, include_str!("style.css")].concat());
-        }
-        ["static", "refresh.js"] => {
-            return file("text/javascript", include_str!("refresh.js").into());
-        }
-        ["cluster"] | ["cluster", "cluster"] => overview::page(moment)?,
-        ["cluster", "scheduler"] => queues::tree(moment, request)?,
-        ["cluster", "queue", path] => queues::one(moment, path)?,
+        ["cluster"] => overview::page(moment)?,
+        ["cluster", "scheduler"] => queues::page(moment, request)?,
+        ["cluster", "queue", path] => queue::page(moment, path)?,
+        ["cluster", "queue", path, "try"] => rehearsal::page(moment, request, path)?,
         ["cluster", "apps"] => applications::page(moment, request)?,
-        ["cluster", "apps", state] if state.bytes().all(|it| it.is_ascii_alphabetic()) => {
-            return http::redirect(&format!("/cluster/apps?state={}", state.to_lowercase()));
-        }
         ["cluster", "app", id] => application::page(moment, request, &moment.application(id)?)?,
         ["cluster", "nodes"] => nodes::page(moment, request)?,
         ["cluster", "preemptions"] => preemptions::page(moment, request)?,
         _ => return Err(Failure::missing(format!("Page {}", request.head.uri.path()))),
     };
-    if let Some(why) = &moment.view.store_trouble {
-        page.body = html! {
+    let pause = moment.ask(|core| core.paused_until())?;
+    page.body = html! {
+        @if let Some(why) = &moment.view.store_trouble {
             div.panel.notice.tone-red { p { "New applications are refused: " (why) "." } }
-            (page.body)
-        };
-    }
-    Ok(document(StatusCode::OK, &page))
+        }
+        @if let Some(end) = pause {
+            div.panel.notice.tone-orange { p {
+                "The server has restarted, and grants nothing for another "
+                (duration(end.saturating_sub(moment.view.at).next_multiple_of(1000)))
+                ", while nodes report what they run."
+            } }
+        }
+        (page.body)
+    };
+    Ok(page)
 }
 
 pub(crate) fn failure(failure: Failure) -> Reply {
-    let title = failure.status.canonical_reason().unwrap_or_default().to_owned();
-    let body = html! { div.panel.notice.tone-red { p { (failure.message) } } };
-    document(failure.status, &Page { title, body, ..Page::default() })
+    document(failure.status, &failure_page(&failure), html! {})
 }
 
-fn document(status: StatusCode, page: &Page) -> Reply {
+fn failure_page(failure: &Failure) -> Page {
+    let body = html! { div.panel.notice.tone-red { p { (failure.message) } } };
+    Page::still(failure.status.canonical_reason().unwrap_or_default(), body)
+}
+
+/// `account` says who has signed in.
+fn document(status: StatusCode, page: &Page, account: Markup) -> Reply {
     let document = html! {
         (DOCTYPE)
         html lang="en" {
@@ -86,7 +138,8 @@ fn document(status: StatusCode, page: &Page) -> Reply {
                 title { (page.title) " · niddy" }
                 link rel="icon" href="data:,";
                 link rel="stylesheet" href="/static/style.css";
-                @if status.is_success() { script src="/static/refresh.js" defer {} }
+                script src="/static/forms.js" defer {}
+                @if page.is_live { script src="/static/refresh.js" defer {} }
             }
             body {
                 header {
@@ -96,14 +149,15 @@ fn document(status: StatusCode, page: &Page) -> Reply {
                             a href=(path) aria-current=[(name == page.section).then_some("page")] { (name) }
                         }
                     }
-                    span #stale .tone-red role="status" {}
+                    (account)
                     label.muted hidden { input #refresh type="checkbox" checked; " Refresh" }
                 }
                 main {
                     h1 { (page.title) }
-                    @if let Some(form) = &page.form { (form) }
+                    div #controls { (page.controls) }
                     div #live { (page.body) }
                 }
+                p #stale role="status" {}
             }
         }
     };

@@ -1,21 +1,44 @@
 //! Small pieces that several pages show.
 
-use maud::{Markup, html};
-use niddy_charts::figures::{count, duration, memory};
+use maud::{Markup, Render, html};
+use niddy_charts::figures::{amount, duration, type_name};
+use niddy_charts::layout::breakable;
 use niddy_charts::{Key, TimeChart, Tone, Unit, legend};
 use niddy_records::{ApplicationId, Millis, QueueReport, Resource};
 use niddy_service::figures::{segment, timestamp};
 
 use crate::moment::Moment;
+use crate::partitions::PartitionQueue;
 
 /// A chart is never shorter, so that a new server's does not jump about.
 const LEAST_SPAN: Millis = 120_000;
 
-/// `8 GB, 4 vcores, 1 yarn.io/gpu`.
+/// What a filter calls the nodes that have no label. No label can have this name.
+pub(super) const NO_LABEL: &str = "(none)";
+
+/// `8 GB, 4 vcores, 1 GPU`.
 pub(super) fn size(size: &Resource) -> String {
-    let vcores = (size.vcores() > 0).then(|| count(size.vcores().unsigned_abs(), "vcore"));
-    let further = size.further().map(|(name, amount)| format!("{amount} {name}"));
-    Vec::from_iter([memory(size.memory_mb())].into_iter().chain(vcores).chain(further)).join(", ")
+    amounts(size, size.amounts().map(|(kind, _)| kind))
+}
+
+/// The same of a limit or a share, which has only the types that the scheduler counts.
+pub(super) fn counted(moment: &Moment, size: &Resource) -> String {
+    amounts(size, moment.partitions().types())
+}
+
+fn amounts<'a>(size: &Resource, types: impl Iterator<Item = &'a str>) -> String {
+    let shown = types.filter(|&kind| kind == Resource::MEMORY || size.get(kind) > 0);
+    Vec::from_iter(shown.map(|kind| amount(kind, size.get(kind)))).join(", ")
+}
+
+/// A type's name at the start of a heading.
+pub(super) fn type_heading(kind: &str) -> String {
+    match kind {
+        Resource::MEMORY => "Memory",
+        Resource::VCORES => "Vcores",
+        other => type_name(other),
+    }
+    .to_owned()
 }
 
 pub(super) fn ago(moment: &Moment, at: Millis) -> Markup {
@@ -28,13 +51,18 @@ pub(super) fn state(tone: Tone, word: &str) -> Markup {
 }
 
 pub(super) fn queue_link(path: &str, text: &str) -> Markup {
-    html! { a href={ "/cluster/queue/" (segment(path)) } { (text) } }
+    html! { a href={ "/cluster/queue/" (segment(path)) } { (breakable(text)) } }
 }
 
 pub(super) fn app_link(id: ApplicationId, name: &str) -> Markup {
     html! {
         a href={ "/cluster/app/" (id) } { @if name.trim().is_empty() { (id) } @else { (name) } }
     }
+}
+
+/// A link to the applications that have this `value` for a `filter`.
+pub(super) fn filter_link(filter: &str, value: &str) -> Markup {
+    html! { a.quiet href={ "/cluster/apps?" (filter) "=" (segment(value)) } { (value) } }
 }
 
 /// Names with their values. One that has no value is left out.
@@ -48,35 +76,63 @@ pub(super) fn facts<const N: usize>(facts: [(&str, Option<Markup>); N]) -> Marku
     }
 }
 
-pub(super) fn fact(value: impl maud::Render) -> Option<Markup> {
+pub(super) fn fact(value: impl Render) -> Option<Markup> {
     Some(value.render())
 }
 
-/// A queue's memory over the last hour, against its guarantee and its maximum as they are now.
-pub(super) fn history(moment: &Moment, queue: &QueueReport) -> Markup {
-    let samples = moment.web.history.lock().of(&queue.path, moment.view.at);
-    let start = samples
-        .first()
-        .map_or(moment.view.at, |it| it.0)
-        .min(moment.view.at.saturating_sub(LEAST_SPAN));
-    let [guaranteed, maximum] = [&queue.guaranteed, &queue.maximum].map(|it| it.memory_mb() as f64);
-    // Demand may be hundreds of times the cluster, and would flatten the rest.
-    let wanted =
-        samples.iter().map(|&(at, [used, pending])| (at, (used + pending).min(2.0 * maximum)));
-    let mut chart =
-        TimeChart::new(format!("memory of {}", queue.path), Unit::Megabytes, start..moment.view.at)
-            .ending_now()
-            .line(Tone::Orange, wanted)
-            .area(Tone::Blue, samples.iter().map(|&(at, [used, _])| (at, used)))
-            .level(Tone::Red, maximum);
-    let mut keys = vec![
+/// For how long a queue has been starved, in whole seconds.
+pub(super) fn starved_for(moment: &Moment, queue: &PartitionQueue) -> Option<String> {
+    let partitions = moment.partitions();
+    let time = moment.web.history.lock().starved_for(partitions, queue)?;
+    Some(duration(time / 1000 * 1000))
+}
+
+/// A chart for each type of a queue's last hour on all its partitions, against its guarantee and its
+/// maximum as they are now.
+pub(super) fn history(moment: &Moment, path: &str) -> Markup {
+    let (partitions, now) = (moment.partitions(), moment.view.at);
+    let queue = partitions.of_queue(path);
+    let sum = |kind: &str, of: fn(&QueueReport) -> &Resource| {
+        queue.iter().map(|it| of(&it.report).get(kind) as f64).sum::<f64>()
+    };
+    let exists = |&kind: &&str| kind == Resource::MEMORY || sum(kind, |it| &it.maximum) > 0.0;
+    let samples = |kind| (kind, moment.web.history.lock().of(path, kind, now));
+    let all = Vec::from_iter(partitions.types().filter(exists).map(samples));
+    let firsts = all.iter().filter_map(|(_, samples)| Some(samples.first()?.0));
+    let start = firsts.fold(now.saturating_sub(LEAST_SPAN), Millis::min);
+    let chart = |kind: &str, samples: &[(Millis, [f64; 2])]| {
+        let (guaranteed, maximum) = (sum(kind, |it| &it.guaranteed), sum(kind, |it| &it.maximum));
+        // Demand may be hundreds of times the cluster, and would flatten the rest.
+        let wanted =
+            samples.iter().map(|&(at, [used, pending])| (at, (used + pending).min(2.0 * maximum)));
+        let chart =
+            TimeChart::new(format!("{} of {path}", type_name(kind)), Unit::of(kind), start..now)
+                .ending_now()
+                .line(Tone::Orange, wanted)
+                .area(Tone::Blue, samples.iter().map(|&(at, [used, _])| (at, used)))
+                .level(Tone::Red, maximum);
+        let chart = if all.len() > 1 { chart.small() } else { chart };
+        if 0.0 < guaranteed && guaranteed < maximum {
+            chart.level(Tone::Ink, guaranteed)
+        } else {
+            chart
+        }
+    };
+    let keys = [
         (Key::Fill(Tone::Blue), "used"),
         (Key::Line(Tone::Orange), "used and asked for, up to twice the maximum"),
         (Key::Level(Tone::Red), "maximum"),
+        (Key::Level(Tone::Ink), "guarantee"),
     ];
-    if guaranteed < maximum {
-        chart = chart.level(Tone::Ink, guaranteed);
-        keys.push((Key::Level(Tone::Ink), "guarantee"));
+    html! {
+        div.grid {
+            @for (kind, samples) in &all {
+                div.panel {
+                    h3 { (type_heading(kind)) @if queue.len() > 1 { span.muted { ", on all labels" } } }
+                    (chart(kind, samples).render())
+                }
+            }
+        }
+        (legend(keys.into_iter().take(if path == "root" { 3 } else { 4 })))
     }
-    html! { div.panel { (chart.render()) (legend(keys)) } }
 }

@@ -1,49 +1,73 @@
 //! The latest containers that were taken back, and why.
 
-use std::sync::Arc;
-
 use maud::{Markup, html};
 use niddy_charts::figures::count;
-use niddy_charts::layout::table;
+use niddy_records::ApplicationReport;
 use niddy_service::Preemption;
 
 use super::Page;
-use super::listing::Listing;
-use super::parts::{ago, app_link, queue_link, size};
+use super::listing::{Filter, Listing, Order, table};
+use super::parts::{ago, app_link, filter_link, queue_link, size};
 use crate::http::{Failure, Request};
 use crate::moment::Moment;
 
 const PAGE_SIZE: usize = 50;
+const HEADINGS: [&str; 6] = ["Taken from", "User", "#Container", "For", "Why", "#When"];
+
+/// The application that lost the container, if it is still known.
+fn loser<'a>(moment: &'a Moment, preemption: &Preemption) -> Option<&'a ApplicationReport> {
+    moment.listed(preemption.container.id.application())
+}
 
 pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> {
     let listing = Listing::of(request);
-    let found = Vec::from_iter(moment.view.preemptions.iter().rev().filter(|it| {
-        let container = &it.container;
-        let app = moment.listed(container.id.application());
-        app.map_or(moment.viewer.sees_all(), |app| moment.may_view(app))
+    let words = |it: &Preemption| {
+        loser(moment, it).map_or(["", "", ""], |app| [&app.name, &app.user, &app.queue])
+    };
+    let searched = moment.view.preemptions.iter().rev().map(|it| &**it).filter(|it| {
+        let Preemption { container, explanation, .. } = it;
+        loser(moment, it).map_or(moment.viewer.sees_all(), |app| moment.may_view(app))
             && listing.finds(|| {
-                format!("{} {} {}", container.id.application(), container.node, it.explanation)
+                let (id, words) = (container.id, words(it).join(" "));
+                format!("{id} {} {words} {} {explanation}", id.application(), container.node)
             })
-    }));
+    });
+    let filters: [Filter<&Preemption>; 2] = [
+        ("user", &|it| Vec::from_iter(loser(moment, it).map(|app| &*app.user))),
+        ("queue", &|it| Vec::from_iter(loser(moment, it).map(|app| &*app.queue))),
+    ];
+    let (mut found, choices) = listing.filter(searched, &filters);
+    listing.sort(&mut found, &HEADINGS, |it, heading| match heading {
+        "Taken from" => Order::name(words(it)[0]),
+        "User" => Order::name(words(it)[1]),
+        "#Container" => Order::Figure(it.container.resource.memory_mb()),
+        "For" => Order::name(it.explanation.for_queue().unwrap_or_default()),
+        "Why" => Order::name(it.explanation.rule().code()),
+        _ => Order::Figure(it.at.cast_signed()),
+    })?;
     let (shown, pager) = listing.page(&found, PAGE_SIZE)?;
     let body = html! {
         p.muted {
             @if moment.view.config.preemption().is_none() { "Preemption is off. " }
             (count(moment.count(|it| it.containers_preempted), "container")) " preempted since the server started."
         }
-        @if !shown.is_empty() { (rows(moment, shown)) (pager) }
+        @if !moment.view.preemptions.is_empty() { (rows(moment, shown, Some(&listing))) (pager) }
     };
-    let form = listing.form("Search application, node or queue", &[]);
-    Ok(Page::of_section("Preemptions", Some(form), body))
+    let form = listing.form("Search name, user, container, node or queue", &choices);
+    Ok(Page::of_section("Preemptions", form, body))
 }
 
-pub(super) fn rows(moment: &Moment, preemptions: &[&Arc<Preemption>]) -> Markup {
-    let name = |id| moment.listed(id).map_or("", |app| &app.name);
+pub(super) fn rows(
+    moment: &Moment,
+    preemptions: &[&Preemption],
+    listing: Option<&Listing>,
+) -> Markup {
     let rows = html! {
-        @for Preemption { at, container, explanation } in preemptions.iter().map(|it| &***it) {
-            @let id = container.id.application();
+        @for preemption @ Preemption { at, container, explanation } in preemptions {
+            @let app = loser(moment, preemption);
             tr {
-                th.name scope="row" { (app_link(id, name(id))) small { (container.id) } }
+                th.name scope="row" { (app_link(container.id.application(), app.map_or("", |it| &it.name))) small { (container.id) } }
+                td { @if let Some(app) = app { (filter_link("user", &app.user)) small { (app.queue) } } }
                 td.figure { (size(&container.resource)) small { (container.node) } }
                 td { @if let Some(queue) = explanation.for_queue() { (queue_link(queue, queue)) } }
                 td.words { (explanation) }
@@ -51,5 +75,5 @@ pub(super) fn rows(moment: &Moment, preemptions: &[&Arc<Preemption>]) -> Markup 
             }
         }
     };
-    table(&["Taken from", "#Container", "For", "Why", "#When"], rows)
+    table(listing, &HEADINGS, rows)
 }

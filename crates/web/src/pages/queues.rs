@@ -1,145 +1,161 @@
-//! The queue tree, and one queue.
+//! Lists of queues. Each row shows a queue on one partition, in the resource type that binds it.
 
 use maud::{Markup, html};
-use niddy_charts::figures::{memory, number, percent};
-use niddy_charts::layout::{table, tiles};
+use niddy_charts::figures::{amount, number, percent};
 use niddy_charts::{Bar, Key, Tone, legend};
-use niddy_records::{QueueReport, QueueState, Resource, UserReport};
-use niddy_service::figures::{lineage, segment};
+use niddy_records::{QueuePath, QueueReport, QueueState, Resource};
 
-use super::listing::Listing;
-use super::parts::{self, fact, facts, queue_link, size};
-use super::{Page, applications};
+use super::Page;
+use super::listing::{Filter, Listing, Order, table};
+use super::parts::{self, NO_LABEL, counted, queue_link, starved_for};
 use crate::http::{Failure, Request};
 use crate::moment::Moment;
+use crate::partitions::{PartitionQueue, millionths};
 
-const PAGE_SIZE: usize = 600;
-const MOST_SHOWN: usize = 20;
+const PAGE_SIZE: usize = 1000;
+const HEADINGS: [&str; 9] = [
+    "Queue",
+    "#Of guarantee",
+    "Of maximum",
+    "#Used",
+    "#Guaranteed",
+    "#Maximum",
+    "#Asked for",
+    "#Running",
+    "#Accepted",
+];
 
-pub(super) fn tree(moment: &Moment, request: &Request) -> Result<Page, Failure> {
-    let listing = Listing::of(request);
-    let labels =
-        Vec::from_iter(moment.view.config.settings().labels().map(|(name, _)| name.to_owned()));
-    let labelled = request.text("label").map(str::to_owned);
-    let labelled =
-        labelled.map(|label| moment.ask(move |core| core.queues_on(&label))).transpose()?;
-    let all = labelled.as_ref().unwrap_or(&moment.view.queues);
-    let found = Vec::from_iter(all.iter().filter(|queue| listing.finds(|| queue.path.clone())));
+pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> {
+    let (listing, partitions, loads) = (Listing::of(request), moment.partitions(), moment.loads());
+    let filters: [Filter<&PartitionQueue>; 2] = [
+        ("state", &|queue| states(moment, queue)),
+        ("label", &|&queue| match &*queue.label {
+            _ if partitions.labels.is_empty() => Vec::new(),
+            "" => vec![NO_LABEL],
+            label => vec![label],
+        }),
+    ];
+    let searched = partitions.queues.iter().filter(|it| listing.finds(|| it.report.path.clone()));
+    let (mut found, choices) = listing.filter(searched, &filters);
+    listing.sort(&mut found, &HEADINGS, |PartitionQueue { report, whole, .. }, heading| {
+        let kind = partitions.binding_type(report);
+        let part = |own: &Resource, of: &Resource| millionths(own.get(kind), of.get(kind));
+        let load = loads.get(&*report.path).copied().unwrap_or_default();
+        Order::Figure(match heading {
+            "Queue" => return Order::name(&report.path),
+            "#Of guarantee" => use_of_guarantee(report, kind).map_or(-1, |it| (1e6 * it) as i64),
+            "Of maximum" => part(&report.used, &report.maximum),
+            "#Used" => part(&report.used, whole),
+            "#Guaranteed" => part(&report.guaranteed, whole),
+            "#Maximum" => part(&report.maximum, whole),
+            "#Asked for" => part(&report.pending, whole),
+            "#Running" => load.running as i64,
+            _ => load.accepted as i64,
+        })
+    })?;
     let (shown, pager) = listing.page(&found, PAGE_SIZE)?;
-    let choices = Vec::from_iter((!labels.is_empty()).then_some(("label", labels)));
-    let body = html! { (rows(moment, shown, shown.len() == all.len())) (pager) };
-    Ok(Page::of_section("Queues", Some(listing.form("Search queues", &choices)), body))
+    let as_tree = shown.len() == partitions.queues.len() && request.text("sort").is_none();
+    let body = html! { (rows(moment, shown, Some(&listing), as_tree)) (pager) };
+    Ok(Page::of_section("Queues", listing.form("Search queues", &choices), body))
+}
+
+fn states(moment: &Moment, queue: &PartitionQueue) -> Vec<&'static str> {
+    let QueueReport { used, pending, guaranteed, state, .. } = &queue.report;
+    let is_idle = used.is_zero() && pending.is_zero();
+    let kind = moment.partitions().binding_type(&queue.report);
+    let states = [
+        ("starved", starved_for(moment, queue).is_some()),
+        (
+            "borrowing",
+            is_shared_out(moment, kind, guaranteed) && used.get(kind) > guaranteed.get(kind),
+        ),
+        ("busy", !is_idle),
+        ("idle", is_idle),
+        ("stopped", *state != QueueState::Running),
+    ];
+    states.into_iter().filter(|it| it.1).map(|it| it.0).collect()
+}
+
+/// Fair's shares have no amount of a type that the queue's policy ignores.
+pub(super) fn is_shared_out(moment: &Moment, kind: &str, share: &Resource) -> bool {
+    !moment.view.is_fair() || kind == Resource::MEMORY || share.get(kind) > 0
+}
+
+/// As a fraction. Capacity's is REST's `usedCapacity`.
+fn use_of_guarantee(queue: &QueueReport, kind: &str) -> Option<f64> {
+    let kind = if queue.guaranteed.get(kind) > 0 { kind } else { Resource::MEMORY };
+    let guaranteed = Some(queue.guaranteed.get(kind)).filter(|&it| it > 0)?;
+    Some(queue.used_capacity.map_or(queue.used.get(kind) as f64 / guaranteed as f64, f64::from))
+}
+
+/// The same, for a person.
+pub(super) fn percent_of_guarantee(queue: &QueueReport, kind: &str) -> String {
+    use_of_guarantee(queue, kind).map_or_else(|| percent(0, 0), |it| format!("{:.1}%", 100.0 * it))
 }
 
 /// With `as_tree`, each has only its own name, under its parent's.
-pub(super) fn rows(moment: &Moment, queues: &[&QueueReport], as_tree: bool) -> Markup {
+pub(super) fn rows(
+    moment: &Moment,
+    queues: &[&PartitionQueue],
+    listing: Option<&Listing>,
+    as_tree: bool,
+) -> Markup {
     let loads = moment.loads();
     let rows = html! {
-        @for queue in queues {
-            @let load = loads.get(&*queue.path).copied().unwrap_or_default();
+        @for (index, queue @ PartitionQueue { report, .. }) in queues.iter().enumerate() {
+            @let load = loads.get(&*report.path).copied().unwrap_or_default();
+            @let kind = moment.partitions().binding_type(report);
+            @let cell = |size: &Resource| html! { td.figure title=(counted(moment, size)) { (amount(kind, size.get(kind))) } };
             tr {
-                th scope="row" {
-                    @if as_tree {
-                        @for _ in lineage(&queue.path).skip(1) { span.indent {} }
-                        (queue_link(&queue.path, queue.path.rsplit('.').next().unwrap_or_default()))
-                    } @else { (queue_link(&queue.path, &queue.path)) }
-                    @if queue.state != QueueState::Running {
-                        " " (parts::state(Tone::Red, &format!("{:?}", queue.state).to_lowercase()))
-                    }
+                th scope="row" { (name(moment, queue, as_tree)) }
+                td.figure { (percent_of_guarantee(report, kind)) }
+                td.track { (bar(moment, report, kind)) }
+                (cell(&report.used))
+                @if is_shared_out(moment, kind, &report.guaranteed) { (cell(&report.guaranteed)) }
+                @else { td.figure { (counted(moment, &report.guaranteed)) } }
+                (cell(&report.maximum))
+                (cell(&report.pending))
+                // Applications are counted over all labels.
+                @if queues[..index].last().is_some_and(|it| it.report.path == report.path) { td {} td {} } @else {
+                    td.figure { (number(load.running as u64)) }
+                    td.figure { (number(load.accepted as u64)) }
                 }
-                td.track { (bar(queue)) }
-                @for amount in [&queue.used, &queue.guaranteed, &queue.maximum, &queue.pending] {
-                    td.figure title=(size(amount)) { (memory(amount.memory_mb())) }
-                }
-                td.figure { (number(load.running as u64)) }
-                td.figure { (number(load.accepted as u64)) }
             }
         }
     };
-    let headings = [
-        "Queue",
-        "Use, out of its maximum",
-        "#Used",
-        "#Guaranteed",
-        "#Maximum",
-        "#Asked for",
-        "#Running",
-        "#Accepted",
-    ];
-    html! {
-        (table(&headings, rows))
-        (legend([(Key::Fill(Tone::Blue), "within its guarantee"), (Key::Fill(Tone::Orange), "borrowed"), (Key::Line(Tone::Ink), "guarantee")]))
-    }
+    html! { (table(listing, &HEADINGS, rows)) (bar_legend()) }
 }
 
-fn bar(queue: &QueueReport) -> Markup {
+fn name(moment: &Moment, queue: &PartitionQueue, as_tree: bool) -> Markup {
+    let (path, state) = (QueuePath::new(&queue.report.path), queue.report.state);
+    let name = html! {
+        (queue_link(path.as_str(), if as_tree { path.name() } else { path.as_str() }))
+        @if !queue.label.is_empty() { span.muted { " on " (queue.label) } }
+        @if state != QueueState::Running { " " (parts::state(Tone::Red, &format!("{state:?}").to_lowercase())) }
+        @if starved_for(moment, queue).is_some() { " " (parts::state(Tone::Red, "starved")) }
+    };
+    let above = path.ancestors().skip(1).filter(|_| as_tree);
+    above.fold(name, |name, _| html! { div.indented { (name) } })
+}
+
+pub(super) fn bar(moment: &Moment, queue: &QueueReport, kind: &str) -> Markup {
     let [used, guaranteed, maximum] =
-        [&queue.used, &queue.guaranteed, &queue.maximum].map(Resource::memory_mb);
+        [&queue.used, &queue.guaranteed, &queue.maximum].map(|it| it.get(kind));
+    let bar = Bar::new(maximum.max(used) as f64);
+    if !is_shared_out(moment, kind, &queue.guaranteed) {
+        return bar.segment(Tone::Blue, used as f64, amount(kind, used)).render();
+    }
     let (own, borrowed) = (used.min(guaranteed), (used - guaranteed).max(0));
-    Bar::new(maximum.max(used) as f64)
-        .segment(Tone::Blue, own as f64, format!("{} within its guarantee", memory(own)))
-        .segment(Tone::Orange, borrowed as f64, format!("{} borrowed", memory(borrowed)))
-        .mark(guaranteed as f64, format!("{} guaranteed", memory(guaranteed)))
+    bar.segment(Tone::Blue, own as f64, format!("{} within its guarantee", amount(kind, own)))
+        .segment(Tone::Orange, borrowed as f64, format!("{} borrowed", amount(kind, borrowed)))
+        .mark(guaranteed as f64, format!("{} guaranteed", amount(kind, guaranteed)))
         .render()
 }
 
-pub(super) fn one(moment: &Moment, path: &str) -> Result<Page, Failure> {
-    let queue = moment.queue(path).ok_or_else(|| Failure::missing(format!("Queue {path}")))?;
-    let is_child = |other: &&QueueReport| lineage(&other.path).nth(1) == Some(path);
-    let children = Vec::from_iter(moment.view.queues.iter().filter(is_child));
-    let live = moment.applications().filter(|app| !app.state.has_ended());
-    let live = Vec::from_iter(
-        live.filter(|app| lineage(&app.queue).any(|it| it == path)).take(MOST_SHOWN),
-    );
-    let terms = queue.terms.as_ref().filter(|_| queue.leaf);
-    let tile = |name, amount: &Resource| {
-        (
-            name,
-            memory(amount.memory_mb()),
-            size(amount).split_once(", ").map_or("", |it| it.1).to_owned(),
-        )
-    };
-    let body = html! {
-        (tiles([
-            tile("Used", &queue.used),
-            tile("Guaranteed", &queue.guaranteed),
-            tile("Maximum", &queue.maximum),
-            tile("Asked for", &queue.pending),
-        ]))
-        (parts::history(moment, queue))
-        (facts([
-            ("Parent", lineage(path).nth(1).map(|parent| queue_link(parent, parent))),
-            ("State", fact(format!("{:?}", queue.state).to_lowercase())),
-            ("Use of its guarantee", fact(percent(queue.used.memory_mb(), queue.guaranteed.memory_mb()))),
-            ("Fair share now", queue.fair_share.as_ref().map(size).and_then(fact)),
-            ("Weight", queue.weight.and_then(fact)),
-            ("Order", fact(&queue.order)),
-            ("Masters", queue.master_limit.as_ref().and_then(|limit| {
-                fact(format!("{} of {}", memory(queue.masters_used.memory_mb()), memory(limit.memory_mb())))
-            })),
-            ("Most running applications", queue.max_running_applications.and_then(fact)),
-            ("User limit factor", terms.and_then(|it| fact(it.user_limit_factor))),
-            ("Labels", queue.labels.as_ref().filter(|it| !it.is_empty()).and_then(|it| fact(it.join(", ")))),
-        ]))
-        @if !children.is_empty() { h2 { "Queues in it" } (rows(moment, &children, false)) }
-        @if let Some(terms) = terms.filter(|it| !it.users.is_empty()) { h2 { "Users" } (users(&terms.users)) }
-        h2 { "Applications" }
-        @if !live.is_empty() { (applications::rows(moment, &live)?) }
-        a href={ "/cluster/apps?queue=" (segment(path)) } { "All its applications" }
-    };
-    Ok(Page { section: "Queues", title: path.to_owned(), form: None, body })
-}
-
-fn users(users: &[UserReport]) -> Markup {
-    let rows = html! {
-        @for user in users {
-            tr {
-                th scope="row" { (user.name) }
-                @for amount in [&user.used, &user.limit] { td.figure { (memory(amount.memory_mb())) } }
-                td.figure { (user.active_applications) }
-                td.figure { (user.waiting_applications) }
-            }
-        }
-    };
-    table(&["User", "#Used", "#Limit", "#Active", "#Held by the limit on masters"], rows)
+pub(super) fn bar_legend() -> Markup {
+    legend([
+        (Key::Fill(Tone::Blue), "within its guarantee"),
+        (Key::Fill(Tone::Orange), "borrowed"),
+        (Key::Line(Tone::Ink), "guarantee"),
+    ])
 }
