@@ -37,6 +37,17 @@ impl<K: Key> Names<K> {
         &self.names[key]
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Forgets the names whose keys are not `is_used`.
+    pub(crate) fn retain(&mut self, is_used: impl Fn(K) -> bool) {
+        let unused =
+            Vec::from_iter(self.names.iter().map(|(key, _)| key).filter(|&key| !is_used(key)));
+        unused.into_iter().for_each(|key| self.forget(key));
+    }
+
     /// Forgets a name, and lets another have its key.
     pub(crate) fn forget(&mut self, key: K) {
         self.keys.remove(&self.names.free(key));

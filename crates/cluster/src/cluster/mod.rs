@@ -7,6 +7,7 @@ mod commit;
 mod free_memory;
 mod nodes;
 mod space;
+mod unused;
 
 use std::hash::BuildHasher;
 use std::ops::Index;
@@ -46,8 +47,14 @@ pub struct Cluster {
     node_keys: FxHashMap<NodeId, NodeKey>,
     rack_sizes: Table<PlaceKey, usize>,
     places: Names<PlaceKey>,
+    /// How many were left when the unused ones were last forgotten.
+    places_in_use: usize,
     partitions: Table<PartitionKey, Partition>,
     labels: Names<PartitionKey>,
+    /// The labels that nothing has named since the last change of settings.
+    unnamed_labels: Vec<PartitionKey>,
+    /// Those of them that nothing refers to. A new label takes the place of one.
+    spare_labels: Vec<PartitionKey>,
     total: Amounts,
     largest_node: Amounts,
     reserved_nodes: usize,
@@ -89,8 +96,11 @@ impl Cluster {
             node_keys: FxHashMap::default(),
             rack_sizes: Table::default(),
             places: Names::default(),
+            places_in_use: 0,
             partitions: Table::default(),
             labels: Names::default(),
+            unnamed_labels: Vec::new(),
+            spare_labels: Vec::new(),
             total: Amounts::ZERO,
             largest_node: Amounts::ZERO,
             reserved_nodes: 0,
@@ -108,7 +118,7 @@ impl Cluster {
         Ok(cluster)
     }
 
-    /// Takes new settings, or changes nothing. Labels are added and never removed.
+    /// Takes new settings, or changes nothing.
     pub fn reconfigure(&mut self, settings: &Settings) -> Result<(), ConfigError> {
         if let Some(problem) = settings.problems().into_iter().next() {
             return Err(problem);
@@ -133,6 +143,8 @@ impl Cluster {
         for (label, exclusive) in settings.labels() {
             self.declare_label(label, exclusive);
         }
+        let undeclared = self.partitions().filter(|(_, partition)| !partition.declared);
+        self.unnamed_labels = undeclared.map(|(key, _)| key).collect();
         self.touch();
         Ok(())
     }

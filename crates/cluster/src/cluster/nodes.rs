@@ -70,7 +70,15 @@ impl Cluster {
 
     /// The key of a label, which need not be in the cluster. `""` is the default partition.
     pub fn partition(&mut self, label: &str) -> PartitionKey {
+        if self.labels.find(label).is_none()
+            && let Some(spare) = self.spare_labels.pop()
+        {
+            self.labels.forget(spare);
+            self.partitions.remove(spare);
+        }
         let key = self.labels.intern(label);
+        self.unnamed_labels.retain(|&other| other != key);
+        self.spare_labels.retain(|&other| other != key);
         if self.partitions.get(key).is_none() {
             let name = Arc::clone(self.labels.name(key));
             let (total, free) = (Amounts::ZERO, Amounts::ZERO);
@@ -86,7 +94,7 @@ impl Cluster {
         self.labels.find(label)
     }
 
-    /// Every partition that has been met, in that order, the default one first.
+    /// Every partition that has been met and has not made way for another, the default one first.
     pub fn partitions(&self) -> impl Iterator<Item = (PartitionKey, &Partition)> {
         self.partitions.iter()
     }

@@ -39,6 +39,12 @@ impl Attempt {
     pub(super) fn new(master: MasterAsk) -> Self {
         Self { master, ..Self::default() }
     }
+
+    /// The hosts and racks that later attempts will need.
+    pub(super) fn places(&self) -> impl Iterator<Item = PlaceKey> {
+        let asked = self.master.requests.iter().filter_map(|request| request.place);
+        asked.chain(self.suspect_nodes.iter().copied())
+    }
 }
 
 /// Whether a master's end counts towards the limit on attempts, rather than being the cluster's

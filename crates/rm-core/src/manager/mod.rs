@@ -13,6 +13,7 @@ mod preempt;
 mod recovery;
 mod reports;
 mod requests;
+mod unused;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
@@ -193,6 +194,7 @@ impl ResourceManager {
     fn dispatch(&mut self, event: &Event) -> Result<(), Error> {
         if !is_routine(event) {
             self.note_change();
+            self.forget_unused_places();
         }
         match event {
             Event::Tick => self.tick(),
@@ -266,6 +268,7 @@ impl ResourceManager {
     fn reconfigure(&mut self, config: &Config) -> Result<(), ConfigError> {
         let rules = self.cluster.rules();
         policies::reload(&mut *self.policy, config, &mut self.cluster)?;
+        self.cluster.give_up_unused_labels();
         if rules != config.rules() {
             self.turn_preemption_off();
         }

@@ -66,6 +66,7 @@ impl ResourceManager {
         requests: &[ResourceRequest],
     ) -> Result<(), Error> {
         self.requests.clear();
+        self.forget_unused_places();
         let mut last: Option<(&Resource, Amounts)> = None;
         for request in requests {
             // An ask names many places, and nearly always one size for all.
