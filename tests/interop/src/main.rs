@@ -185,7 +185,8 @@ impl Arguments {
 impl Suite {
     fn needs_hadoop(&self) -> bool {
         match self.kind {
-            Kind::Pages | Kind::Polling | Kind::Strain => false,
+            Kind::Polling | Kind::Strain => false,
+            Kind::Pages => self.policy == Policy::Capacity,
             Kind::Conversations => self.seeds.is_some(),
             _ => true,
         }
