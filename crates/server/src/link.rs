@@ -169,6 +169,8 @@ impl Link {
                 Output::Write(write) => drop(driver.writes.send(write)),
                 Output::Launch(launch) => drop(driver.launches.send(*launch)),
                 Output::Ended(summary) => self.logs().ended(&summary),
+                Output::Granted(it) => self.logs().container("AM Allocated Container", &it),
+                Output::Released(it) => self.logs().container("AM Released Container", &it),
                 Output::Reply(ticket, result) => {
                     let index = driver.answers.iter().position(|(own, ..)| *own == ticket);
                     if let Some((_, entry, answer)) = index.and_then(|it| driver.answers.remove(it))

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use niddy_records::ApplicationState;
-use niddy_service::figures::timestamp;
-use niddy_service::{Refusal, Summary, User};
+use niddy_service::figures::{java_resource, timestamp};
+use niddy_service::{Holding, Refusal, Summary, User};
 
 use crate::link::wall_time;
 
@@ -109,6 +109,19 @@ impl Logs {
         let owner = User { name: report.user.clone(), ..User::default() };
         let entry = Audit::new(&owner, &format!("Application Finished - {how}"), "RMAppManager");
         self.enter(&entry.with("APPID", report.id), failure);
+    }
+
+    pub(crate) fn container(&self, operation: &str, Holding { container, user, queue }: &Holding) {
+        let (owner, size) = (User { name: user.clone(), ..User::default() }, &container.resource);
+        let mut entry = Audit::new(&owner, operation, "SchedulerApp")
+            .with("APPID", container.id.application())
+            .with("CONTAINERID", container.id)
+            .with("RESOURCE", java_resource(size))
+            .with("QUEUENAME", queue);
+        if let Some(label) = &container.label {
+            entry = entry.with("NODELABEL", label);
+        }
+        self.enter(&entry, None);
     }
 
     fn line(&self, file: usize, text: std::fmt::Arguments) {

@@ -19,6 +19,8 @@ pub(crate) struct Application {
     pub(crate) details: Arc<ApplicationDetails>,
     /// It is dropped once the outcome is settled, since it holds the user's credentials.
     pub(crate) submission: Option<Box<Submission>>,
+    /// From that, for as long as its master may call.
+    pub(crate) keeps_containers: bool,
     /// The core's last record, taken apart as it is stored.
     pub(crate) record: Option<Box<SavedApplication>>,
     pub(crate) attempts: Vec<SavedAttempt>,
@@ -55,6 +57,10 @@ pub(crate) struct Master {
     pub(crate) node_tokens: FxHashMap<NodeId, (i32, Millis)>,
     /// The first change to a node that was in that reply, which is kept without them.
     pub(crate) first_node_update: u64,
+    /// The first that came after it had finished. It is told of none from there on.
+    pub(crate) end_of_node_updates: u64,
+    /// Whether a user has asked for its attempt to fail.
+    pub(crate) is_failed_by_user: bool,
     /// Earlier attempts' containers that turned up after it registered.
     pub(crate) inherited: Vec<Container>,
 }
@@ -62,7 +68,16 @@ pub(crate) struct Master {
 impl Master {
     pub(crate) fn new(attempt: AttemptId, heard_at: Option<Millis>) -> Self {
         let (last_reply, node_tokens, first_node_update, inherited) = Default::default();
-        Self { attempt, heard_at, last_reply, node_tokens, first_node_update, inherited }
+        Self {
+            attempt,
+            heard_at,
+            last_reply,
+            node_tokens,
+            first_node_update,
+            end_of_node_updates: u64::MAX,
+            is_failed_by_user: false,
+            inherited,
+        }
     }
 }
 
@@ -77,6 +92,7 @@ impl Application {
         Self {
             id,
             details: Arc::new(details),
+            keeps_containers: submission.as_ref().is_some_and(|it| it.keep_containers),
             submission: submission.map(Box::new),
             record,
             attempts,
@@ -135,7 +151,10 @@ impl Application {
 
     pub(crate) fn hold(&mut self, now: Millis, container: &Container) {
         if self.containers.insert(container.id, now).is_none() {
-            self.details_mut().usage.take(now, &container.resource);
+            let details = self.details_mut();
+            details.usage.take(now, &container.resource);
+            details.attempt_has_run = true;
+            details.labelled_containers += usize::from(container.label.is_some());
         }
     }
 

@@ -29,6 +29,12 @@ pub struct ApplicationDetails {
     pub(crate) masters: Vec<(AttemptId, MasterAddresses)>,
     /// How many containers it was granted.
     pub containers_granted: u64,
+    /// Whether its latest attempt has had one. Until then Hadoop's `QueueMetrics` calls it pending.
+    pub(crate) attempt_has_run: bool,
+    /// How many of those that it holds were asked for with a label.
+    pub(crate) labelled_containers: usize,
+    /// Whether it has an outcome, and no line in the summary log yet.
+    pub(crate) awaits_summary: bool,
     /// What its containers have held.
     pub usage: Usage,
     /// The part of that which was in containers that were preempted.

@@ -5,11 +5,27 @@ use std::sync::Arc;
 use niddy_records::{ApplicationId, ApplicationState, AttemptId, Container, Millis};
 use niddy_rm_core::{Effect, Explanation, SavedApplication};
 
-use crate::application::Master;
+use crate::application::{Application, Master};
 use crate::saving::Waiter;
 use crate::{Counts, Output, Preemption, Service, stored};
 
 const MOST_PREEMPTIONS_KEPT: usize = 1000;
+
+/// A container, and whose it is.
+pub struct Holding {
+    /// The container.
+    pub container: Container,
+    /// Its application's owner.
+    pub user: String,
+    /// Its application's queue.
+    pub queue: String,
+}
+
+impl Holding {
+    fn of(Application { user, queue, .. }: &Application, container: &Container) -> Box<Self> {
+        Box::new(Self { container: container.clone(), user: user.clone(), queue: queue.clone() })
+    }
+}
 
 impl Service {
     pub(crate) fn take_effects(&mut self) {
@@ -42,7 +58,7 @@ impl Service {
             Effect::ApplicationEnded { application: id, state, diagnostics, .. } => {
                 tracing::info!(app = %id, ?state, why = diagnostics, "Application ended");
                 self.ended(id, state);
-                self.outputs.extend(self.summary(id).map(|it| Output::Ended(Box::new(it))));
+                self.summarize(id);
             }
             Effect::Granted { container, .. } => self.granted(&container),
             Effect::LaunchMaster(container) => self.launch(container),
@@ -66,6 +82,9 @@ impl Service {
         let before = std::mem::take(&mut application.attempts);
         if application.set_saved(record) {
             self.saving.applications.insert(application.id);
+        }
+        if application.submission.is_none() && application.ended_at.is_none() {
+            application.details_mut().awaits_summary = true;
         }
         let changed = application.attempts.iter().filter(|attempt| !before.contains(attempt));
         self.saving.attempts.extend(changed.map(|attempt| attempt.id()));
@@ -91,6 +110,7 @@ impl Service {
         application.master = Some(Master::new(attempt, launched_at));
         let details = application.details_mut();
         (details.progress, details.launched_at) = (0.0, details.launched_at.or(launched_at));
+        details.attempt_has_run = false;
     }
 
     fn attempt_ended(&mut self, attempt: AttemptId) {
@@ -101,7 +121,18 @@ impl Service {
             tracing::info!(%attempt, why = failed.diagnostics, "Attempt failed, and will be retried");
         }
         let Some(application) = self.applications.get_mut(&id) else { return };
-        application.master = None;
+        let is_killed = application
+            .record
+            .as_ref()
+            .is_some_and(|it| it.report().state == ApplicationState::Killed);
+        // The ends that go through `RMAppAttemptImpl.FinalTransition` count as all of the way.
+        let is_complete = |master: Master| match is_killed {
+            true => master.heard_at.is_some(),
+            false => master.last_reply.is_some() && !master.is_failed_by_user,
+        };
+        if application.master.take().is_some_and(is_complete) {
+            application.details_mut().progress = 1.0;
+        }
         // The next master may inherit the ends that this one has not heard of.
         let sent = std::mem::take(&mut application.sent_ends);
         self.let_nodes_forget(sent);
@@ -116,9 +147,6 @@ impl Service {
         let Some(application) = self.applications.get_mut(&id) else { return };
         (application.ended_at, application.wait) = (Some(self.now), None);
         application.containers = Default::default();
-        if application.details.launched_at.is_some() {
-            application.details_mut().progress = 1.0;
-        }
         for node in application.nodes.keys() {
             if let Some(node) = self.nodes.get_mut(node) {
                 node.orders.ended_applications.push(id.into());
@@ -136,6 +164,7 @@ impl Service {
         let Some(application) = self.applications.get_mut(&id) else { return };
         application.hold(self.now, container);
         application.details_mut().containers_granted += 1;
+        self.outputs.push_back(Output::Granted(Holding::of(application, container)));
         if container.master {
             let pages = self.nodes.get(&container.node).map(|it| it.details.http_address.clone());
             application.addresses_mut(container.id.attempt()).node_http_address = pages;
@@ -147,7 +176,11 @@ impl Service {
         self.unstarted.remove(&container.id);
         let application = self.applications.get_mut(&container.id.application())?;
         let since = application.containers.remove(&container.id)?;
-        application.details_mut().usage.give_back(self.now, &container.resource);
+        let details = application.details_mut();
+        details.usage.give_back(self.now, &container.resource);
+        let labelled = usize::from(container.label.is_some());
+        details.labelled_containers = details.labelled_containers.saturating_sub(labelled);
+        self.outputs.push_back(Output::Released(Holding::of(application, container)));
         Some(since)
     }
 

@@ -72,6 +72,8 @@ impl Service {
                 let silence = options.master_expiry / 1000;
                 let diagnostics = format!("Its master was silent for {silence} seconds.");
                 events.push(Event::MasterLost { attempt: master.attempt, diagnostics });
+                // As in `RMAppAttemptImpl.ExpiredTransition`.
+                application.details_mut().progress = 1.0;
             }
             if application.ended_at.is_some_and(|at| at + options.log_timeout <= now) {
                 self.saving.applications.extend(application.review_logs(true).then_some(id));

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use niddy_records::{ContainerId, Millis, QueuePath};
+use niddy_records::{ContainerId, Millis, QueuePath, Resource};
 
 /// The release whose ResourceManager the server answers as. Nodes may ask for a least one.
 pub const HADOOP_VERSION: &str = "3.5.0";
@@ -37,6 +37,14 @@ pub fn read_java_timestamp(text: &str) -> Result<Millis, String> {
         local.checked_add_signed(-(zone / 100 * 60 + zone % 100) * 60_000)
     };
     read().ok_or_else(|| "Expire time is not of the form yyyy-MM-dd'T'HH:mm:ss.SSSZ".to_owned())
+}
+
+/// `<memory:1024, vCores:1, yarn.io/gpu: 2>`, the form of Hadoop's `Resource.toString`.
+pub fn java_resource(size: &Resource) -> String {
+    let is_further = |name: &str| ![Resource::MEMORY, Resource::VCORES].contains(&name);
+    let further = size.amounts().filter(|&(name, amount)| is_further(name) && amount != 0);
+    let further = String::from_iter(further.map(|(name, amount)| format!(", {name}: {amount}")));
+    format!("<memory:{}, vCores:{}{further}>", size.memory_mb(), size.vcores())
 }
 
 /// Where the node whose pages are at `address` shows a container's logs.

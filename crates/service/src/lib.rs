@@ -31,6 +31,7 @@ pub use access::{User, Viewer};
 pub use clients::Change;
 pub use codes::Named;
 pub use details::{ApplicationDetails, LogStatus, MasterAddresses, Usage};
+pub use effects::Holding;
 pub use nodes::{Arrival, HostLists, LabelChange, NodeDetails, Utilization};
 pub use options::{Options, Rolling};
 pub use running::{CrossOrigin, Running, Setting, Timings, WebOptions};

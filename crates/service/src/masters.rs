@@ -13,7 +13,7 @@ use niddy_yarn_protocol::master::{
 
 use crate::application::Master;
 use crate::figures::{clip, count};
-use crate::nodes::next_id;
+use crate::nodes::{NO_LABELS, next_id};
 use crate::view::is_fair;
 use crate::{NodeView, Refusal, Service};
 
@@ -176,9 +176,17 @@ impl Service {
         Ok(reply)
     }
 
-    /// What Hadoop's `RMServerUtils` refuses in a heartbeat, beyond its requests.
-    fn check_heartbeat_of(&self, beat: &MasterHeartbeat) -> Result<(), Refusal> {
-        let attempt = beat.attempt;
+    /// What Hadoop's `RMServerUtils` refuses in a heartbeat, beyond what the core does.
+    fn check_heartbeat_of(&self, beat: &mut MasterHeartbeat) -> Result<(), Refusal> {
+        let (attempt, id) = (beat.attempt, beat.attempt.application());
+        let is_labelled = |ask: &&ResourceRequest| ask.label().is_some_and(|it| !it.is_empty());
+        // The core refuses one that is too large, which comes first.
+        let fits = |ask: &ResourceRequest| {
+            ask.capability().fits_in(&self.core.maximum_allocation(Some(id)))
+        };
+        if !self.has_labels() && beat.requests.iter().filter(is_labelled).any(fits) {
+            return Err(Refusal::Exception(exception::INVALID_LABEL, NO_LABELS.to_owned()));
+        }
         if beat.blacklist_add.iter().any(|name| name == ResourceRequest::ANY) {
             let why = "Cannot add * to the blacklist!".to_owned();
             return Err(Refusal::Exception(exception::INVALID_BLACKLIST, why));
@@ -186,17 +194,16 @@ impl Service {
         let blacklisted = beat.blacklist_add.iter().chain(&beat.blacklist_remove);
         check_places(beat.requests.iter().map(|it| it.resource_name()))?;
         check_places(blacklisted.map(String::as_str))?;
-        let keeps = || {
-            let known = self.applications.get(&attempt.application());
-            known.and_then(|it| it.submission.as_ref()).is_none_or(|it| it.keep_containers)
+        let Some(other) = beat.release.iter().find(|it| it.attempt() != attempt) else {
+            return Ok(());
         };
-        let is_own = |id: &&ContainerId| {
-            id.attempt() == attempt || (id.application() == attempt.application() && keeps())
-        };
-        beat.release.iter().find(|id| !is_own(id)).map_or(Ok(()), |id| {
-            let why = format!("{id} is not a container of {attempt}");
-            Err(Refusal::Exception(exception::INVALID_RELEASE, why))
-        })
+        if self.applications.get(&id).is_none_or(|it| !it.keeps_containers) {
+            let why = format!("{other} is not a container of {attempt}");
+            return Err(Refusal::Exception(exception::INVALID_RELEASE, why));
+        }
+        // Hadoop lets such a master name any container. Here, another application's is left alone.
+        beat.release.retain(|it| it.application() == id);
+        Ok(())
     }
 
     fn serve_master(
@@ -205,6 +212,13 @@ impl Service {
         request: Allocate,
     ) -> Result<Allocation, Refusal> {
         let gone = || refusal(Error::UnknownAttempt(attempt));
+        // As in Hadoop, this much holds even if the call is refused.
+        let application = self.applications.get_mut(&attempt.application()).ok_or_else(gone)?;
+        let progress =
+            if request.progress.is_nan() { 0.0 } else { request.progress.clamp(0.0, 1.0) };
+        if application.submission.is_some() {
+            application.details_mut().progress = progress;
+        }
         if !request.constrained_asks.is_empty() {
             return Err(refusal(Error::Unsupported("placement constraints")));
         }
@@ -213,17 +227,12 @@ impl Service {
         beat.release = request.release.iter().map(wire::ContainerId::read).collect();
         (beat.blacklist_add, beat.blacklist_remove) =
             request.blacklist.map(|it| (it.add, it.remove)).unwrap_or_default();
-        self.check_heartbeat_of(&beat)?;
+        self.check_heartbeat_of(&mut beat)?;
         self.apply(beat).map_err(refusal)?;
         let MasterReply { granted, ended, marked, headroom, .. } =
             self.reply.take().ok_or_else(gone)?;
 
         let application = self.applications.get_mut(&attempt.application()).ok_or_else(gone)?;
-        let progress =
-            if request.progress.is_nan() { 0.0 } else { request.progress.clamp(0.0, 1.0) };
-        if application.submission.is_some() {
-            application.details_mut().progress = progress;
-        }
         if let Some(moved) = request.tracking_url.and_then(url) {
             application.addresses_mut(attempt).tracking_url = Some(moved);
         }
@@ -233,7 +242,10 @@ impl Service {
             std::mem::take(&mut application.unsent_ends),
         );
         let master = application.master.as_mut().ok_or_else(gone)?;
-        let (inherited, next) = (std::mem::take(&mut master.inherited), self.node_updates.next);
+        let (inherited, next) = (
+            std::mem::take(&mut master.inherited),
+            self.node_updates.next.min(master.end_of_node_updates),
+        );
         master.first_node_update = application.next_node_update.replace(next).unwrap_or(next);
         let preemption = self.preemption_message(attempt, &marked);
         self.let_nodes_forget(heard);
@@ -295,8 +307,9 @@ impl Service {
         }
         let diagnostics = clip(request.diagnostics);
         self.apply(Event::MasterFinished { attempt, status, diagnostics }).map_err(out_of_order)?;
-        if let (now, Some(master)) = (self.now, self.master(attempt)) {
-            master.heard_at = Some(now);
+        if let (now, next, Some(master)) = (self.now, self.node_updates.next, self.master(attempt))
+        {
+            (master.heard_at, master.end_of_node_updates) = (Some(now), next);
         }
         if let Some(application) = self.applications.get_mut(&id) {
             application.details_mut().progress = 1.0;

@@ -15,7 +15,7 @@ use crate::nodes::{Labels, Node, NodeUpdates};
 use crate::saving::Saving;
 use crate::stored::{self, Stored};
 use crate::{
-    Counts, HostLists, Launch, Options, Preemption, Refusal, Summary, Ticket, View, Write,
+    Counts, Holding, HostLists, Launch, Options, Preemption, Refusal, Summary, Ticket, View, Write,
 };
 
 /// How often silence, drains and keys are looked at.
@@ -78,6 +78,10 @@ pub enum Output {
     Reply(Ticket, Result<(), Refusal>),
     /// Log that an application has ended.
     Ended(Box<Summary>),
+    /// Log that it has been granted a container.
+    Granted(Box<Holding>),
+    /// Log that it has that container no longer.
+    Released(Box<Holding>),
 }
 
 impl Service {
@@ -133,6 +137,7 @@ impl Service {
             }
         }
         let write = service.take_write();
+        service.summarize_overdue();
         Ok((service, write))
     }
 

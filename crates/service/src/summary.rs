@@ -1,9 +1,12 @@
 //! The line that sums up an application that has ended: Hadoop's `RMAppManager.ApplicationSummary`.
 //! Charge-back tools parse it, so its fields, their order and its escapes are Hadoop's.
 
+use std::collections::BTreeSet;
+
 use niddy_records::{ApplicationId, ApplicationReport};
 
-use crate::{Named, Service};
+use crate::figures::java_resource;
+use crate::{Named, Output, Service};
 
 /// An application that has ended.
 pub struct Summary {
@@ -14,7 +17,24 @@ pub struct Summary {
 }
 
 impl Service {
-    pub(crate) fn summary(&self, id: ApplicationId) -> Option<Summary> {
+    pub(crate) fn summarize(&mut self, id: ApplicationId) {
+        self.outputs.extend(self.summary(id).map(|it| Output::Ended(Box::new(it))));
+        if let Some(application) = self.applications.get_mut(&id) {
+            application.details_mut().awaits_summary = false;
+            self.saving.applications.insert(id);
+        }
+    }
+
+    /// For the applications whose outcome the last run saved, and whose end it did not see.
+    pub(crate) fn summarize_overdue(&mut self) {
+        let overdue = self
+            .applications
+            .values()
+            .filter(|it| it.ended_at.is_some() && it.details.awaits_summary);
+        BTreeSet::from_iter(overdue.map(|it| it.id)).into_iter().for_each(|id| self.summarize(id));
+    }
+
+    fn summary(&self, id: ApplicationId) -> Option<Summary> {
         let (report, details) = (self.core.application(id)?, &self.applications.get(&id)?.details);
         let attempt = report.attempt.and_then(|id| self.core.attempt(id));
         let url = attempt.as_ref().map(|it| self.reporter().attempt(details, it).tracking_url);
@@ -42,10 +62,7 @@ impl Service {
             ("preemptedVcoreSeconds", &lost.1),
             ("preemptedAMContainers", &details.preempted_masters),
             ("preemptedNonAMContainers", &details.preempted_tasks),
-            (
-                "preemptedResources",
-                &format!("<memory:{}, vCores:{}>", preempted.memory_mb(), preempted.vcores()),
-            ),
+            ("preemptedResources", &java_resource(preempted)),
             ("applicationType", &details.kind),
             ("resourceSeconds", &seconds(used)),
             ("preemptedResourceSeconds", &seconds(lost)),

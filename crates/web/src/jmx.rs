@@ -3,6 +3,7 @@
 
 use niddy_records::{NodeState, QueueReport};
 use niddy_service::Named;
+use niddy_yarn_protocol::client::QueueStatistics;
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
@@ -67,6 +68,7 @@ impl Pattern {
 
 fn beans<'a>(moment: &'a Moment) -> impl Iterator<Item = Bean<'a>> {
     let (running, loads) = (&moment.web.running, moment.loads());
+    let mut statistics = moment.view.statistics();
     let general: [Bean; 2] = [
         ("ClusterMetrics".to_owned(), Box::new(|| cluster(moment))),
         ("RMNMInfo".to_owned(), Box::new(|| live_nodes(moment))),
@@ -86,9 +88,10 @@ fn beans<'a>(moment: &'a Moment) -> impl Iterator<Item = Bean<'a>> {
     let queues = moment.view.queues.iter().map(move |report| -> Bean {
         let parts = (0..).zip(report.path.split('.')).map(|(depth, it)| format!(",q{depth}={it}"));
         let load = loads.get(&*report.path).copied().unwrap_or_default();
+        let counts = statistics.remove(&*report.path).unwrap_or_default();
         (
             format!("QueueMetrics{}", String::from_iter(parts)),
-            Box::new(move || queue(moment, report, load)),
+            Box::new(move || queue(moment, report, load, &counts)),
         )
     });
     general.into_iter().chain(ports).chain(queues)
@@ -135,7 +138,7 @@ fn live_nodes(moment: &Moment) -> Value {
     json!({"LiveNodeManagers": nodes.to_string()})
 }
 
-fn queue(moment: &Moment, report: &QueueReport, load: Load) -> Value {
+fn queue(moment: &Moment, report: &QueueReport, load: Load, counts: &QueueStatistics) -> Value {
     let (allocated, available) = moment.allocated_and_available(report);
     let mut attributes = json!({
         "tag.Queue": report.path,
@@ -144,10 +147,10 @@ fn queue(moment: &Moment, report: &QueueReport, load: Load) -> Value {
         "AppsCompleted": load.counts.finished,
         "AppsFailed": load.counts.failed,
         "AppsKilled": load.counts.killed,
-        "AppsPending": load.pending,
-        "AppsRunning": load.running + load.accepted - load.pending,
-        "AllocatedContainers": load.containers,
-        "PendingContainers": load.pending_containers,
+        "AppsPending": counts.pending,
+        "AppsRunning": counts.running,
+        "AllocatedContainers": counts.containers,
+        "PendingContainers": counts.pending_containers,
         "ReservedContainers": load.reservations,
         "AggregateContainersAllocated": load.counts.containers_granted,
         "AggregateContainersPreempted": load.counts.containers_preempted,

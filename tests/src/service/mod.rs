@@ -167,7 +167,7 @@ impl ServiceStory {
                     self.unsaved.up_to = up_to;
                     self.set_disk(self.disk);
                 }
-                Output::Ended(_) => {}
+                Output::Ended(_) | Output::Granted(_) | Output::Released(_) => {}
                 Output::Launch(launch) => self.launches.push(*launch),
                 Output::Reply(ticket, result) => {
                     let (who, what) = self.callers.remove(&ticket).expect("it is answered once");

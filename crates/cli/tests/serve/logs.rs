@@ -8,7 +8,7 @@ use niddy_yarn_protocol::common::Empty;
 
 use crate::peers::{Worker, administer, ann, job};
 use crate::site::Site;
-use crate::{assert_has, refusal};
+use crate::{assert_has, eventually, refusal};
 
 #[tokio::test]
 async fn the_audit_log_has_who_did_what_from_where_and_with_which_result() {
@@ -36,11 +36,13 @@ async fn the_audit_log_has_who_did_what_from_where_and_with_which_result() {
     });
     let expected = "\
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Submit Application Request | TARGET=ClientRMService | RESULT=SUCCESS | APPID=application_T_0001 | QUEUENAME=a
+INFO USER=ann | OPERATION=AM Allocated Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Register App Master | TARGET=ApplicationMasterService | RESULT=SUCCESS | APPID=application_T_0001 | APPATTEMPTID=appattempt_T_0001_000001
 WARN USER=bo | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=ClientRMService | RESULT=FAILURE | APPID=application_T_0001
 WARN USER=ann | IP=127.0.0.1 | OPERATION=Move Application Request | TARGET=ClientRMService | RESULT=FAILURE | APPID=application_T_0001 | QUEUENAME=b\\tRESULT=SUCCESS\\nUSER=boss
 WARN USER=ann | IP=127.0.0.1 | OPERATION=refreshQueues | TARGET=AdminService | RESULT=FAILURE
 WARN USER=cy | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=RMWebService | RESULT=FAILURE
+INFO USER=ann | OPERATION=AM Released Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
 INFO USER=ann | OPERATION=Application Finished - Killed | TARGET=RMAppManager | RESULT=SUCCESS | APPID=application_T_0001
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=ClientRMService | RESULT=SUCCESS | APPID=application_T_0001
 ";
@@ -82,4 +84,22 @@ async fn the_summary_log_has_one_line_for_each_application_and_can_be_replayed()
     let result: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     let replayed = &result["applications"][0];
     assert_eq!([&replayed["id"], &replayed["state"]], [&running.id.to_string(), "finished"]);
+}
+
+#[tokio::test]
+async fn an_application_whose_master_unregistered_before_a_restart_is_summed_up_once() {
+    let site = Site::new();
+    let (process, server) = site.start();
+    let mut running = Worker::join(server).await.run(server, job("a")).await;
+    eventually("the outcome", async || running.master.finish().await.unwrap().then_some(())).await;
+    drop(process);
+    assert_eq!(site.await_log("rm-appsummary.log", "").await, "");
+
+    let (process, _) = site.start();
+    let line = site.await_log("rm-appsummary.log", "appId=").await;
+    assert_has(&line, &format!("appId={},", running.id));
+    assert_has(&line, ",finalStatus=SUCCEEDED,");
+    process.stop().await;
+    site.start().0.stop().await;
+    assert_eq!(site.await_log("rm-appsummary.log", "").await, line);
 }

@@ -135,6 +135,7 @@ async fn a_waiting_application_has_its_reason_its_setting_and_a_remedy() {
     assert_eq!(answer["holders"][0]["id"], running.to_string());
     assert_eq!(web.rest(&format!("apps/{running}/wait")).await["reason"], json!(null));
     assert_has(&web.rest(&format!("apps/{id}")).await["app"]["diagnostics"], KEY);
+    assert_has(&web.rest("apps").await["apps"]["app"][1]["diagnostics"], KEY);
     let page = web.get(&format!("/cluster/app/{id}")).await.body;
     assert_has(&page, "It waits because in root.a, the user's masters have used up their share.");
     assert_has(&page, "<h1>&lt;i&gt;large</h1>");

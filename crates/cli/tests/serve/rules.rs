@@ -19,6 +19,8 @@ fn a_question_put_to_the_server_is_answered_under_its_rules() {
         serde_json::from_slice::<Value>(&output.stdout).unwrap()["rules"].clone()
     };
     assert_eq!(played(Site::new(), &["."]), "mended");
+    // With no folder the queues come from the server's replies, although it has no node.
+    assert_eq!(played(Site::new(), &[]), "mended");
     assert_eq!(played(Site::new(), &[".", "--set=niddy.rules=hadoop"]), "hadoop");
     assert_eq!(played(Site::new().with("niddy.rules", "global"), &["."]), "global");
 }

@@ -73,7 +73,7 @@ async fn labels_change_over_rest_and_count_in_what_masters_and_autoscalers_are_t
         .with("yarn.scheduler.capacity.root.b.default-node-label-expression", "gpu");
     let (process, server) = site.start();
     let (web, gpu) = (process.web(), json!({"nodeLabelInfo": [{"name": "gpu"}, {"name": "old"}]}));
-    assert_eq!(post(web, "add-node-labels", gpu.clone()).await.0, 403);
+    assert_eq!(post(web, "add-node-labels", gpu.clone()).await.0, 401);
     assert_eq!(post(web, "add-node-labels?user.name=boss", gpu).await.0, 200);
     assert_eq!(post(web, "remove-node-labels?user.name=boss&labels=old", json!({})).await.0, 200);
     let one = json!({"nodeToLabels": [{"nodeId": "g.invalid:1", "labels": ["gpu"]}]});

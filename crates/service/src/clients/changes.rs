@@ -39,7 +39,11 @@ impl Service {
 
     fn make(&mut self, user: &User, id: ApplicationId, change: Change) -> Result<(), Refusal> {
         let (name, application) = (&user.name, self.applications.get(&id));
-        let has_ended = application.ok_or(Refusal::Unknown(id))?.submission.is_none();
+        let unknown = || match change {
+            Change::Signal(container, _) => no_container(container),
+            _ => Refusal::Unknown(id),
+        };
+        let has_ended = application.ok_or_else(unknown)?.submission.is_none();
         if !self.may_modify(user, id) {
             let why = format!("User {name} cannot perform operation MODIFY_APP on {id}");
             return Err(Refusal::Forbidden(why));
@@ -70,10 +74,13 @@ impl Service {
                 return Err("Expire time is less than current time".to_owned().into());
             }
             Change::Expiry(at) => Event::SetExpiry { application: id, at },
-            Change::FailAttempt(attempt) => Event::MasterLost {
-                attempt,
-                diagnostics: format!("Attempt failed by user {name}."),
-            },
+            Change::FailAttempt(attempt) => {
+                self.master(attempt).into_iter().for_each(|it| it.is_failed_by_user = true);
+                Event::MasterLost {
+                    attempt,
+                    diagnostics: format!("Attempt failed by user {name}."),
+                }
+            }
             Change::Signal(container, command) => return self.signal(container, command),
         };
         match self.apply(event) {
@@ -86,11 +93,12 @@ impl Service {
     /// A move must be no way round the ACL of the queue that it leads to.
     fn check_move(&self, user: &User, queue: &str) -> Result<(), Refusal> {
         let queues = self.core.queues();
-        let Some(target) = find_queue(&self.config, &queues, queue) else { return Ok(()) };
-        match user.passes(|name, groups| self.core.may_submit(&target.path, name, groups)) {
+        // While ACLs are on, nobody may submit to a queue that is not there.
+        let path = find_queue(&self.config, &queues, queue).map_or(queue, |it| &it.path);
+        match user.passes(|name, groups| self.core.may_submit(path, name, groups)) {
             true => Ok(()),
             false => Err(Refusal::Forbidden(format!(
-                "User {} cannot submit applications to target queue {queue}",
+                "User {} cannot submit applications to target queue {queue}, or it does not exist",
                 user.name
             ))),
         }
@@ -102,8 +110,12 @@ impl Service {
         let node = held.and_then(|it| self.nodes.get_mut(&it.container.node));
         // A node could not decode a heartbeat's reply with another command in it.
         let node = node.filter(|_| (1..=3).contains(&command));
-        let node = node.ok_or_else(|| Refusal::Invalid(format!("{id} cannot be signalled")))?;
+        let node = node.ok_or_else(|| no_container(id))?;
         node.orders.signals.push(Signal { container: id.into(), command });
         Ok(())
     }
+}
+
+fn no_container(id: ContainerId) -> Refusal {
+    Refusal::Invalid(format!("{id} cannot be signalled"))
 }

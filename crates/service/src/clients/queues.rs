@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use niddy_records::{ApplicationState, QueuePath, QueueReport, QueueState};
+use niddy_records::{QueuePath, QueueReport, QueueState};
 use niddy_rm_core::Config;
 use niddy_yarn_protocol::client::{
     ApplicationFilter, OfQueue, Queue, QueueRights, QueueStatistics, Rights, application_state,
@@ -81,8 +81,8 @@ impl View {
         Some(queue)
     }
 
-    /// The figures of each queue that come from its applications.
-    fn statistics(&self) -> HashMap<&str, QueueStatistics> {
+    /// The counts of Hadoop's `QueueMetrics` for each queue. Those of containers leave out labels.
+    pub fn statistics(&self) -> HashMap<&str, QueueStatistics> {
         let mut all = HashMap::<_, QueueStatistics>::new();
         for (leaf, counts) in &self.counts {
             for path in lineage(leaf) {
@@ -94,16 +94,22 @@ impl View {
             }
         }
         let mut active = BTreeSet::new();
-        for report in self.applications.iter().filter(|report| !report.state.has_ended()) {
-            let is_running = report.containers > 0 || report.state == ApplicationState::Running;
+        for report in
+            self.applications.iter().filter(|it| !it.state.has_ended() || it.containers > 0)
+        {
+            let (details, asks) = (self.details(report.id), self.requests(report.id).iter());
+            let labelled = asks.filter(|ask| ask.label().is_some_and(|it| !it.is_empty()));
+            let pending = signed(report.pending_containers)
+                - labelled.map(|ask| i64::from(ask.count())).sum::<i64>();
             let is_new_user =
                 !report.pending.is_zero() && active.insert((&report.queue, &report.user));
             for path in lineage(&report.queue) {
                 let sums = all.entry(path).or_default();
-                *(if is_running { &mut sums.running } else { &mut sums.pending }) += 1;
+                *(if details.attempt_has_run { &mut sums.running } else { &mut sums.pending }) += 1;
                 sums.active_users += i64::from(is_new_user);
-                sums.containers += signed(report.containers);
-                sums.pending_containers += signed(report.pending_containers);
+                sums.containers +=
+                    signed(report.containers.saturating_sub(details.labelled_containers));
+                sums.pending_containers += pending;
                 sums.reserved_containers += signed(report.reservations);
             }
         }

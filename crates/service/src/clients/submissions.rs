@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use niddy_records::{ApplicationId, ResourceRequest};
-use niddy_rm_core::{Rules, Submission};
+use niddy_rm_core::Submission;
 use niddy_yarn_protocol::Message;
 use niddy_yarn_protocol::client::{self, NewApplication};
 use niddy_yarn_protocol::common::access;
 
 use crate::application::Application;
 use crate::masters::{check_places, exception_class};
+use crate::nodes::NO_LABELS;
 use crate::saving::Waiter;
 use crate::tokens::open_context;
-use crate::view::is_fair;
 use crate::{ApplicationDetails, LogStatus, Refusal, Service, Ticket, User};
 
 /// `ClientRMService.submitApplication` cuts a longer type short.
@@ -105,18 +105,14 @@ impl Service {
                 .master_requests
                 .iter()
                 .all(|ask| ask.label.as_deref().is_none_or(str::is_empty));
+        let of_master = request.master_requests.iter().filter_map(|ask| ask.label.as_deref());
+        let mut labels = of_master.chain(request.label.as_deref()).map(str::trim);
         match request.label.as_deref().map(str::trim) {
             Some(label) if !is_masters && !label.is_empty() && !is_known(label) => Err(format!(
                 "the cluster has no label {:?}",
                 label.chars().take(255).collect::<String>()
             )),
-            Some(label)
-                if !label.is_empty()
-                    && is_fair(&self.config)
-                    && self.config.rules() != Rules::Global =>
-            {
-                Err("the Fair Scheduler's queues may use no label".to_owned())
-            }
+            _ if !self.has_labels() && labels.any(|it| !it.is_empty()) => Err(NO_LABELS.to_owned()),
             _ => Ok(()),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use niddy_records::{NodeId, QueuePath};
-use niddy_rm_core::{Config, Event};
+use niddy_rm_core::{Config, Event, Rules};
 use niddy_yarn_protocol::admin::{AddLabels, Relabel};
 use niddy_yarn_protocol::client::{self, LabelNodes, LabelsByNode, NodesByLabel};
 use niddy_yarn_protocol::common::{Label, NodeLabels};
@@ -12,9 +12,11 @@ use niddy_yarn_protocol::tracker;
 use serde::{Deserialize, Serialize};
 
 use crate::saving::Waiter;
+use crate::view::is_fair;
 use crate::{Options, Refusal, Service, Ticket, View, stored};
 
 const LONGEST_LABEL: usize = 255;
+pub(crate) const NO_LABELS: &str = "the Fair Scheduler's queues may use no label";
 
 /// What an administrator does to the labels.
 pub enum LabelChange {
@@ -55,6 +57,11 @@ impl Labels {
 }
 
 impl Service {
+    /// Whether the scheduler tells labelled nodes from others.
+    pub(crate) fn has_labels(&self) -> bool {
+        !is_fair(&self.config) || self.config.rules() == Rules::Global
+    }
+
     /// The label that an administrator gave a node.
     pub(crate) fn given_label(&self, node: &NodeId) -> &str {
         if self.config.settings().labels_enabled() { self.labels.of(node) } else { "" }

@@ -55,13 +55,24 @@ impl Service {
             ..NodeDetails::new(state, address)
         };
         let mut node = Node { drain, ..Node::new(details, host_address, self.now) };
+        node.orders
+            .ended_applications
+            .extend(earlier.iter().flat_map(|it| it.orders.ended_applications.clone()));
         let is_healthy = request.status.as_mut().is_none_or(|status| node.note(status));
-        self.join(&id, node, request.containers)?;
+        let is_empty = request.containers.is_empty() && request.applications.is_empty();
+        self.join(&id, node, request.containers, is_empty)?;
         for application in &request.applications {
             self.seen_on(application.read(), &id);
         }
         tracing::info!(node = %id, "Node registered");
         self.set_health(&id, is_healthy);
+        if is_empty && drain.is_some() {
+            self.set_node_state(
+                &id,
+                NodeState::Decommissioned,
+                "it restarted with nothing to drain",
+            );
+        }
         Ok(Registered {
             container_key: Some(self.container_keys.current.clone()),
             node_key: Some(self.node_keys.current.clone()),
@@ -80,7 +91,13 @@ impl Service {
         id: &NodeId,
         mut node: Node,
         held: Vec<HeldContainer>,
+        is_empty: bool,
     ) -> Result<(), String> {
+        // It has restarted and lost all, also what it had been given and had yet to report
+        // (`RMNodeImpl.ReconnectNodeTransition`).
+        if is_empty && node.drain.is_none() && self.nodes.get(id).is_some_and(Node::is_usable) {
+            self.tell(Event::NodeLost(id.clone()));
+        }
         let mut joining = registration(id, &node.details);
         for one in held {
             let has_ended = one.state == container_state::COMPLETE;

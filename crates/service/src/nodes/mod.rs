@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 pub use self::details::{NodeDetails, Utilization};
 pub(crate) use self::heartbeats::next_id;
 pub use self::labels::LabelChange;
-pub(crate) use self::labels::Labels;
+pub(crate) use self::labels::{Labels, NO_LABELS};
 pub use self::lists::HostLists;
 pub use self::membership::Arrival;
 pub(crate) use self::updates::NodeUpdates;

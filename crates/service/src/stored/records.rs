@@ -45,6 +45,12 @@ pub(super) struct StoredDetails {
     /// Format 1 did not count them.
     #[serde(default)]
     containers_granted: u64,
+    #[serde(skip)]
+    attempt_has_run: bool,
+    #[serde(skip)]
+    labelled_containers: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    awaits_summary: bool,
     usage: Usage,
     preempted_usage: Usage,
     preempted: Resource,

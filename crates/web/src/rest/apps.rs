@@ -21,9 +21,10 @@ const OPTIONAL: [&str; 5] = [
     "AMNODELABELEXPRESSION",
 ];
 
-/// What RPC too tells anybody.
-const OPEN_TO_ALL: &str = "id user name queue state finalStatus trackingUI clusterId applicationType \
-    applicationTags priority startedTime launchTime finishedTime elapsedTime unmanagedApplication";
+/// What anybody is told.
+const OPEN_TO_ALL: &str = "id user name queue state finalStatus progress trackingUI clusterId applicationType \
+    applicationTags priority startedTime launchTime finishedTime elapsedTime unmanagedApplication \
+    appNodeLabelExpression amNodeLabelExpression";
 
 /// What a report has.
 pub(super) struct Parts<'a> {
@@ -120,7 +121,7 @@ fn report<'a>(
         let asked = requests.first().filter(|_| !details.unmanaged);
         let master = granted.map(|it| &it.resource).or(asked.map(ResourceRequest::capability));
         let mut users = queue.iter().flat_map(|it| &it.terms).flat_map(|it| &it.users);
-        let size = |size: Option<&Resource>| Size(moment, size.cloned().unwrap_or_default());
+        let size = |size: Option<&Resource>| moment.size(size.unwrap_or(&Resource::ZERO));
         Usage {
             partition_name: details.label.as_deref().unwrap_or_default(),
             used: moment.size(&app.used),
@@ -148,7 +149,7 @@ fn withheld(mut report: Value) -> Value {
         fields.retain(|name, value| is_open(name) || value.is_number());
         fields.iter_mut().filter(|(name, _)| !is_open(name)).for_each(|(_, it)| *it = 0.into());
     }
-    merged(report, json!({"diagnostics": ""}))
+    merged(report, json!({"diagnostics": "", "masterNodeId": ""}))
 }
 
 fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {

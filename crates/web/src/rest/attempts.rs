@@ -54,9 +54,9 @@ pub(super) fn containers(
     app: &ApplicationReport,
     attempt: &str,
 ) -> Result<Value, Failure> {
-    let is_over = find(moment, app, attempt)?.ended_at.is_some();
-    let held = if is_over { Vec::new() } else { held(moment, app)? };
-    Ok(short_list("container", held.iter().map(|it| describe(moment, app, it))))
+    // As in Hadoop, any of an application's attempts stands for the latest.
+    find(moment, app, attempt)?;
+    Ok(short_list("container", held(moment, app)?.iter().map(|it| describe(moment, app, it))))
 }
 
 pub(super) fn container(

@@ -152,8 +152,8 @@ impl Queue<'_> {
         let fields = json!({
             "partitionName": label,
             "maxAMLimitPercentage": percent(report.max_master_share.unwrap_or(0.0)),
-            "configuredMinResource": moment.size(&least),
-            "configuredMaxResource": moment.size(&most),
+            "configuredMinResource": moment.configured_size(&least),
+            "configuredMaxResource": moment.configured_size(&most),
             "effectiveMinResource": moment.size(&report.guaranteed),
             "effectiveMaxResource": moment.size(&report.maximum),
         });

@@ -1,8 +1,9 @@
 //! The changes that REST allows: to an application, to the labels, and a submission.
 
 use hyper::{Method, StatusCode, header};
+use niddy_records::ApplicationState;
 use niddy_service::figures::read_java_timestamp;
-use niddy_service::{Change, LabelChange, User};
+use niddy_service::{Change, LabelChange, Refusal, User};
 use niddy_yarn_protocol::admin::{AddLabels, Relabel};
 use niddy_yarn_protocol::common::{Label, NodeId, NodeLabels};
 use serde_json::{Value, json};
@@ -48,7 +49,8 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
             Ok(http::document(request, StatusCode::OK, Some("NewApplication"), &new))
         }
         ["apps"] => {
-            let (id, submission) = submission::read(&body)?;
+            let (id, submission) =
+                submission::read(&body, moment.view.config.settings().maximum_allocation())?;
             running.submit(&user, submission)?;
             let host = request.header(header::HOST).unwrap_or_default();
             let mut reply = http::redirect(&format!("http://{host}/ws/v1/cluster/apps/{id}"))?;
@@ -56,18 +58,28 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
             Ok(reply)
         }
         ["apps", id, part] => {
-            running.change(
-                &user,
-                http::parse(id, "application id")?,
-                to_application(part, &body)?,
-            )?;
+            let (change, app) = (to_application(part, &body)?, moment.application(id)?);
+            // As in Hadoop, asking for what is so already takes no right.
+            let is_so = match &change {
+                Change::Kill(_) => app.state == ApplicationState::Killed,
+                Change::Move(queue) => *queue == app.queue,
+                Change::Priority(priority) => *priority == app.priority,
+                _ => false,
+            };
+            if !is_so {
+                running.change(&user, app.id, change)?;
+            }
             let part: &[&str] =
                 if *part == "timeout" { &["timeouts", "LIFETIME"] } else { &[part] };
             super::of_application(moment, request, &moment.application(id)?, part)
         }
         _ => {
-            running.change_labels(&user, to_labels(request, route, &body)?)?;
-            Ok(http::reply(StatusCode::OK, http::TEXT, ""))
+            match running.change_labels(&user, to_labels(request, route, &body)?) {
+                Ok(()) => Ok(http::reply(StatusCode::OK, http::TEXT, "")),
+                // On these routes Hadoop has 401 for a caller who is no administrator.
+                Err(Refusal::Forbidden(why)) => Err(Failure::new(StatusCode::UNAUTHORIZED, why)),
+                Err(other) => Err(other.into()),
+            }
         }
     }
 }

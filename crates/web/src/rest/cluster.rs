@@ -28,6 +28,7 @@ pub(super) fn info(moment: &Moment) -> Value {
 
 pub(super) fn metrics(moment: &Moment) -> Value {
     let load = moment.loads().get("root").copied().unwrap_or_default();
+    let counts = moment.view.statistics().remove("root").unwrap_or_default();
     let (root, [total, used]) =
         (moment.queue("root").cloned().unwrap_or_default(), moment.total_and_used());
     let nodes = |status| moment.view.nodes_that_are(status);
@@ -39,8 +40,8 @@ pub(super) fn metrics(moment: &Moment) -> Value {
         "appsCompleted": load.counts.finished,
         "appsFailed": load.counts.failed,
         "appsKilled": load.counts.killed,
-        "appsPending": load.pending,
-        "appsRunning": load.running + load.accepted - load.pending,
+        "appsPending": counts.pending,
+        "appsRunning": counts.running,
         "totalMB": counted.memory_mb(),
         "allocatedMB": allocated.memory_mb(),
         "availableMB": available.memory_mb(),
@@ -55,9 +56,9 @@ pub(super) fn metrics(moment: &Moment) -> Value {
         "pendingVirtualCores": root.pending.vcores(),
         "utilizedVirtualCores": busy_vcores,
         "utilizedVirtualCoresPercent": 100 * busy_vcores / counted.vcores().max(1),
-        "containersAllocated": load.containers,
+        "containersAllocated": counts.containers,
         "containersReserved": load.reservations,
-        "containersPending": load.pending_containers,
+        "containersPending": counts.pending_containers,
         "totalNodes": moment.view.node_details.len(),
         "activeNodes": nodes(NodeState::Running),
         "unhealthyNodes": nodes(NodeState::Unhealthy),

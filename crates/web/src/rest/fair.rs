@@ -49,7 +49,7 @@ fn describe(moment: &Moment, queue: &QueueReport, load: Load, cluster: &Resource
         "schedulingPolicy": if queue.order == "fair" { queue.order.clone() } else { queue.order.to_uppercase() },
         "preemptable": queue.preemptable,
         "maxApps": queue.max_running_applications.unwrap_or(UNLIMITED),
-        "minResources": or_none(&queue.minimum),
+        "minResources": moment.configured_size(queue.minimum.as_ref().unwrap_or(&Resource::ZERO)),
         "maxResources": moment.size(&queue.maximum),
         "usedResources": moment.size(&queue.used),
         "amUsedResources": moment.size(&queue.masters_used),

@@ -15,7 +15,11 @@ pub(super) const UNLIMITED: u32 = i32::MAX as u32;
 
 /// A resource with an entry for each type. It is most of a long list, so it is written without
 /// being built first.
-pub(super) struct Size<'a>(pub(super) &'a Moment<'a>, pub(super) Resource);
+pub(super) struct Size<'a> {
+    moment: &'a Moment<'a>,
+    size: Resource,
+    has_bounds: bool,
+}
 
 #[derive(serde::Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,16 +40,19 @@ struct Amounts<'a> {
 
 impl Serialize for Size<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(moment, size) = self;
-        let further = moment.view.config.settings().resource_types().iter();
+        let Self { moment, size, has_bounds } = self;
+        let settings = moment.view.config.settings();
+        let bound =
+            |size: &Resource, name| Some(size.get(name)).filter(|&it| *has_bounds && it > 0);
+        let further = settings.resource_types().iter();
         let types = [(Resource::MEMORY, "Mi"), (Resource::VCORES, "")].into_iter();
         let amount = |(name, units)| Amount {
             name,
             value: size.get(name),
             units,
             resource_type: "COUNTABLE",
-            minimum_allocation: 0,
-            maximum_allocation: i64::MAX,
+            minimum_allocation: bound(settings.minimum_allocation(), name).unwrap_or(0),
+            maximum_allocation: bound(settings.maximum_allocation(), name).unwrap_or(i64::MAX),
         };
         let amounts = types.chain(further.map(|it| (it.name(), it.unit().symbol()))).map(amount);
         let mut map = serializer.serialize_map(Some(3))?;
@@ -61,7 +68,12 @@ impl Serialize for Size<'_> {
 
 impl Moment<'_> {
     pub(super) fn size(&self, resource: &Resource) -> Size<'_> {
-        Size(self, resource.clone())
+        Size { moment: self, size: resource.clone(), has_bounds: false }
+    }
+
+    /// A queue's configured size. Only these have the smallest and largest container in Hadoop's replies.
+    pub(super) fn configured_size(&self, resource: &Resource) -> Size<'_> {
+        Size { has_bounds: true, ..self.size(resource) }
     }
 }
 

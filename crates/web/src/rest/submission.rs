@@ -18,13 +18,22 @@ use serde_json::Value;
 use super::shapes::items;
 use crate::http::{Failure, parse};
 
-pub(super) fn read(body: &Value) -> Result<(ApplicationId, Submission), Failure> {
+/// `largest` is the largest container.
+pub(super) fn read(
+    body: &Value,
+    largest: &niddy_records::Resource,
+) -> Result<(ApplicationId, Submission), Failure> {
     let (id, usual) = (required::<ApplicationId>(body, "application-id")?, Submission::default());
     let size = Resource {
         memory_mb: field(&body["resource"], "memory")?.unwrap_or(0),
         vcores: field(&body["resource"], "vCores")?.unwrap_or(0),
         amounts: Vec::new(),
     };
+    if size.memory_mb > largest.memory_mb() || i64::from(size.vcores) > largest.vcores() {
+        return Err(Failure::bad(format!(
+            "resource is more than the maximum allocation, <{largest}>"
+        )));
+    }
     let master = wire::ResourceRequest {
         place: ResourceRequest::ANY.to_owned(),
         size,
@@ -37,7 +46,7 @@ pub(super) fn read(body: &Value) -> Result<(ApplicationId, Submission), Failure>
         id: Some(id.into()),
         name: field(body, "application-name")?.unwrap_or_default(),
         queue: field(body, "queue")?.unwrap_or(usual.queue),
-        priority: field(body, "priority")?.map(|value| Priority { value }),
+        priority: Some(Priority { value: field(body, "priority")?.unwrap_or(-1) }),
         launch_context: launch_context(&body["am-container-spec"])?,
         unmanaged: field(body, "unmanaged-AM")?.unwrap_or(false),
         max_attempts: field(body, "max-app-attempts")?.unwrap_or(0),
@@ -48,7 +57,7 @@ pub(super) fn read(body: &Value) -> Result<(ApplicationId, Submission), Failure>
         failure_window_ms: field(body, "attempt-failures-validity-interval")?.unwrap_or(-1),
         log_aggregation: logs,
         reservation: field(body, "reservation-id")?.map(String::into_bytes),
-        label: field(body, "app-node-label-expression")?,
+        label: Some(field(body, "app-node-label-expression")?.unwrap_or_default()),
         master_requests: vec![master],
         ..usual
     };
