@@ -31,10 +31,10 @@ pub fn table_under(heading_cells: Markup, rows: Markup) -> Markup {
     }
 }
 
-/// A name such as `root.etl.nightly`, which may break after each dot or underscore.
+/// A name such as `root.etl.nightly`, which may break after each dot.
 pub fn breakable(name: &str) -> Markup {
     html! {
-        @for (index, piece) in name.split_inclusive(['.', '_']).enumerate() {
+        @for (index, piece) in name.split_inclusive('.').enumerate() {
             @if index > 0 { wbr; }
             (piece)
         }

@@ -61,7 +61,7 @@ impl Browser {
     }
 
     pub(crate) fn value(&mut self, expression: &str) -> Result<Value> {
-        let parameters = json!({"expression": expression, "returnByValue": true});
+        let parameters = json!({"expression": expression, "returnByValue": true, "awaitPromise": true, "userGesture": true});
         Ok(self.call("Runtime.evaluate", parameters)?["result"]["value"].take())
     }
 
@@ -70,6 +70,40 @@ impl Browser {
         eventually(expression, || {
             Ok(Some(self.value(expression)?).filter(|it| !it.is_null() && *it != false))
         })
+    }
+
+    /// Waits until the page shows `words`.
+    pub(crate) fn await_text(&mut self, words: &str) -> Result<()> {
+        self.await_value(&format!(
+            "document.readyState == 'complete' && document.body.innerText.includes({words:?})"
+        ))
+        .map(drop)
+    }
+
+    /// Fails unless an expression is true.
+    pub(crate) fn assert(&mut self, expression: &str) -> Result<()> {
+        let (value, page) =
+            (self.value(expression)?, self.value("location.href + document.body.innerText")?);
+        ensure!(value == true, "{expression} is {value} at {:.2000}", page.to_string());
+        Ok(())
+    }
+
+    /// Clicks the first link, button or summary with this text.
+    pub(crate) fn click(&mut self, words: &str) -> Result<()> {
+        let all = "[...document.querySelectorAll('a, button:enabled, summary')]";
+        self.assert(&format!("{{ const found = {all}.find(it => it.textContent == {words:?}); found && setTimeout(() => found.click()) > 0 }}"))
+    }
+
+    /// Gives the field with this name a value.
+    pub(crate) fn fill(&mut self, name: &str, value: &str) -> Result<()> {
+        let field = format!("document.getElementsByName({name:?})[0]");
+        self.assert(&format!("{field}.value = {value:?}; {field}.value == {value:?}"))
+    }
+
+    pub(crate) fn resize(&mut self, width: u32) -> Result<()> {
+        let screen =
+            json!({"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen).map(drop)
     }
 
     pub(crate) fn press(&mut self, key: &str, code: u8) -> Result<()> {

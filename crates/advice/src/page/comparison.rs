@@ -120,12 +120,12 @@ fn differences(kind: &str, all: &[Difference]) -> Markup {
                         Ordering::Equal => {},
                     }
                 }
-                (counts(before.applications, after.applications))
+                (times(difference, before.wait_p95_ms, after.wait_p95_ms))
+                (times(difference, before.runtime_p95_ms, after.runtime_p95_ms))
                 (setbacks(before.rejected + before.unfinished, after.rejected + after.unfinished))
                 (times(difference, before.wait_p50_ms, after.wait_p50_ms))
-                (times(difference, before.wait_p95_ms, after.wait_p95_ms))
                 (times(difference, before.runtime_p50_ms, after.runtime_p50_ms))
-                (times(difference, before.runtime_p95_ms, after.runtime_p95_ms))
+                (counts(before.applications, after.applications))
                 (setbacks(before.containers_preempted, after.containers_preempted))
                 td { (after.commonest_reason.map_or("–", |reason| reason.code())) }
             }
@@ -134,12 +134,7 @@ fn differences(kind: &str, all: &[Difference]) -> Markup {
     let headings = [
         kind,
         "outcome",
-        "#jobs",
-        "#not done",
-        "#wait p50",
-        "#wait p95",
-        "#run p50",
-        "#run p95",
+"#wait p95", "#run p95", "#not done", "#wait p50", "#run p50", "#jobs",
         "#preempted",
         "commonest reason after",
     ];

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 
 use niddy_advice::{Comparison, Difference, Loss, describe_loop};
 use niddy_records::Millis;
+use niddy_simulator::Ending;
 
 use crate::arguments::Compare;
 use crate::table::Column::{Figure, Text};
@@ -26,7 +27,9 @@ pub(super) fn write(
     write_warnings(out, &before.warnings)?;
     for (name, side) in [("Before:", before), ("After:", after)] {
         let (nodes, rules) = (count(side.nodes as u64, "node"), side.report.rules);
-        writeln!(out, "{name:<8}{} on {nodes}, under the {rules} rules", side.scheduler)?;
+        let cut = (side.report.ending == Ending::TimeLimit).then(|| format!(", stopped at {}", time(Some(side.report.end_ms))));
+        let (scheduler, cut) = (&side.scheduler, cut.unwrap_or_default());
+        writeln!(out, "{name:<8}{scheduler} on {nodes}, under the {rules} rules{cut}")?;
         side.files.iter().try_for_each(|file| writeln!(out, "{:<8}{}", "", printable(file)))?;
     }
     write_losses(out, "Newly rejected", &comparison.newly_rejected)?;

@@ -147,9 +147,9 @@ fn question(token: &str, Confirmation { user, app, action, .. }: &Confirmation) 
     };
     let is_kill = matches!(action, Action::Kill);
     let body = html! {
+        p.muted { (app.id) }
         (facts([
             ("Name", fact(&app.name)),
-            ("Id", fact(app.id.to_string())),
             ("User", fact(&app.user)),
             ("Queue", fact(&app.queue)),
             ("Priority", fact(app.priority.value())),

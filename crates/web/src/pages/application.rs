@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use niddy_charts::Tone;
 use niddy_charts::figures::{count, duration, number};
-use niddy_charts::layout::{breakable, table, tiles};
+use niddy_charts::layout::{table, tiles};
 use niddy_records::{
     ApplicationReport, ApplicationState, AttemptReport, ContainerReport, ContainerState,
     ResourceRequest,
@@ -35,12 +35,12 @@ pub(super) fn page(
     let all_attempts = moment.attempts(app)?;
     let last = all_attempts.last();
     let body = html! {
-        p.muted { (id) }
+        (headlines(moment, app))
         (wait::section(moment, app)?)
         @if !app.diagnostics.is_empty() {
             div class={ "panel notice " (standing(app).0.class()) } { pre { (app.diagnostics) } }
         }
-        (headlines(moment, app))
+        h2 { "Details" }
         (facts([
             ("User", Some(filter_link("user", &app.user))),
             ("Queue", Some(queue_link(&app.queue, &app.queue))),
@@ -49,6 +49,7 @@ pub(super) fn page(
             ("Priority", fact(app.priority.value())),
             ("Submitted", Some(ago(moment, app.submitted_at))),
             ("Tags", Some(html! { @for tag in &details.tags { (filter_link("tag", tag)) " " } }).filter(|_| !details.tags.is_empty())),
+            ("GB-seconds", fact(number(details.usage.seconds(moment.view.at).0 / 1024))),
             ("Fair share", app.fair_share.as_ref().and_then(|it| fact(counted(moment, it)))),
             ("Preempted", Some(details.preempted_tasks + details.preempted_masters).filter(|&it| it > 0)
                 .and_then(|it| fact(count(it.into(), "container")))),
@@ -63,7 +64,7 @@ pub(super) fn page(
         @if !lost.is_empty() { h2 { "Preemptions" } (preemptions::rows(moment, &lost, None)) }
     };
     let title = if app.name.trim().is_empty() { id.to_string() } else { app.name.clone() };
-    let controls = actions::controls(moment, request, app);
+    let controls = html! { p.muted { (id) } (actions::controls(moment, request, app)) };
     Ok(Page { title, ..Page::of_section("Applications", controls, body) })
 }
 
@@ -80,12 +81,12 @@ fn headlines(moment: &Moment, app: &ApplicationReport) -> Markup {
     } else {
         "since its submission"
     };
-    let so_far = format!("{} GB-seconds so far", number(details.usage.seconds(now).0 / 1024));
+    let (memory, others) = parts::memory_and_others(moment, &app.used);
     let asked = format!("{} asked for", number(app.pending_containers as u64));
     tiles([
         ("State", standing(app).1.to_owned(), progress),
         ("Time", duration(elapsed), span.to_owned()),
-        ("Holds", counted(moment, &app.used), so_far),
+        ("Holds", memory, others),
         ("Containers", number(app.containers as u64), asked),
     ])
 }
@@ -125,7 +126,7 @@ fn containers(moment: &Moment, app: &ApplicationReport, held: &[ContainerReport]
         @for ContainerReport { container, state, created_at, marked, .. } in held {
             @let node = moment.view.node_details.get(&container.node).filter(|_| *state == ContainerState::Running);
             tr {
-                th scope="row" { (breakable(&container.id.to_string())) @if container.master { small { "master" } } }
+                th scope="row" { (container.id) @if container.master { small { "master" } } }
                 td {
                     (format!("{state:?}").to_lowercase())
                     @if *marked { " " (parts::state(Tone::Red, "to be preempted")) }

@@ -8,9 +8,10 @@ use niddy_service::figures::lineage;
 
 use super::Page;
 use super::listing::{Filter, Listing, Order, table};
-use super::parts::{self, ago, app_link, counted, filter_link, queue_link};
+use super::parts::{self, ago, app_link, filter_link, queue_link};
 use crate::http::{Failure, Request};
 use crate::moment::Moment;
+use crate::partitions::millionths;
 
 const PAGE_SIZE: usize = 50;
 const HEADINGS: [&str; 7] =
@@ -79,7 +80,7 @@ pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> 
 fn dominant_part(moment: &Moment, app: &ApplicationReport) -> i64 {
     let (partitions, whole) = (moment.partitions(), &moment.partitions().whole);
     let kind = partitions.dominant_type(&app.used, whole);
-    crate::partitions::millionths(app.used.get(kind), whole.get(kind))
+    millionths(app.used.get(kind), whole.get(kind))
 }
 
 pub(super) fn rows(
@@ -106,8 +107,7 @@ pub(super) fn rows(
                 td { (filter_link("user", &app.user)) small { (filter_link("type", &moment.view.details(app.id).kind)) } }
                 td { (queue_link(&app.queue, &app.queue)) }
                 @if app.state.has_ended() || !is_open { td {} td {} } @else {
-                    @let held = counted(moment, &app.used);
-                    @let (memory, others) = held.split_once(", ").unwrap_or((&held, ""));
+                    @let (memory, others) = parts::memory_and_others(moment, &app.used);
                     td.figure { (memory) small { (others) } }
                     td.figure {
                         (number(app.containers as u64))

@@ -93,7 +93,7 @@ fn page(moment: &Moment, request: &Request, route: &[&str]) -> Result<Page, Fail
     let mut page = match route {
         ["cluster"] => overview::page(moment)?,
         ["cluster", "scheduler"] => queues::page(moment, request)?,
-        ["cluster", "queue", path] => queue::page(moment, path)?,
+        ["cluster", "queue", path] => queue::page(moment, request, path)?,
         ["cluster", "queue", path, "try"] => rehearsal::page(moment, request, path)?,
         ["cluster", "apps"] => applications::page(moment, request)?,
         ["cluster", "app", id] => application::page(moment, request, &moment.application(id)?)?,

@@ -35,8 +35,8 @@ pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> 
             .finds(|| format!("{id} {} {} {}", details.rack, details.label, details.health_report))
     });
     let (mut found, choices) = listing.filter(searched, &filters);
-    found.sort_by_key(|node| {
-        (tone(node.details.state) != Tone::Red, !node.details.state.is_active())
+    found.sort_by_cached_key(|NodeView { id, details, .. }| {
+        (tone(details.state) != Tone::Red, !details.state.is_active(), Order::name(id.host()))
     });
 
     let further = settings.resource_types().iter().map(|it| it.name());

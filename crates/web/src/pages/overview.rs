@@ -23,7 +23,10 @@ pub(super) fn page(moment: &Moment) -> Result<Page, Failure> {
         moment.applications().rev().filter(|it| applications::waits(it) && moment.may_view(it)),
     );
     waiting.sort_by_key(|app| app.state != ApplicationState::Accepted);
-    let mut leaves = Vec::from_iter(partitions.queues.iter().filter(|queue| queue.report.leaf));
+    let is_busy_leaf = |PartitionQueue { report, .. }: &&PartitionQueue| {
+ report.leaf && !(report.used.is_zero() && report.pending.is_zero())
+};
+    let mut leaves = Vec::from_iter(partitions.queues.iter().filter(is_busy_leaf));
     leaves.sort_by_cached_key(|PartitionQueue { report, .. }| {
         let kind = partitions.binding_type(report);
         Reverse(
@@ -49,7 +52,9 @@ pub(super) fn page(moment: &Moment) -> Result<Page, Failure> {
             }
         }
         h2 { "Busiest queues" }
-        (queues::rows(moment, &leaves[..leaves.len().min(MOST_SHOWN)], None, false))
+        @if leaves.is_empty() { p.muted { "Every queue is idle." } } @else {
+            (queues::rows(moment, &leaves[..leaves.len().min(MOST_SHOWN)], None, false))
+        }
         @if view.config.settings().labels().next().is_some() { h2 #labels { "Labels" } (labels(moment)) }
     };
     Ok(Page::of_section("Overview", html! {}, body))

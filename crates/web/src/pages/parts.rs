@@ -26,6 +26,12 @@ pub(super) fn counted(moment: &Moment, size: &Resource) -> String {
     amounts(size, moment.partitions().types())
 }
 
+/// The same in two parts: `8 GB`, and `4 vcores, 1 GPU`.
+pub(super) fn memory_and_others(moment: &Moment, size: &Resource) -> (String, String) {
+    let others = amounts(size, moment.partitions().types().skip(1));
+    (amount(Resource::MEMORY, size.memory_mb()), others)
+}
+
 fn amounts<'a>(size: &Resource, types: impl Iterator<Item = &'a str>) -> String {
     let shown = types.filter(|&kind| kind == Resource::MEMORY || size.get(kind) > 0);
     Vec::from_iter(shown.map(|kind| amount(kind, size.get(kind)))).join(", ")

@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 use niddy_charts::figures::count;
 use niddy_records::ApplicationReport;
+use niddy_rm_core::{Explanation, Party};
 use niddy_service::Preemption;
 
 use super::Page;
 use super::listing::{Filter, Listing, Order, table};
-use super::parts::{ago, app_link, filter_link, queue_link, size};
+use super::parts::{ago, app_link, counted, filter_link, queue_link, size};
 use crate::http::{Failure, Request};
 use crate::moment::Moment;
 
@@ -17,6 +18,11 @@ const HEADINGS: [&str; 6] = ["Taken from", "User", "#Container", "For", "Why", "
 /// The application that lost the container, if it is still known.
 fn loser<'a>(moment: &'a Moment, preemption: &Preemption) -> Option<&'a ApplicationReport> {
     moment.listed(preemption.container.id.application())
+}
+
+/// The one that it was taken for, if the rules name one.
+fn gainer<'a>(moment: &'a Moment, explanation: &Explanation) -> Option<&'a ApplicationReport> {
+    moment.listed(explanation.for_application()?).filter(|app| moment.may_view(app))
 }
 
 pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> {
@@ -29,7 +35,12 @@ pub(super) fn page(moment: &Moment, request: &Request) -> Result<Page, Failure> 
         loser(moment, it).map_or(moment.viewer.sees_all(), |app| moment.may_view(app))
             && listing.finds(|| {
                 let (id, words) = (container.id, words(it).join(" "));
-                format!("{id} {} {words} {} {explanation}", id.application(), container.node)
+                let gainer = gainer(moment, explanation).map_or("", |app| &app.name);
+                format!(
+                    "{id} {} {words} {} {explanation} {gainer}",
+                    id.application(),
+                    container.node
+                )
             })
     });
     let filters: [Filter<&Preemption>; 2] = [
@@ -69,11 +80,28 @@ pub(super) fn rows(
                 th.name scope="row" { (app_link(container.id.application(), app.map_or("", |it| &it.name))) small { (container.id) } }
                 td { @if let Some(app) = app { (filter_link("user", &app.user)) small { (app.queue) } } }
                 td.figure { (size(&container.resource)) small { (container.node) } }
-                td { @if let Some(queue) = explanation.for_queue() { (queue_link(queue, queue)) } }
-                td.words { (explanation) }
+                td {
+                    @if let Some(queue) = explanation.for_queue() { (queue_link(queue, queue)) }
+                    @if let Some(app) = gainer(moment, explanation) { small { (app_link(app.id, &app.name)) } }
+                }
+                td.words { (why(moment, explanation)) }
                 td.figure { (ago(moment, *at)) }
             }
         }
     };
     table(listing, &HEADINGS, rows)
+}
+
+/// The rule, and each side's numbers in the types that the scheduler counts.
+fn why(moment: &Moment, explanation: &Explanation) -> Markup {
+    let side = |Party { queue, application, used, due, .. }: &Party| {
+        let [used, due] = [used, due].map(|size| counted(moment, size));
+        html! { small { (application.as_ref().unwrap_or(queue)) " held " (used) " and was due " (due) } }
+    };
+    html! {
+        @if explanation.holder().is_none() { (explanation) } @else {
+            (explanation.rule())
+            @for party in explanation.claimant().into_iter().chain(explanation.holder()) { (side(party)) }
+        }
+    }
 }

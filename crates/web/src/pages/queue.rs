@@ -8,17 +8,22 @@ use niddy_charts::layout::{table, tiles};
 use niddy_records::{QueuePath, QueueReport, Resource, UserReport};
 use niddy_service::figures::segment;
 
+use super::listing::{self, Listing, Order};
 use super::parts::{self, counted, fact, facts, queue_link, type_heading};
 use super::{Page, applications, queues, rehearsal};
-use crate::http::Failure;
+use crate::http::{Failure, Request};
 use crate::moment::Moment;
-use crate::partitions::{PartitionQueue, millionths};
+use crate::partitions::PartitionQueue;
 
 const MOST_APPLICATIONS: usize = 20;
 /// Of its children, and of its users.
 const MOST_ROWS: usize = 100;
+/// With more than this, its users can be searched.
+const FEW_USERS: usize = 12;
+const USER_HEADINGS: [&str; 5] = ["User", "#Used", "#Limit", "#Active", "#Held by the limit on masters"];
 
-pub(super) fn page(moment: &Moment, path: &str) -> Result<Page, Failure> {
+pub(super) fn page(moment: &Moment, request: &Request, path: &str) -> Result<Page, Failure> {
+    let listing = Listing::of(request);
     let (partitions, own) = (moment.partitions(), QueuePath::new(path));
     let on_each = partitions.of_queue(path);
     let queue = &on_each.first().ok_or_else(|| Failure::missing(format!("Queue {path}")))?.report;
@@ -32,7 +37,7 @@ pub(super) fn page(moment: &Moment, path: &str) -> Result<Page, Failure> {
         @for queue in &on_each { (starvation(moment, queue)) }
         (headlines(moment, &on_each))
         (parts::history(moment, path))
-        @for queue in &on_each { (on_partition(moment, queue)) }
+        @for queue in &on_each { (on_partition(moment, &listing, queue)?) }
         (queues::bar_legend())
         (settings(moment, queue))
         @if !children.is_empty() {
@@ -48,6 +53,7 @@ pub(super) fn page(moment: &Moment, path: &str) -> Result<Page, Failure> {
     };
     let controls = html! {
         @if moment.viewer.sees_all() { details { summary { "Try a change" } (rehearsal::form(moment, queue, None)) } }
+        @if queue.terms.as_ref().is_some_and(|it| it.users.len() > FEW_USERS) { (listing.form("Search its users", &Vec::new())) }
     };
     Ok(Page { title: path.to_owned(), ..Page::of_section("Queues", controls, body) })
 }
@@ -94,10 +100,9 @@ fn headlines(moment: &Moment, on_each: &[&PartitionQueue]) -> Markup {
     ]))
 }
 
-fn on_partition(
-    moment: &Moment,
+fn on_partition(moment: &Moment, listing: &Listing,
     PartitionQueue { label, report, whole }: &PartitionQueue,
-) -> Markup {
+) -> Result<Markup, Failure> {
     let (partitions, binding) = (moment.partitions(), moment.partitions().binding_type(report));
     let exists = |&kind: &&str| {
         kind == Resource::MEMORY || [whole, &report.pending].iter().any(|it| it.get(kind) > 0)
@@ -131,7 +136,7 @@ fn on_partition(
     };
     let users = report.terms.iter().filter(|_| report.leaf).flat_map(|it| &it.users);
     let users = Vec::from_iter(users.filter(|it| label.is_empty() || !it.used.is_zero()));
-    html! {
+    Ok(html! {
         h2 {
             @if !label.is_empty() { "On the label " (label) }
             @else if partitions.labels.is_empty() { "Resources" } @else { "On unlabelled nodes" }
@@ -143,16 +148,26 @@ fn on_partition(
             @if partitions.types.len() > 1 && !report.used.is_zero() { " It is tightest in " (type_name(binding)) "." }
         }
         (table(&headings, rows))
-        @if !users.is_empty() { (user_rows(moment, report, users)) }
-    }
+        @if !users.is_empty() { (user_rows(moment, listing, report, users)?) }
+    })
 }
 
 /// Those who use most come first.
-fn user_rows(moment: &Moment, queue: &QueueReport, mut users: Vec<&UserReport>) -> Markup {
+fn user_rows(moment: &Moment, listing: &Listing, queue: &QueueReport, mut users: Vec<&UserReport>) -> Result<Markup, Failure> {
     let kind = moment.partitions().binding_type(queue);
-    users.sort_by_key(|user| Reverse(millionths(user.used.get(kind), queue.used.get(kind))));
+    let is_long = users.len() > FEW_USERS;
+    users.retain(|user| listing.finds(|| user.name.clone()));
+    users.sort_by_key(|user| Reverse(user.used.get(kind)));
+    listing.sort(&mut users, &USER_HEADINGS, |user, heading| match heading {
+        "User" => Order::name(&user.name),
+        "#Used" => Order::Figure(user.used.get(kind)),
+        "#Limit" => Order::Figure(user.limit.get(kind)),
+        "#Active" => Order::Figure(user.active_applications.into()),
+        _ => Order::Figure(user.waiting_applications.into()),
+    })?;
+    let (shown, pager) = listing.page(&users, MOST_ROWS)?;
     let rows = html! {
-        @for user in users.iter().take(MOST_ROWS) {
+        @for user in shown {
             tr {
                 th scope="row" {
                     a href={ "/cluster/apps?queue=" (segment(&queue.path)) "&user=" (segment(&user.name)) } { (user.name) }
@@ -163,10 +178,7 @@ fn user_rows(moment: &Moment, queue: &QueueReport, mut users: Vec<&UserReport>) 
             }
         }
     };
-    html! {
-        (table(&["User", "#Used", "#Limit", "#Active", "#Held by the limit on masters"], rows))
-        @if users.len() > MOST_ROWS { p.muted { "And " (number((users.len() - MOST_ROWS) as u64)) " who use less." } }
-    }
+    Ok(html! { (listing::table(Some(listing), &USER_HEADINGS, rows)) @if is_long { (pager) } })
 }
 
 fn settings(moment: &Moment, queue: &QueueReport) -> Markup {

@@ -107,7 +107,7 @@ pub(super) fn rows(
             @let kind = moment.partitions().binding_type(report);
             @let cell = |size: &Resource| html! { td.figure title=(counted(moment, size)) { (amount(kind, size.get(kind))) } };
             tr {
-                th scope="row" { (name(moment, queue, as_tree)) }
+                th scope="row" title=(report.path) { (name(moment, queue, as_tree)) }
                 td.figure { (percent_of_guarantee(report, kind)) }
                 td.track { (bar(moment, report, kind)) }
                 (cell(&report.used))
@@ -116,7 +116,7 @@ pub(super) fn rows(
                 (cell(&report.maximum))
                 (cell(&report.pending))
                 // Applications are counted over all labels.
-                @if queues[..index].last().is_some_and(|it| it.report.path == report.path) { td {} td {} } @else {
+                @if as_tree && queues[..index].last().is_some_and(|it| it.report.path == report.path) { td {} td {} } @else {
                     td.figure { (number(load.running as u64)) }
                     td.figure { (number(load.accepted as u64)) }
                 }

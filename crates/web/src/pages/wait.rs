@@ -1,7 +1,7 @@
 //! Why an application waits, who holds the space, and what would help.
 
 use maud::{Markup, html};
-use niddy_charts::figures::{amount, count, duration, exact_memory, number};
+use niddy_charts::figures::{amount, count, duration, exact_memory, number, type_name};
 use niddy_charts::layout::table;
 use niddy_records::{ApplicationId, ApplicationReport, Resource};
 use niddy_rm_core::{Figure, Reason, Wait};
@@ -19,6 +19,7 @@ const MOST_HOLDERS: usize = 8;
 /// The part of `explain`'s answer that a page shows.
 #[derive(Deserialize)]
 struct Answer {
+    short_of: Vec<String>,
     notes: Vec<String>,
     changes: Vec<Change>,
     before: Progress,
@@ -89,6 +90,9 @@ fn held(moment: &Moment, app: &ApplicationReport, wait: &Wait) -> Markup {
                 }
             }
             @if let Some((answer, remedy)) = answer.as_ref().zip(remedy) {
+                @if !answer.short_of.is_empty() && moment.partitions().types.len() > 1 {
+                    p { "It is short of " strong { (Vec::from_iter(answer.short_of.iter().map(|kind| type_name(kind))).join(" and ")) } "." }
+                }
                 @for note in &answer.notes { p { (note) } }
                 h2 { "Remedy" }
                 (changes(moment, answer))

@@ -50,6 +50,21 @@ async fn filters_are_exact_and_count_what_each_choice_would_give() {
 }
 
 #[tokio::test]
+async fn a_queues_many_users_can_be_searched_and_sorted() {
+    let site = Site::new();
+    let (process, server) = site.start();
+    for number in 0..120 {
+        let mut user = User::connect(server.client, &format!("u-{number}")).await.unwrap();
+        user.submit(job("a")).await.unwrap();
+    }
+    let (web, page) = (process.web(), "/cluster/queue/root.a");
+    read_until(web, page, "1 to 100 of 120").await;
+    assert_has(web.get(page).await.body, "Search its users");
+    let found = read(web, &format!("{page}?search=19&sort=-user")).await;
+    assert_eq!(names(&found, "u-"), ["u-119", "u-19"]);
+}
+
+#[tokio::test]
 async fn a_preemption_is_found_by_all_that_its_row_shows() {
     let preemption = "yarn.resourcemanager.monitor.capacity.preemption";
     let site = with_queues(Site::new(), "root.a.user-limit-factor=2")

@@ -1,12 +1,17 @@
 //! The pages as a person meets them, and the metrics as Prometheus does.
 
+mod actions;
+mod hundreds;
+mod links;
+mod refreshing;
+
 use std::fs;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use niddy_fakes::{User, slots};
+use niddy_records::ApplicationId;
 use niddy_yarn_protocol::client::Submission;
-use serde_json::json;
 
 use crate::Suite;
 use crate::browser::Browser;
@@ -14,24 +19,39 @@ use crate::cluster::{CLIENTS, Cluster, WEB, await_app, get, text};
 use crate::site::{Policy, Site};
 
 const NAME: &str = r#"<img src=x onerror="document.title='run'"> & <b>bold</b>"#;
+const SECRET: &str = "purl";
 
 pub(crate) fn run(suite: &Suite) -> Result<()> {
+    let mut browser = Browser::start(&suite.folder)?;
     // Masters may have 1% of a queue, so a large one waits for as long as the demo's jobs run.
     let mut cluster = Cluster::new(suite, "demo", &Site { master_share: 0.01, ..Site::default() })?;
-    cluster.serve(cluster.niddy().args(["serve", "--demo", &cluster.path("conf")]))?;
+    fs::write(cluster.path("secret"), SECRET)?;
+    let secret = format!("--set=niddy.web.secret-file={}", cluster.path("secret"));
+    cluster.serve(cluster.niddy().args(["serve", "--demo", &cluster.path("conf"), &secret]))?;
     await_app("ingest-1", "be submitted", |_| true)?;
-    let submit = |name: &str| {
-        let (name, queue) = (name.to_owned(), "batch".to_owned());
-        let job = Submission { name, queue, master_size: Some(slots(4)), ..Submission::default() };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        anyhow::Ok(
-            runtime.block_on(async { User::connect(CLIENTS, "ann").await?.submit(job).await })?,
-        )
-    };
     let id = submit(NAME)?;
     await_app(NAME, "be listed", |_| true)?;
-    let mut browser = Browser::start(&suite.folder)?;
+    read(suite, &mut browser, id)?;
+    actions::check(suite, &mut browser, id)?;
+    check_metrics(suite, &cluster)?;
+    refreshing::check(suite, &mut browser, cluster)?;
+    hundreds::check(suite, &mut browser)?;
+    if suite.policy == Policy::Capacity {
+        check_demo(suite, &mut browser)?;
+        links::check(suite, &mut browser)?;
+    }
+    Ok(())
+}
 
+/// Submits an application of ann's, whose master is large.
+fn submit(name: &str) -> Result<ApplicationId> {
+    let (name, queue) = (name.to_owned(), "batch".to_owned());
+    let job = Submission { name, queue, master_size: Some(slots(4)), ..Submission::default() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    Ok(runtime.block_on(async { User::connect(CLIENTS, "ann").await?.submit(job).await })?)
+}
+
+fn read(suite: &Suite, browser: &mut Browser, id: ApplicationId) -> Result<()> {
     suite.check("from the overview to a waiting application, by keyboard", || {
         browser.open(&format!("{WEB}/cluster"))?;
         let is_there = format!("document.activeElement.href?.endsWith('/app/{id}')");
@@ -51,8 +71,7 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
         Ok(())
     })?;
     suite.check("a name with HTML shows as text, and no page is wider than a phone", || {
-        let phone = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false});
-        browser.call("Emulation.setDeviceMetricsOverride", phone)?;
+        browser.resize(360)?;
         let own = format!("/app/{id}");
         for page in ["", "/apps", &own, "/scheduler", "/queue/root.batch", "/nodes", "/preemptions"]
         {
@@ -65,12 +84,21 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
             ensure!(width.as_u64() <= Some(360), "{page} is {width} wide");
         }
         Ok(())
-    })?;
-    suite.check("a page refreshes itself", || {
-        browser.open(&format!("{WEB}/cluster/apps?search=latecomer"))?;
-        let id = submit("latecomer")?;
-        browser.await_value(&format!("document.body.innerText.includes('{id}')")).map(drop)
-    })?;
+    })
+}
+
+fn check_demo(suite: &Suite, browser: &mut Browser) -> Result<()> {
+    let mut cluster = Cluster::new(suite, "built-in", &Site::default())?;
+    cluster.serve(cluster.niddy().args(["serve", "--demo"]))?;
+    suite.check("the demo has GPUs in use on a label, and preempts", || {
+        browser.open(&format!("{WEB}/cluster/scheduler?label=gpu"))?;
+        browser.await_value("/root on gpu\\s+100.0%\\s+8 GPUs/.test(document.body.innerText)")?;
+        browser.open(&format!("{WEB}/cluster/preemptions?search=ingest-1"))?;
+        browser.await_text("and was due")
+    })
+}
+
+fn check_metrics(suite: &Suite, cluster: &Cluster) -> Result<()> {
     suite.check("promtool check metrics", || {
         let metrics = get(&format!("{WEB}/metrics"), "*/*")?;
         ensure!(metrics.contains("niddy_queue_memory_bytes{"), "the metrics are:\n{metrics}");
@@ -79,6 +107,6 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
         cluster
             .spawn("promtool", promtool.args(["-c", "promtool check metrics <metrics"]))?
             .succeed()
-    })?;
-    Ok(())
+            .map(drop)
+    })
 }
