@@ -67,9 +67,16 @@ impl Browser {
 
     /// Waits until an expression has a value other than `false`.
     pub(crate) fn await_value(&mut self, expression: &str) -> Result<Value> {
-        eventually(expression, || {
+        let value = eventually(expression, || {
             Ok(Some(self.value(expression)?).filter(|it| !it.is_null() && *it != false))
-        })
+        });
+        value.with_context(|| self.whereabouts())
+    }
+
+    /// The page's address and its first words, for a failure.
+    fn whereabouts(&mut self) -> String {
+        let page = self.value("`at ${location.href}: ${document.body.innerText}`");
+        format!("{:.2000}", page.unwrap_or_default().to_string())
     }
 
     /// Waits until the page shows `words`.
@@ -82,9 +89,8 @@ impl Browser {
 
     /// Fails unless an expression is true.
     pub(crate) fn assert(&mut self, expression: &str) -> Result<()> {
-        let (value, page) =
-            (self.value(expression)?, self.value("location.href + document.body.innerText")?);
-        ensure!(value == true, "{expression} is {value} at {:.2000}", page.to_string());
+        let value = self.value(expression)?;
+        ensure!(value == true, "{expression} is {value} {}", self.whereabouts());
         Ok(())
     }
 

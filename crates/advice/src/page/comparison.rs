@@ -134,7 +134,12 @@ fn differences(kind: &str, all: &[Difference]) -> Markup {
     let headings = [
         kind,
         "outcome",
-"#wait p95", "#run p95", "#not done", "#wait p50", "#run p50", "#jobs",
+        "#wait p95",
+        "#run p95",
+        "#not done",
+        "#wait p50",
+        "#run p50",
+        "#jobs",
         "#preempted",
         "commonest reason after",
     ];

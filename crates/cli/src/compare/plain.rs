@@ -27,7 +27,8 @@ pub(super) fn write(
     write_warnings(out, &before.warnings)?;
     for (name, side) in [("Before:", before), ("After:", after)] {
         let (nodes, rules) = (count(side.nodes as u64, "node"), side.report.rules);
-        let cut = (side.report.ending == Ending::TimeLimit).then(|| format!(", stopped at {}", time(Some(side.report.end_ms))));
+        let cut = (side.report.ending == Ending::TimeLimit)
+            .then(|| format!(", stopped at {}", time(Some(side.report.end_ms))));
         let (scheduler, cut) = (&side.scheduler, cut.unwrap_or_default());
         writeln!(out, "{name:<8}{scheduler} on {nodes}, under the {rules} rules{cut}")?;
         side.files.iter().try_for_each(|file| writeln!(out, "{:<8}{}", "", printable(file)))?;

@@ -24,8 +24,8 @@ pub(super) fn page(moment: &Moment) -> Result<Page, Failure> {
     );
     waiting.sort_by_key(|app| app.state != ApplicationState::Accepted);
     let is_busy_leaf = |PartitionQueue { report, .. }: &&PartitionQueue| {
- report.leaf && !(report.used.is_zero() && report.pending.is_zero())
-};
+        report.leaf && !(report.used.is_zero() && report.pending.is_zero())
+    };
     let mut leaves = Vec::from_iter(partitions.queues.iter().filter(is_busy_leaf));
     leaves.sort_by_cached_key(|PartitionQueue { report, .. }| {
         let kind = partitions.binding_type(report);

@@ -20,7 +20,8 @@ const MOST_APPLICATIONS: usize = 20;
 const MOST_ROWS: usize = 100;
 /// With more than this, its users can be searched.
 const FEW_USERS: usize = 12;
-const USER_HEADINGS: [&str; 5] = ["User", "#Used", "#Limit", "#Active", "#Held by the limit on masters"];
+const USER_HEADINGS: [&str; 5] =
+    ["User", "#Used", "#Limit", "#Active", "#Held by the limit on masters"];
 
 pub(super) fn page(moment: &Moment, request: &Request, path: &str) -> Result<Page, Failure> {
     let listing = Listing::of(request);
@@ -100,7 +101,9 @@ fn headlines(moment: &Moment, on_each: &[&PartitionQueue]) -> Markup {
     ]))
 }
 
-fn on_partition(moment: &Moment, listing: &Listing,
+fn on_partition(
+    moment: &Moment,
+    listing: &Listing,
     PartitionQueue { label, report, whole }: &PartitionQueue,
 ) -> Result<Markup, Failure> {
     let (partitions, binding) = (moment.partitions(), moment.partitions().binding_type(report));
@@ -153,7 +156,12 @@ fn on_partition(moment: &Moment, listing: &Listing,
 }
 
 /// Those who use most come first.
-fn user_rows(moment: &Moment, listing: &Listing, queue: &QueueReport, mut users: Vec<&UserReport>) -> Result<Markup, Failure> {
+fn user_rows(
+    moment: &Moment,
+    listing: &Listing,
+    queue: &QueueReport,
+    mut users: Vec<&UserReport>,
+) -> Result<Markup, Failure> {
     let kind = moment.partitions().binding_type(queue);
     let is_long = users.len() > FEW_USERS;
     users.retain(|user| listing.finds(|| user.name.clone()));

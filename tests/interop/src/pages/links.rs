@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::Suite;
 use crate::browser::Browser;
 use crate::cluster::{Cluster, Maker, WEB, await_app, text};
+use crate::process::until;
 use crate::site::Site;
 
 pub(super) fn check(suite: &Suite, browser: &mut Browser) -> Result<()> {
@@ -32,8 +33,11 @@ pub(super) fn check(suite: &Suite, browser: &mut Browser) -> Result<()> {
         let task =
             "document.querySelectorAll('#containers + div tbody tr')[1]?.querySelector('a')?.href";
         let address = browser.await_value(task)?;
-        browser.open(text(&address))?;
-        browser.await_text("launch_container.sh")?;
+        // A node reports a container as running while it still fetches its files.
+        until("the task's logs", || {
+            browser.open(text(&address))?;
+            Ok(browser.value("document.body.innerText.includes('launch_container.sh')")? == true)
+        })?;
         browser.assert("location.pathname.includes('_000002/')")
     })?;
     suite.check("the link to a node leads to its own page", || {
