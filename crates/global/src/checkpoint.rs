@@ -142,13 +142,7 @@ impl GlobalScheduler {
             tickets,
             history: self.history.averages.iter().map(|(whose, it)| (whose.clone(), *it)).collect(),
             holds: self.holds.order.iter().map(|leaf| hold(&self.holds.by_leaf[leaf])).collect(),
-            line: self
-                .holds
-                .line
-                .iter()
-                .map(|leaf| self.holds.in_line[leaf])
-                .map(|(app, since)| (id(app), since))
-                .collect(),
+            line: self.holds.line.iter().map(|(app, since)| (id(app), since)).collect(),
             claims: self.save_claims(cluster),
         }
     }

@@ -24,7 +24,7 @@ pub(crate) struct Pass {
     /// Whether the queues may still have something that can start.
     is_open: bool,
     /// The leaves in which it found a job that lacks only a node, each with that job's ask.
-    passed_over: Vec<(QueueKey, AskRank)>,
+    pub(crate) passed_over: Vec<(QueueKey, AskRank)>,
     /// Whether anything has happened since the cycle last ran to its end.
     pub(crate) is_due: bool,
     is_running: bool,
@@ -74,23 +74,6 @@ impl GlobalScheduler {
         }
         self.pass.is_open = false;
         false
-    }
-
-    /// Puts the leaves that were passed over in line for a hold, and says whether there were any. A
-    /// leaf holds for its first job, so it does not count if that waits for another partition.
-    fn line_up_passed_over(&mut self, cluster: &Cluster) -> bool {
-        let mut passed_over = std::mem::take(&mut self.pass.passed_over);
-        if self.queues.partitions.len() > 1 {
-            let partition = |rank: AskRank| rank.ask(cluster).partition;
-            passed_over.retain(|&(leaf, rank)| {
-                let first = self.first_allowed(cluster, leaf, rank.app);
-                first.is_some_and(|(first, _)| partition(first) == partition(rank))
-            });
-        }
-        passed_over
-            .iter()
-            .for_each(|&(leaf, rank)| self.holds.line_up(leaf, rank.app, self.queues.tickets));
-        !passed_over.is_empty()
     }
 
     /// The most deserving ask in or below `queue` that can start, with its nodes.
@@ -264,6 +247,7 @@ impl Offers for GlobalScheduler {
         let is_time = self.claims.deadline().is_some_and(|due| due <= cluster.now());
         self.pass.is_running = self.pass.is_due || is_time;
         if self.pass.is_running {
+            self.claims.begin_run();
             if self.is_stale {
                 self.refresh_queues(cluster);
             } else if self.config.half_life.is_some() {

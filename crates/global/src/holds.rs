@@ -1,32 +1,20 @@
 //! Holding nodes for a job that is ahead but too large for the free space, so that it cannot starve.
 //!
-//! When a job behind it is about to start, its leaf joins a line, which has the first pick of any
-//! room. A held node stands partly idle, so only the first leaf in line holds at once, and the others
-//! when they have waited long. Each holds for its first job alone. A held node shows as reserved.
-
-use std::collections::VecDeque;
+//! A leaf gets its hold through the [`Line`], and holds for its first job alone. A held node shows as
+//! reserved.
 
 use niddy_cluster::{
-    Amounts, AppKey, AskKey, Cluster, ContainerKey, Fraction, Locality, NodeKey, PartitionKey,
-    Placement, Proposal, QueueKey,
+    Amounts, AppKey, AskKey, Cluster, ContainerKey, Locality, NodeKey, PartitionKey, Placement,
+    Proposal, QueueKey,
 };
 use rustc_hash::FxHashMap;
 
 use crate::GlobalScheduler;
 use crate::cycle::Grant;
+use crate::line::Line;
 use crate::nodes::Room;
-use crate::placement::{Candidates, Search, Task, Tasks};
-use crate::queues::Ticket;
-use crate::time_to_room::sort_by_time_to_room;
+use crate::placement::{Candidates, Task, Tasks};
 use crate::waiting::{AskRank, ClassKey, Shape};
-
-/// One leaf in this many nodes may hold at once, so that draining nodes waste little.
-const NODES_PER_HOLD: usize = 10;
-/// So many may hold on a cluster of any size.
-const FEWEST_HOLDS: usize = 4;
-/// A leaf that runs nothing is overdue once queues have been served this many times for each
-/// running container.
-const OVERDUE_AFTER: u64 = 4;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hold {
@@ -65,12 +53,7 @@ pub(crate) struct Holds {
     to_review: rustc_hash::FxHashSet<QueueKey>,
     /// The leaf for which backfill has just been stopped, which is reviewed before all others.
     pub(crate) cleared: Option<QueueKey>,
-    /// The leaves that were passed over and hold nothing yet.
-    pub(crate) line: VecDeque<QueueKey>,
-    /// The job for which each of those was passed over, and the last ticket of the queues then.
-    pub(crate) in_line: FxHashMap<QueueKey, (AppKey, u64)>,
-    /// How many at the front of the line have found no node in this pass.
-    tried: usize,
+    pub(crate) line: Line,
     pub(crate) may_backfill: bool,
     /// The nodes whose reservation may not show whom they are kept for.
     pub(crate) to_show: Vec<NodeKey>,
@@ -78,24 +61,12 @@ pub(crate) struct Holds {
 
 impl Holds {
     pub(crate) fn is_holding_or_in_line(&self, leaf: QueueKey) -> bool {
-        self.by_leaf.contains_key(&leaf) || self.in_line.contains_key(&leaf)
+        self.by_leaf.contains_key(&leaf) || self.line.has(leaf)
     }
 
     pub(crate) fn line_up(&mut self, leaf: QueueKey, app: AppKey, ticket: u64) {
         if !self.is_holding_or_in_line(leaf) {
-            self.in_line.insert(leaf, (app, ticket));
-            self.line.push_back(leaf);
-        }
-    }
-
-    /// Takes a leaf out of the line, if it was there for `app`.
-    pub(crate) fn leave_line(&mut self, leaf: QueueKey, app: AppKey) {
-        if self.in_line.get(&leaf).is_some_and(|(waiting, _)| *waiting == app)
-            && let Some(place) = self.line.iter().position(|&other| other == leaf)
-        {
-            self.in_line.remove(&leaf);
-            self.line.remove(place);
-            self.tried -= usize::from(place < self.tried);
+            self.line.join(leaf, app, ticket);
         }
     }
 
@@ -109,13 +80,16 @@ impl Holds {
         self.to_review.extend(&self.order);
     }
 
-    /// A queue has been served, so one in line may now have waited long enough to hold.
+    /// A task has started. A leaf in line may now have waited long enough to hold, and a held node
+    /// may be expected to have room later than it was.
     pub(crate) fn note_served(&mut self) {
-        self.tried = 0;
+        self.line.try_again();
+        self.may_backfill = true;
     }
 
     pub(crate) fn note_more_room(&mut self) {
-        (self.tried, self.may_backfill) = (0, true);
+        self.line.try_again();
+        self.may_backfill = true;
         self.review_all();
     }
 }
@@ -208,53 +182,6 @@ impl GlobalScheduler {
             && fit(&hold.tasks, hold.nodes().into_iter().map(size).collect())
     }
 
-    /// Starts the first job of the next leaf in line, or holds nodes for it.
-    pub(crate) fn serve_next_in_line(&mut self, cluster: &Cluster) -> bool {
-        let Some(&leaf) = self.holds.line.get(self.holds.tried) else { return false };
-        let (app, since) = self.holds.in_line[&leaf];
-        if let Some((rank, key)) = self.first_allowed(cluster, leaf, app) {
-            let class = &self.waiting.classes[key];
-            let (shape, smallest) = (&*class.shape, &class.smallest);
-            let may_fit = class.failed_at.is_none_or(|at| self.nodes.may_fit_since(at, smallest));
-            if may_fit && let Some(tasks) = self.find_nodes(cluster, shape, rank, Candidates::new())
-            {
-                self.start(cluster, rank.app, &tasks, Grant::InOrder);
-            } else if self.may_hold(cluster, since)
-                && let Some(tasks) = self.nodes_to_hold(cluster, shape, rank)
-            {
-                self.begin_hold(cluster, leaf, Hold::new(rank.app, tasks));
-            } else {
-                self.waiting.classes[key].failed_at = Some(self.nodes.gains);
-                self.holds.tried += 1;
-                return true;
-            }
-        }
-        self.holds.leave_line(leaf, app);
-        true
-    }
-
-    /// Whether a leaf that joined the line at ticket `since` may hold nodes. Beside another, it may
-    /// once the queues have been served as often as there are containers.
-    fn may_hold(&self, cluster: &Cluster, since: u64) -> bool {
-        let most = (cluster.nodes().len() / NODES_PER_HOLD).max(FEWEST_HOLDS);
-        let has_waited =
-            self.queues.tickets.saturating_sub(since) >= cluster.running_containers() as u64;
-        self.holds.order.is_empty() || (has_waited && self.holds.order.len() < most)
-    }
-
-    fn nodes_to_hold(&self, cluster: &Cluster, shape: &Shape, rank: AskRank) -> Option<Tasks> {
-        let is_open = |node: NodeKey| self.nodes.states[node].free.is_some();
-        let mut nodes = self.search(cluster, shape, Search::ToHold, is_open);
-        sort_by_time_to_room(cluster, &mut nodes, &shape.groups[0].size.0);
-        // Tasks of several sizes may fit only in the order that showed them to be possible.
-        let retry = || {
-            let nodes = (shape.groups.len() > 1)
-                .then(|| self.search(cluster, shape, Search::Empty, is_open));
-            shape.pack(cluster, nodes?)
-        };
-        Some(shape.tasks_on(cluster, rank, &shape.pack(cluster, nodes).or_else(retry)?))
-    }
-
     pub(crate) fn begin_hold(&mut self, cluster: &Cluster, leaf: QueueKey, hold: Hold) {
         for node in hold.nodes() {
             self.nodes.states[node].held_for = Some(leaf);
@@ -291,23 +218,7 @@ impl GlobalScheduler {
         if self.holds.by_leaf.get(&leaf).is_some_and(is_own) {
             self.release_hold(cluster, leaf);
         }
-        self.holds.leave_line(leaf, app);
-    }
-
-    /// Puts in line a leaf that has a due and runs nothing, though many others have been served.
-    /// Queues of higher priority, or below their minimum, could otherwise stay ahead for ever.
-    pub(crate) fn line_up_overdue(&mut self, cluster: &Cluster) {
-        let allowed = OVERDUE_AFTER * (cluster.running_containers() as u64 + OVERDUE_AFTER);
-        let Some(&(ticket, leaf, partition)) = self.queues.unserved.first() else { return };
-        if self.queues.tickets - ticket > allowed {
-            self.refresh_dues();
-            let state = &self.queues[(leaf, partition)];
-            let first = state.waiting_classes.keys().next().filter(|_| state.due > Fraction::ZERO);
-            if let Some(rank) = first {
-                self.holds.line_up(leaf, rank.app, self.queues.tickets);
-            }
-            self.rank_queue(cluster, leaf, partition, Ticket::Renew);
-        }
+        self.holds.line.leave(leaf, app);
     }
 
     /// Makes one node's reservation show the job that it is kept for.
@@ -332,6 +243,9 @@ impl GlobalScheduler {
 
 /// Whether each task fits on its node, given the room on each of `nodes`.
 pub(crate) fn fit(tasks: &Tasks, nodes: Candidates) -> bool {
+    if let ([task], [(node, room)]) = (&tasks[..], &nodes[..]) {
+        return task.node == *node && task.size.fits_in(room);
+    }
     let mut rooms = FxHashMap::from_iter(nodes);
     tasks.iter().all(|task| {
         rooms.get_mut(&task.node).is_some_and(|room| {

@@ -20,6 +20,7 @@ mod cycle;
 mod history;
 mod holds;
 mod limits;
+mod line;
 mod nodes;
 mod packing;
 mod placement;

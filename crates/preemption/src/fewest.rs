@@ -83,6 +83,8 @@ pub fn fewest_victims<V: Copy>(
             return None;
         }
     }
+    // The job did not fit before the last was taken.
+    let last = taken.pop().map(|at| candidates[at]);
     let is_needed = |victim: &V| {
         trial.give_back(victim);
         let is_needed = !trial.fits();
@@ -94,5 +96,6 @@ pub fn fewest_victims<V: Copy>(
     let mut victims =
         Vec::from_iter(taken.into_iter().rev().map(|at| candidates[at]).filter(is_needed));
     victims.reverse();
+    victims.extend(last);
     Some(victims)
 }

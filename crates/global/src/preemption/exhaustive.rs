@@ -6,7 +6,8 @@
 use niddy_cluster::{AppKey, NodeKey};
 use niddy_preemption::internal::{Trial as Rehearsal, fewest_victims};
 
-use super::rehearsal::{Trial, Victim};
+use super::plan::Victim;
+use super::rehearsal::Trial;
 use super::search::Searcher;
 use crate::placement::Packing;
 use crate::waiting::Shape;

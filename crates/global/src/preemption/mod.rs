@@ -4,9 +4,11 @@
 //! the due covers: the node that the task will get, and the victims that must go first (`search`).
 //! The victims are warned, and the node is kept for the claim. Whenever anything changes, all claims
 //! are rehearsed again in order (`review`), so a victim is killed only if, at that moment, its
-//! claim needs it gone and can then start.
+//! claim needs it gone and can then start (`kills`).
 
 mod exhaustive;
+mod kills;
+mod plan;
 mod rehearsal;
 mod review;
 mod saving;
@@ -16,24 +18,24 @@ mod victims;
 
 use std::collections::BTreeMap;
 
-use niddy_cluster::preemption::{Explanation, Rule};
 use niddy_cluster::{
-    AppKey, AskKey, Cluster, ContainerKey, NodeKey, PartitionKey, Proposal, QueueKey, earliest,
+    AppKey, AskKey, Cluster, ContainerKey, NodeKey, PartitionKey, QueueKey, earliest,
 };
 use niddy_records::{AttemptId, Millis};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::rehearsal::{Plan, Victim};
+use self::plan::{Plan, Victim};
 use crate::GlobalScheduler;
 use crate::cycle::Grant;
 use crate::holds::fit;
 use crate::nodes::Room;
 use crate::placement::{Task, Tasks};
-use crate::usage::{Total, Usage};
+use crate::usage::Usage;
 use crate::waiting::{AskRank, ClassKey};
 
-/// The most claims whose victims are killed in one run of the cycle, which keeps each run short.
-const MOST_KILLS_AT_ONCE: usize = 1000;
+/// With more claims than this, one run of the cycle reviews them once, and then kills or searches
+/// once. The rest is left to the next run, which keeps each short.
+const MANY_CLAIMS: usize = 1000;
 
 /// Room that is being made for one task, or one gang.
 #[derive(Clone, Debug)]
@@ -79,8 +81,9 @@ pub(crate) struct Claims {
     may_withdraw: bool,
     /// The next claim to try to start, while that is under way.
     starting: Option<usize>,
-    /// How many claims have had their victims killed in this run.
-    kills: usize,
+    kills: kills::Kills,
+    /// There are many claims, and this run has done its part.
+    is_run_spent: bool,
     deadline: Option<Millis>,
 }
 
@@ -101,6 +104,10 @@ impl Claims {
     /// Whether room is being made for `app`.
     pub(crate) fn is_for(&self, app: AppKey) -> bool {
         self.plan.claimants.contains_key(&app)
+    }
+
+    pub(crate) fn begin_run(&mut self) {
+        (self.kills, self.is_run_spent) = Default::default();
     }
 
     pub(crate) fn note_outside_change(&mut self) {
@@ -164,18 +171,30 @@ impl GlobalScheduler {
         }
         self.refresh_dues();
         self.check_clocks(cluster);
-        if self.review_claims(cluster)
-            || self.kill_victims(cluster)
-            || self.search_for_victims(cluster)
-            || self.withdraw_warnings(cluster)
-        {
+        if self.advance_claims(cluster) || self.withdraw_warnings(cluster) {
             return true;
         }
+        let next_run = cluster.now().saturating_add(1);
         let kill = self.claims.all.iter().find_map(|claim| self.kill_time(cluster, claim));
-        let kill = kill.map(|at| at.max(cluster.now().saturating_add(1)));
-        self.claims.deadline = earliest(kill, self.next_search(cluster));
-        self.claims.kills = 0;
+        let is_unfinished = self.claims.is_run_spent && self.claims.is_review_due;
+        let claims = if is_unfinished { Some(next_run) } else { kill.map(|at| at.max(next_run)) };
+        self.claims.deadline = earliest(claims, self.next_search(cluster));
         false
+    }
+
+    /// Reviews the claims, kills for them or makes more, and says whether it did any of that.
+    fn advance_claims(&mut self, cluster: &Cluster) -> bool {
+        if self.claims.is_run_spent {
+            return false;
+        }
+        let are_many = self.claims.all.len() > MANY_CLAIMS;
+        let has_reviewed = self.review_claims(cluster);
+        if has_reviewed && !are_many {
+            return true;
+        }
+        let has_acted = self.kill_victims(cluster) || self.search_for_victims(cluster);
+        self.claims.is_run_spent = are_many && (has_reviewed || has_acted);
+        has_reviewed || has_acted
     }
 
     /// The class of the ask that a claim is for, if the claim still answers that ask.
@@ -193,54 +212,10 @@ impl GlobalScheduler {
         self.is_placement_of(cluster, &claim.tasks, rank, shape).then_some((rank, class))
     }
 
-    /// Warns those of a claim's victims that have not been.
-    fn warn(&mut self, cluster: &Cluster, claim: &Claim) {
-        let members = claim.victims.iter().flat_map(|victim| victim.members(cluster));
-        let unwarned = Vec::from_iter(members.filter(|it| !self.claims.warned.contains_key(it)));
-        for container in cluster.by_id(&unwarned) {
-            if self.claims.warned.insert(container, cluster.now()).is_none() {
-                let explanation = self.explain(cluster, claim, container);
-                self.proposals.push_back(Proposal::Warn(container, explanation));
-            }
-        }
-    }
-
-    fn withdraw_warnings(&mut self, cluster: &Cluster) -> bool {
-        let Claims { warned, plan, may_withdraw, .. } = &mut self.claims;
-        if std::mem::take(may_withdraw) {
-            let needless = warned.extract_if(|container, _| !plan.taken.contains_key(container));
-            let needless = cluster.by_id(&Vec::from_iter(needless.map(|(container, _)| container)));
-            self.proposals.extend(needless.into_iter().map(Proposal::Spare));
-        }
-        !self.proposals.is_empty()
-    }
-
-    /// When the last of a claim's victims has had its warning in full.
-    fn kill_time(&self, cluster: &Cluster, claim: &Claim) -> Option<Millis> {
-        let members = claim.victims.iter().flat_map(|victim| victim.members(cluster));
-        let last = members.filter_map(|container| self.claims.warned.get(&container)).max()?;
-        Some(last.saturating_add(self.config.preemption.as_ref()?.kill_wait))
-    }
-
-    fn kill_victims(&mut self, cluster: &Cluster) -> bool {
-        let mut claims = std::mem::take(&mut self.claims.all);
-        let mut killed = FxHashSet::default();
-        for claim in claims.iter_mut().filter(|claim| !claim.victims.is_empty()) {
-            let is_due = self.kill_time(cluster, claim).is_some_and(|at| at <= cluster.now());
-            if !is_due || self.claims.kills == MOST_KILLS_AT_ONCE {
-                break;
-            }
-            let members = claim.victims.iter().flat_map(|victim| victim.members(cluster));
-            for container in cluster.by_id(&Vec::from_iter(members.filter(|&it| killed.insert(it))))
-            {
-                self.propose_kill(container, self.explain(cluster, claim, container));
-            }
-            (claim.victims, claim.stage) = (Vec::new(), Stage::Killed);
-            self.claims.kills += 1;
-        }
-        self.claims.all = claims;
-        self.claims.starting = (!killed.is_empty()).then_some(0);
-        !killed.is_empty()
+    /// Whether a claim's tasks fit in what is free now.
+    fn has_room(&self, cluster: &Cluster, claim: &Claim) -> bool {
+        let free = |task: &Task| (task.node, Room::new(self.fit_by, &cluster[task.node].free).0);
+        fit(&claim.tasks, claim.tasks.iter().map(free).collect())
     }
 
     /// Starts the next claim that has its room. After the last, it opens the nodes that no claim
@@ -248,7 +223,6 @@ impl GlobalScheduler {
     pub(crate) fn start_claimed(&mut self, cluster: &Cluster) -> bool {
         let Some(from) = self.claims.starting else { return false };
         let is_ready = |claim: &Claim| {
-            let free = |node: NodeKey| (node, Room::new(self.fit_by, &cluster[node].free).0);
             let is_allowed = |class| {
                 self.limit(cluster, &self.waiting.classes[class], &Usage::default()).is_none()
             };
@@ -258,8 +232,8 @@ impl GlobalScheduler {
                     |(app, key)| app == claim.app && claim.tasks.iter().any(|it| it.key == key);
                 self.claims.claimant(task.node).is_some_and(is_own)
             };
-            (claim.victims.is_empty() || claim.tasks.iter().all(is_first_there))
-                && fit(&claim.tasks, claim.tasks.iter().map(|task| free(task.node)).collect())
+            self.has_room(cluster, claim)
+                && (claim.victims.is_empty() || claim.tasks.iter().all(is_first_there))
                 && self.class_of_claim(cluster, claim).is_some_and(is_allowed)
         };
         let next = self.claims.all[from..].iter().position(is_ready).map(|offset| from + offset);
@@ -279,6 +253,7 @@ impl GlobalScheduler {
     /// Keeps the claims' nodes from everyone else, and what their kills have freed within limits.
     fn keep_room_for_claims(&mut self, cluster: &Cluster) {
         let (mut by_node, mut freed) = (FxHashMap::default(), Usage::default());
+        by_node.reserve(self.claims.all.len());
         for claim in &self.claims.all {
             for task in &claim.tasks {
                 by_node.entry(task.node).or_insert((claim.app, task.key));
@@ -312,23 +287,5 @@ impl GlobalScheduler {
         if self.claims.all.is_empty() {
             self.claims.plan = Plan::default();
         }
-    }
-
-    fn explain(&self, cluster: &Cluster, claim: &Claim, victim: ContainerKey) -> Explanation {
-        let (victim, leaf) = (&cluster[victim], self.apps[claim.app].leaf);
-        let ask = cluster[claim.app].asks.get(claim.key);
-        let partition = ask.map_or(PartitionKey::DEFAULT, |ask| ask.partition);
-        let entitlement = &self.queues[leaf].entitlement;
-        let share = self.share(cluster, partition, self.usage.of(Total::Queue(leaf, partition)));
-        let rule = match entitlement.weight {
-            _ if self.apps[victim.app].leaf == leaf => Rule::AppPriority,
-            None => Rule::Guarantee,
-            Some(_) if share.is_below(entitlement.on(partition).minimum) => Rule::MinShare,
-            Some(_) => Rule::FairShare,
-        };
-        let node = Some(cluster[claim.tasks[0].node].id.clone());
-        let holder = self.party(cluster, victim.app, victim.asked.partition);
-        Explanation::new(rule, holder, Some(self.party(cluster, claim.app, partition)), node)
-            .with_application(claim.attempt.application())
     }
 }

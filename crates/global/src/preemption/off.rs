@@ -29,6 +29,8 @@ impl Claims {
         false
     }
 
+    pub(crate) fn begin_run(&mut self) {}
+
     pub(crate) fn note_outside_change(&mut self) {}
 
     pub(crate) fn note_dues_changed(&mut self) {}

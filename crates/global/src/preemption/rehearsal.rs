@@ -1,86 +1,18 @@
 //! Tries kills and starts by arithmetic alone, on top of the claims made so far.
 
-use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, ContainerKey, NodeKey, QueueKey};
+use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, Container, ContainerKey, NodeKey, QueueKey};
 use niddy_preemption::internal::{Trial as Rehearsal, fewest_victims};
-use niddy_records::{ContainerId, Millis};
-use rustc_hash::FxHashMap;
+use niddy_records::Millis;
 use smallvec::SmallVec;
 
+use super::plan::{Plan, Victim};
 use crate::GlobalScheduler;
 use crate::limits::Limit;
-use crate::nodes::Room;
-use crate::usage::{Total, Usage, negated};
+use crate::usage::{Total, negated};
 use crate::waiting::Class;
 
 /// How many further choices of victims one claim may try after the cheapest has failed.
 const MOST_RETRIES: usize = 5_000;
-
-/// One container, or the whole gang that it belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Victim {
-    pub(super) container: ContainerKey,
-    pub(super) id: ContainerId,
-    pub(super) is_gang: bool,
-}
-
-impl Victim {
-    pub(super) fn is_running(&self, cluster: &Cluster) -> bool {
-        cluster.find_container(self.id) == Some(self.container)
-    }
-
-    pub(super) fn members<'a>(
-        &'a self,
-        cluster: &'a Cluster,
-    ) -> impl Iterator<Item = ContainerKey> + Clone {
-        let gang = || &cluster[cluster[self.container].app].containers[..];
-        let all = if self.is_gang { gang() } else { std::slice::from_ref(&self.container) };
-        all.iter().copied().filter(|&member| !cluster[member].master)
-    }
-}
-
-/// The changes that some claims will make.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Plan {
-    pub(super) usage: Usage,
-    /// To the free space of nodes.
-    rooms: FxHashMap<NodeKey, Amounts>,
-    /// The containers that go, each with the number of victims that include it.
-    pub(super) taken: FxHashMap<ContainerKey, u32>,
-    /// How many tasks each gang loses.
-    losses: FxHashMap<AppKey, usize>,
-    claims: FxHashMap<(AppKey, AskKey), u32>,
-    /// The applications that have claims, each with the node of its first.
-    pub(super) claimants: FxHashMap<AppKey, NodeKey>,
-    /// The nodes that the claims are on, with the jobs that preempt in their own leaf there.
-    nodes: FxHashMap<NodeKey, SmallVec<[AppKey; 2]>>,
-}
-
-impl Plan {
-    pub(super) fn claims_of(&self, app: AppKey, key: AskKey) -> u32 {
-        self.claims.get(&(app, key)).copied().unwrap_or(0)
-    }
-
-    /// What will be free on a node. It is negative while the node's tasks lack room.
-    pub(super) fn room(
-        &self,
-        scheduler: &GlobalScheduler,
-        cluster: &Cluster,
-        node: NodeKey,
-    ) -> Amounts {
-        let entry = &cluster[node];
-        let changes = entry.stopping.iter().map(|gone| &gone.size).chain(self.rooms.get(&node));
-        Room::new(scheduler.fit_by, &changes.fold(entry.free.clone(), |room, more| room + more)).0
-    }
-
-    pub(super) fn first_node_of(&self, app: AppKey) -> Option<NodeKey> {
-        self.claimants.get(&app).copied()
-    }
-
-    /// Whether a gang loses tasks to some claim.
-    pub(super) fn takes_from(&self, gang: AppKey) -> bool {
-        self.losses.get(&gang).is_some_and(|&tasks| tasks > 0)
-    }
-}
 
 /// Where a claim's victims may come from.
 #[derive(Clone, Copy, Debug)]
@@ -153,7 +85,7 @@ impl<'a> Trial<'a> {
         self.plan.room(self.scheduler, self.cluster, node)
     }
 
-    /// Whether an earlier claim is on a node.
+    /// Whether an earlier claim is on a node, or takes a gang from it.
     pub(super) fn is_claimed(&self, node: NodeKey) -> bool {
         self.plan.nodes.contains_key(&node)
     }
@@ -164,6 +96,11 @@ impl<'a> Trial<'a> {
         self.sources.others
             || self.plan.nodes.get(&node).is_some_and(|apps| apps.contains(&self.app))
             || self.victims.iter().any(|victim| victim.members(self.cluster).any(is_there))
+    }
+
+    /// Whether a container is a victim already.
+    pub(super) fn is_taken(&self, container: ContainerKey) -> bool {
+        self.plan.taken.contains_key(&container)
     }
 
     pub(super) fn limit(&self) -> Option<Limit> {
@@ -213,12 +150,18 @@ impl<'a> Trial<'a> {
         let (scheduler, shape) = (self.scheduler, &self.class.shape);
         let owner = scheduler.owner(self.cluster, self.app, shape.partition, shape.is_master);
         self.plan.usage.charge(&scheduler.queues, owner, &self.class.total);
+        *self.plan.gains.entry((shape.leaf, shape.partition)).or_default() += &self.class.total;
         *self.plan.claims.entry((self.app, key)).or_default() += 1;
         let is_own =
             |it: &Victim| scheduler.apps[self.cluster[it.container].app].leaf == shape.leaf;
         let is_urgent = victims.iter().any(is_own);
-        for (node, _) in self.tasks.drain(..) {
-            self.plan.claimants.entry(self.app).or_insert(node);
+        let gangs = victims.iter().filter(|victim| victim.is_gang);
+        let cleared = gangs.flat_map(|gang| gang.members(self.cluster));
+        let cleared = cleared.map(|member| self.cluster[member].node);
+        if let Some(&(first, _)) = self.tasks.first() {
+            self.plan.claimants.entry(self.app).or_insert(first);
+        }
+        for node in self.tasks.drain(..).map(|(node, _)| node).chain(cleared) {
             let apps = self.plan.nodes.entry(node).or_default();
             apps.extend((is_urgent && !apps.contains(&self.app)).then_some(self.app));
         }
@@ -262,6 +205,10 @@ impl<'a> Trial<'a> {
         if victim.members(self.cluster).all(|member| self.plan.taken.contains_key(&member)) {
             return false;
         }
+        let container = &self.cluster[victim.container];
+        if self.cluster[container.app].constraints().gang.is_none() {
+            return self.keeps_dues(container, &container.size);
+        }
         let is_fair = self.take_if_fair(victim);
         if is_fair {
             self.give_back(victim);
@@ -278,17 +225,19 @@ impl<'a> Trial<'a> {
         is_fair
     }
 
-    /// Whether, with `victim` gone, its gang is whole or gone too, and its queues keep their due as
-    /// far up as they are not the claimant's.
+    /// Whether, with `victim` gone, its gang is whole or gone too, and its queues keep their due.
     fn is_fair_to(&self, victim: &Victim) -> bool {
+        let container = &self.cluster[victim.container];
+        let app = &self.cluster[container.app];
+        let least = app.constraints().gang.filter(|_| !victim.is_gang);
+        least.is_none_or(|least| app.tasks() - self.plan.losses[&container.app] >= least as usize)
+            && self.keeps_dues(container, &Amounts::ZERO)
+    }
+
+    /// Whether the queues of `container`, as far up as they are not the claimant's, would keep their
+    /// due if they lost so much `more`.
+    fn keeps_dues(&self, container: &Container, more: &Amounts) -> bool {
         let (scheduler, cluster) = (self.scheduler, self.cluster);
-        let container = &cluster[victim.container];
-        let app = &cluster[container.app];
-        if let Some(least) = app.constraints().gang.filter(|_| !victim.is_gang)
-            && app.tasks() - self.plan.losses[&container.app] < least as usize
-        {
-            return false;
-        }
         let (partition, claimed) = (container.asked.partition, self.class.shape.partition);
         let only_borrows = partition != claimed && cluster[container.node].partition == claimed;
         let is_shared = |queue: &QueueKey| {
@@ -297,7 +246,7 @@ impl<'a> Trial<'a> {
         let lineage = scheduler.queues.lineage(scheduler.apps[container.app].leaf);
         only_borrows
             || lineage.take_while(|queue| !is_shared(queue)).all(|queue| {
-                let left = scheduler.used(Total::Queue(queue, partition), &self.plan.usage);
+                let left = scheduler.used(Total::Queue(queue, partition), &self.plan.usage) - more;
                 !scheduler
                     .share(cluster, partition, &left)
                     .is_below(scheduler.queues[(queue, partition)].due)

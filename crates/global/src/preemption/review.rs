@@ -6,19 +6,23 @@ use niddy_cluster::{Cluster, NodeKey};
 use niddy_records::Millis;
 use rustc_hash::FxHashSet;
 
-use super::rehearsal::{Plan, Sources, Trial, Victim};
+use super::plan::{Plan, Victim};
+use super::rehearsal::{Sources, Trial};
 use super::{Claim, Stage};
 use crate::GlobalScheduler;
 use crate::nodes::Room;
 use crate::placement::{Search, Tasks, domain};
 use crate::usage::negated;
 
-/// How many claims one review may rehearse once more, to see whether they can share victims.
+/// How many claims one review may rehearse again, in up to two orders, to see whether they can share
+/// victims.
 const MOST_REHEARSALS: usize = 2_000;
 
 /// A victim whose room is left over once all the claims that kill together have theirs.
 struct Surplus {
     victim: Victim,
+    /// The position of its own claim.
+    claim: usize,
     /// The positions of those claims.
     together: Range<usize>,
     /// How many containers they and the claims before them take.
@@ -38,7 +42,9 @@ impl GlobalScheduler {
         }
         let (mut claims, mut budget) = (std::mem::take(&mut self.claims.all), MOST_REHEARSALS);
         let plan = loop {
-            let (plan, surplus) = self.rehearse_all(cluster, &mut claims);
+            // A try that succeeds has all claims rehearsed again.
+            budget = budget.saturating_sub(claims.len());
+            let (plan, surplus) = self.rehearse_all(cluster, &mut claims, budget);
             let mut affordable = surplus.iter().take_while(|surplus| {
                 budget = budget.saturating_sub(surplus.together.end);
                 budget > 0
@@ -46,7 +52,7 @@ impl GlobalScheduler {
             let Some(fewer) = affordable.find_map(|it| self.without(cluster, &claims, it)) else {
                 break plan;
             };
-            claims.iter_mut().zip(fewer).for_each(|(claim, victims)| claim.victims = victims);
+            claims.splice(..fewer.len(), fewer);
             // The queue of a victim that was spared has more to give to another claim.
             self.claims.round.is_wanted = true;
         };
@@ -57,14 +63,20 @@ impl GlobalScheduler {
         true
     }
 
-    /// Rehearses the claims in order, and keeps those that still work.
-    fn rehearse_all(&self, cluster: &Cluster, claims: &mut Vec<Claim>) -> (Plan, Vec<Surplus>) {
-        let (mut plan, mut surplus) = (Plan::default(), Vec::new());
+    /// Rehearses the claims in order, and keeps those that still work. It notes no more surplus than
+    /// `budget` rehearsals could try.
+    fn rehearse_all(
+        &self,
+        cluster: &Cluster,
+        claims: &mut Vec<Claim>,
+        budget: usize,
+    ) -> (Plan, Vec<Surplus>) {
+        let (mut plan, mut surplus) = (Plan::for_claims(claims.len()), Vec::new());
         let (mut first, mut time) = (0, cluster.now());
-        for mut claim in std::mem::take(claims) {
+        for mut claim in std::mem::replace(claims, Vec::with_capacity(claims.len())) {
             let own_time = self.earliest_kill(cluster, &claim);
             if own_time > time {
-                surplus.extend(self.surplus(cluster, &plan, claims, first));
+                surplus.extend(self.surplus(cluster, &plan, claims, first, budget));
                 (first, time) = (claims.len(), own_time);
             }
             if let Some(tasks) = self.room_for_gang(cluster, &claim, &plan) {
@@ -75,14 +87,18 @@ impl GlobalScheduler {
                 claims.push(claim);
             }
         }
-        surplus.extend(self.surplus(cluster, &plan, claims, first));
+        surplus.extend(self.surplus(cluster, &plan, claims, first, budget));
         (plan, surplus)
     }
 
     /// Where a gang fits without any victim, if it does, on the nodes that are kept for it and those
     /// that anyone may use.
     fn room_for_gang(&self, cluster: &Cluster, claim: &Claim, plan: &Plan) -> Option<Tasks> {
-        if claim.tasks.len() < 2 || claim.victims.is_empty() {
+        // One with no victims of its own may be waiting for those of an earlier claim.
+        if claim.tasks.len() < 2
+            || claim.stage == Stage::Killed
+            || (claim.victims.is_empty() && self.has_room(cluster, claim))
+        {
             return None;
         }
         let (rank, class) = self.ask_of_claim(cluster, claim)?;
@@ -118,13 +134,16 @@ impl GlobalScheduler {
         plan: &Plan,
         claims: &[Claim],
         first: usize,
+        budget: usize,
     ) -> Vec<Surplus> {
-        let earlier = claims[first..].split_last().map_or(&[][..], |(_, earlier)| earlier);
-        let victims =
-            earlier.iter().flat_map(|claim| claim.victims.iter().map(move |it| (claim, it)));
-        let needless = victims.filter(|(claim, it)| self.is_left_over(cluster, plan, claim, it));
+        let earlier = first..claims.len().saturating_sub(1);
+        let victims = earlier.flat_map(|at| claims[at].victims.iter().map(move |&it| (at, it)));
+        let needless =
+            victims.filter(|(at, it)| self.is_left_over(cluster, plan, &claims[*at], it));
         let (together, taken) = (first..claims.len(), plan.taken.len());
-        needless.map(|(_, &victim)| Surplus { victim, together: together.clone(), taken }).collect()
+        let surplus =
+            |(claim, victim)| Surplus { victim, claim, together: together.clone(), taken };
+        needless.take(budget / claims.len().max(1)).map(surplus).collect()
     }
 
     /// Whether a victim would still fit its nodes after `plan`, with its claim within its limits.
@@ -147,25 +166,35 @@ impl GlobalScheduler {
             })
     }
 
-    /// The victims of each claim up to those that kill together, if they can do without one.
+    /// The claims up to those that kill together, if they can do without one victim. Its claim takes
+    /// over others' victims or, where it has no right to those, goes behind them.
     fn without(
         &self,
         cluster: &Cluster,
         claims: &[Claim],
-        Surplus { victim, together, taken }: &Surplus,
-    ) -> Option<Vec<Vec<Victim>>> {
+        surplus: &Surplus,
+    ) -> Option<Vec<Claim>> {
+        let Surplus { victim, claim: own, together, taken } = surplus;
         let others =
             |claim: &Claim| Vec::from_iter(claim.victims.iter().copied().filter(|it| it != victim));
         let shared = Vec::from_iter(claims[together.clone()].iter().flat_map(others));
-        let mut plan = Plan::default();
-        let rehearse = |claim: &Claim| {
-            let own = others(claim);
-            let all = || [&own[..], &shared[..]].concat();
-            self.rehearse(cluster, claim, &own, &mut plan)
-                .or_else(|| self.rehearse(cluster, claim, &all(), &mut plan))
+        let try_in_order = |order: &[&Claim]| {
+            let mut plan = Plan::default();
+            let rehearse = |&claim: &&Claim| {
+                let own = others(claim);
+                let all = || [&own[..], &shared[..]].concat();
+                let victims = (self.rehearse(cluster, claim, &own, &mut plan))
+                    .or_else(|| self.rehearse(cluster, claim, &all(), &mut plan))?;
+                Some(Claim { victims, ..claim.clone() })
+            };
+            let fewer = order.iter().map(rehearse).collect::<Option<Vec<_>>>()?;
+            (plan.taken.len() < *taken).then_some(fewer)
         };
-        let victims = claims[..together.end].iter().map(rehearse).collect::<Option<Vec<_>>>()?;
-        (plan.taken.len() < *taken).then_some(victims)
+        let mut order = Vec::from_iter(&claims[..together.end]);
+        try_in_order(&order).or_else(|| {
+            order[*own..].rotate_left(1);
+            try_in_order(&order)
+        })
     }
 
     /// Enters a claim in `plan` with the fewest of `candidates`, if it is still due and they will do.
@@ -178,7 +207,7 @@ impl GlobalScheduler {
     ) -> Option<Vec<Victim>> {
         let class = &self.waiting.classes[self.class_of_claim(cluster, claim)?];
         let wanted = class.shape.starts_wanted(cluster[claim.app].asks.get(claim.key)?);
-        let others = self.is_within_due(cluster, class, &plan.usage, None);
+        let others = self.is_within_due(cluster, class, plan.gain_of(&class.shape), None);
         let sources = Sources { others, own: self.preempts_within(class.shape.leaf) };
         let is_due = claim.stage == Stage::Killed
             || (self.config.preemption.is_some() && (sources.others || sources.own));

@@ -3,7 +3,7 @@
 use niddy_cluster::{AppKey, AskKey, Cluster};
 use niddy_records::{ApplicationId, ContainerId};
 
-use super::rehearsal::Victim;
+use super::plan::Victim;
 use super::search::Round;
 use super::starvation::Clocks;
 use super::{Claim, Stage};

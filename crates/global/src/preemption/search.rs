@@ -12,13 +12,14 @@ use niddy_records::Millis;
 use rustc_hash::FxHashSet;
 
 use super::Claim;
-use super::rehearsal::{Plan, Sources};
+use super::plan::Plan;
+use super::rehearsal::Sources;
 use crate::GlobalScheduler;
 use crate::usage::Total;
 use crate::waiting::{AskRank, Class, ClassKey, Shape};
 
 /// After visiting this many nodes and containers, a run begins no further claim.
-const MOST_WORK: usize = 20_000;
+const MOST_WORK: usize = 10_000;
 /// The next search waits a millisecond for each so many visits.
 const WORK_PER_MILLISECOND: usize = 2_000;
 
@@ -198,14 +199,9 @@ impl<'a> Searcher<'a> {
     ) -> bool {
         let (scheduler, cluster) = (self.scheduler, self.cluster);
         let is_open = |key: &ClassKey| {
-            let is_due = || {
-                scheduler.is_within_due(
-                    cluster,
-                    &scheduler.waiting.classes[*key],
-                    &plan.usage,
-                    Some(most),
-                )
-            };
+            let class = &scheduler.waiting.classes[*key];
+            let is_due =
+                || scheduler.is_within_due(cluster, class, plan.gain_of(&class.shape), Some(most));
             !failed.contains(key) && (scheduler.preempts_within(leaf) || is_due())
         };
         let classes = scheduler.queues[(leaf, on)].waiting_classes.iter();
@@ -244,7 +240,7 @@ impl<'a> Searcher<'a> {
     /// Makes one claim, from other queues alone if it can.
     fn claim(&mut self, plan: &mut Plan, rank: AskRank, class: &'a Class, most: Fraction) -> bool {
         let (scheduler, shape) = (self.scheduler, &*class.shape);
-        let others = scheduler.is_within_due(self.cluster, class, &plan.usage, Some(most));
+        let others = scheduler.is_within_due(self.cluster, class, plan.gain_of(shape), Some(most));
         let parent = |shape: &Shape| scheduler.queues[shape.leaf].parent;
         let is_no_smaller = |other: &&Class| {
             other.total.fits_in(&class.smallest)

@@ -1,10 +1,10 @@
 //! Which leaves have waited long enough for their due to take it from others.
 
-use niddy_cluster::{Cluster, Fraction, PartitionKey, QueueKey, Timeouts};
+use niddy_cluster::{Amounts, Cluster, Fraction, PartitionKey, QueueKey, Timeouts};
 use niddy_records::Millis;
 
 use crate::GlobalScheduler;
-use crate::usage::{Total, Usage};
+use crate::usage::Total;
 use crate::waiting::Class;
 
 /// Since when a leaf has had a waiting task that would keep it within its minimum, and its due.
@@ -15,16 +15,17 @@ pub(super) struct Clocks {
 }
 
 impl GlobalScheduler {
-    /// Whether starting `class` keeps its leaf within its due, or within `most` if that is given.
+    /// Whether starting `class` on top of `planned` keeps its leaf within its due, or within `most`
+    /// if that is given.
     pub(super) fn is_within_due(
         &self,
         cluster: &Cluster,
         class: &Class,
-        planned: &Usage,
+        planned: &Amounts,
         most: Option<Fraction>,
     ) -> bool {
         let (leaf, partition) = (class.shape.leaf, class.shape.partition);
-        let after = self.used(Total::Queue(leaf, partition), planned) + &class.total;
+        let after = self.usage.of(Total::Queue(leaf, partition)) + planned + &class.total;
         let most = most.unwrap_or(self.queues[(leaf, partition)].due);
         most > Fraction::ZERO && !self.share(cluster, partition, &after).is_above(most)
     }
@@ -75,7 +76,7 @@ impl GlobalScheduler {
             most > Fraction::ZERO
                 && !share.is_above(most)
                 && classes
-                    .any(|class| self.is_within_due(cluster, class, &Usage::default(), Some(most)))
+                    .any(|class| self.is_within_due(cluster, class, &Amounts::ZERO, Some(most)))
         };
         let threshold = entitlement.timeouts.map_or(1.0, |timeouts| timeouts.threshold);
         let is_low = threshold >= 1.0 || share.is_below(state.due.scale(threshold));

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use niddy_cluster::{Amounts, AppKey, ContainerKey, Fraction, NodeKey, QueueKey, earliest};
+use niddy_records::Millis;
 use rustc_hash::FxHashSet;
 
-use super::rehearsal::{Plan, Protected, Sources, Trial, Victim};
+use super::plan::{Plan, Victim};
+use super::rehearsal::{Protected, Sources, Trial};
 use super::search::Searcher;
 use super::{Claim, Stage};
 use crate::limits::Limit;
@@ -17,6 +19,21 @@ use crate::waiting::{AskRank, Class, Shape};
 const NODES_COMPARED: usize = 16;
 /// More are compared until a search has done this much work, so that a few claims lose least.
 const SPARE_WORK: usize = 2_000;
+
+/// A kill counts as losing this much more run time, since its victim must wait and start again. So a
+/// small task does not displace a large one for being a few minutes younger, which would break up
+/// the room that large tasks need.
+const COST_OF_RESTART: Millis = 30 * 60_000;
+
+/// What it costs to make room on a node. The least is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    kills: bool,
+    /// Whether the node is held for another job.
+    is_held: bool,
+    lost: u128,
+    victims: usize,
+}
 
 impl Searcher<'_> {
     /// Makes a claim for the ask at `rank` with victims from `sources`, if there is one to make.
@@ -102,27 +119,27 @@ impl Searcher<'_> {
         let likely = self.last_node.into_iter().chain(free.iter().map(|(node, _)| *node));
         let in_turn =
             (start..start + nodes.len()).map(|at| (nodes[at % nodes.len()], Some(at + 1)));
-        let (mut best, mut compared) = (None, 0);
+        let (mut best, mut compared) = (None::<(Cost, _, _)>, 0);
         for (node, next) in likely.map(|node| (node, None)).chain(in_turn) {
             self.work += 1;
-            let Some(victims) = self.victims_on(trial, app, shape, size, node) else { continue };
-            let holder = scheduler.nodes.states[node]
-                .held_for
-                .map(|leaf| scheduler.holds.by_leaf[&leaf].app);
-            let lost =
-                victims.iter().map(|victim| self.lost_work(victim)).fold(0, u128::saturating_add);
-            let cost = (
-                !victims.is_empty(),
-                holder.is_some_and(|holder| holder != app),
-                lost,
-                victims.len(),
-            );
-            if best.as_ref().is_none_or(|(least, _, _)| cost < *least) {
-                best = Some((cost, node, victims));
+            let held_for = scheduler.nodes.states[node].held_for;
+            let is_held = held_for.is_some_and(|leaf| scheduler.holds.by_leaf[&leaf].app != app);
+            let could_win = |cost: Cost| best.as_ref().is_none_or(|(least, ..)| cost < *least);
+            if best.is_none() || could_win(self.least_cost(trial, size, node, is_held)) {
+                let Some(victims) = self.victims_on(trial, app, shape, size, node) else {
+                    continue;
+                };
+                let lost =
+                    victims.iter().map(|it| self.lost_work(it)).fold(0, u128::saturating_add);
+                let cost =
+                    Cost { kills: !victims.is_empty(), is_held, lost, victims: victims.len() };
+                if could_win(cost) {
+                    best = Some((cost, node, victims));
+                }
             }
             compared += usize::from(next.is_some());
             let is_enough = compared >= NODES_COMPARED && self.work >= SPARE_WORK;
-            if is_enough || cost == (false, false, 0, 0) {
+            if is_enough || best.as_ref().is_some_and(|(least, ..)| *least == Cost::default()) {
                 self.round.next_node = next.map_or(start, |next| next % nodes.len());
                 break;
             }
@@ -131,6 +148,27 @@ impl Searcher<'_> {
         trial.keep(node, size, victims);
         self.last_node = Some(node);
         Some(node)
+    }
+
+    /// What room for `size` on a node costs at least. It is much quicker to tell than the victims.
+    fn least_cost(
+        &mut self,
+        trial: &Trial<'_>,
+        size: &Amounts,
+        node: NodeKey,
+        is_held: bool,
+    ) -> Cost {
+        let (cluster, lack) = (self.cluster, (size - &trial.room(node)).non_negative());
+        if lack.is_zero() {
+            return Cost { is_held, ..Cost::default() };
+        }
+        let containers = cluster[node].containers.iter().copied();
+        self.work += containers.len() / 2;
+        let youngest =
+            containers.filter(|&it| !trial.is_taken(it)).map(|it| self.lost_time(it)).min();
+        let share = self.scheduler.share_by.dominant_share(cluster.total(), &lack);
+        let lost = youngest.map_or(u128::MAX, |time| u128::from(time) * u128::from(share.0));
+        Cost { kills: true, is_held, lost, victims: 1 }
     }
 
     fn victims_on(
@@ -273,20 +311,22 @@ impl Searcher<'_> {
             || !share.is_below(due.scale(margin))
     }
 
-    /// The share of the cluster that a victim holds, times how long it will have run. One that is
-    /// warned already loses nothing more.
+    /// The share of the cluster that a victim holds, times the run time that it would lose.
     fn lost_work(&self, victim: &Victim) -> u128 {
-        let (scheduler, cluster) = (self.scheduler, self.cluster);
-        let members =
-            victim.members(cluster).filter(|it| !scheduler.claims.warned.contains_key(it));
-        let lost = members.map(|member| &cluster[member]).map(|container| {
-            let age = cluster
-                .now()
-                .saturating_sub(container.created_at)
-                .saturating_add(self.terms.kill_wait);
-            let share = scheduler.share_by.dominant_share(cluster.total(), &container.size);
-            u128::from(age.max(1)) * u128::from(share.0)
+        let (by, cluster) = (self.scheduler.share_by, self.cluster);
+        let lost = victim.members(cluster).map(|member| {
+            let share = by.dominant_share(cluster.total(), &cluster[member].size);
+            u128::from(self.lost_time(member)) * u128::from(share.0)
         });
         lost.fold(0, u128::saturating_add)
+    }
+
+    /// The run time that a kill would cost a container. One that is warned loses nothing more.
+    fn lost_time(&self, container: ContainerKey) -> Millis {
+        if self.scheduler.claims.warned.contains_key(&container) {
+            return 0;
+        }
+        let age = self.cluster.now().saturating_sub(self.cluster[container].created_at);
+        age.saturating_add(COST_OF_RESTART)
     }
 }

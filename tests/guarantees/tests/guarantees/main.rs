@@ -4,3 +4,4 @@ mod cases;
 mod faults;
 mod fleet;
 mod seeds;
+mod waste;
