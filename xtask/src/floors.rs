@@ -9,8 +9,8 @@ use crate::workspace::{Workspace, refuse};
 
 /// From the bottom up, as docs/architecture.md draws them.
 const FLOORS: [&[&str]; 9] = [
-    &["records", "hadoop-rpc", "store", "charts"],
-    &["cluster", "workload", "yarn-protocol"],
+    &["records", "gssapi", "store", "charts"],
+    &["cluster", "workload", "yarn-protocol", "hadoop-rpc", "security", "zookeeper"],
     &["policy-fair", "policy-capacity", "preemption"],
     &["global"],
     &["rm-core"],

@@ -182,6 +182,9 @@ pub(crate) struct Check {
     /// Also report what would keep `niddy serve` from taking over this cluster, or be lost by it
     #[arg(long)]
     pub(crate) serve: bool,
+    /// Also read the state in ZooKeeper, without writing, and say whether each running job could be taken over
+    #[arg(long, requires = "serve")]
+    pub(crate) zookeeper: bool,
     #[command(flatten)]
     pub(crate) common: Common,
 }

@@ -8,7 +8,15 @@ use niddy_workload::Nodes;
 
 use crate::diagnostics::{self, Excerpts};
 use crate::table::{Column, Table};
-use crate::{Outcome, arguments, terminal, text};
+use crate::{Outcome, arguments, take_over, terminal, text};
+
+#[derive(serde::Serialize)]
+struct WithJobs<'a> {
+    #[serde(flatten)]
+    check: &'a Check,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    jobs: Option<serde_json::Value>,
+}
 
 pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
     let common = &arguments.common;
@@ -30,11 +38,19 @@ pub(crate) fn run(arguments: &arguments::Check) -> io::Result<Outcome> {
     if !arguments.from.is_empty() {
         check = with_refresh(check, &common.files(base, &arguments.from), &loaded, nodes.as_ref());
     }
+    let tried = (arguments.zookeeper && check.valid)
+        .then(|| niddy_server::try_take_over(common.sources(Sources::new(), &arguments.config)));
+    let check = tried.iter().flat_map(take_over::diagnostics).fold(check, Check::with);
+    let tried = tried.and_then(Result::ok);
     diagnostics::print(&check.diagnostics, Excerpts::All);
     if common.json {
-        terminal::print_json(&check)?;
+        let jobs = tried.as_ref().map(take_over::json);
+        terminal::print_json(&WithJobs { check: &check, jobs })?;
     } else {
-        terminal::print(|out| write(out, &check, nodes.as_ref()))?;
+        terminal::print(|out| {
+            write(out, &check, nodes.as_ref())?;
+            tried.iter().try_for_each(|tried| take_over::write(out, tried))
+        })?;
     }
     Ok(if check.valid { Outcome::Done } else { Outcome::InvalidInput })
 }

@@ -12,6 +12,7 @@ mod pipes;
 mod serve;
 mod simulate;
 mod table;
+mod take_over;
 mod terminal;
 mod text;
 mod tune;

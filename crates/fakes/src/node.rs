@@ -126,7 +126,8 @@ impl Node {
         Self { client: connect(address).await?, response_id: 0, ..self }.join().await
     }
 
-    async fn join(mut self) -> Answer<Self> {
+    /// Asks to join, over the connection that it has.
+    pub async fn join(mut self) -> Answer<Self> {
         self.registered = self.client.call("registerNodeManager", &self.registration()).await?;
         Ok(self)
     }

@@ -21,7 +21,16 @@ pub struct Fault {
     pub(crate) message: String,
 }
 
+impl From<niddy_gssapi::Error> for Fault {
+    fn from(error: niddy_gssapi::Error) -> Self {
+        Self::sasl(format!("GSS failed: {error}"))
+    }
+}
+
 impl Fault {
+    /// The class of [`standby`](Self::standby).
+    pub const STANDBY: &str = "org.apache.hadoop.ipc.StandbyException";
+
     /// A call failed with an exception of this Java class.
     pub fn new(class: &'static str, message: impl Into<String>) -> Self {
         Self { code: APPLICATION, class: class.into(), message: message.into() }
@@ -30,6 +39,16 @@ impl Fault {
     /// The caller may not do this.
     pub fn forbidden(message: impl Into<String>) -> Self {
         Self::new("org.apache.hadoop.security.AccessControlException", message)
+    }
+
+    /// A service ACL or a rule of impersonation is against the caller.
+    pub fn unauthorised(message: impl Into<String>) -> Self {
+        Self::new("org.apache.hadoop.security.authorize.AuthorizationException", message)
+    }
+
+    /// This server is not the active one, so that the caller should try the next.
+    pub fn standby(message: impl Into<String>) -> Self {
+        Self::new(Self::STANDBY, message)
     }
 
     /// The protocol has no such method.
@@ -62,7 +81,12 @@ impl Fault {
         Self::new("org.apache.hadoop.ipc.RPC$VersionMismatch", message).coded(WRONG_VERSION)
     }
 
-    pub(crate) fn invalid_token(message: &str) -> Self {
+    pub(crate) fn sasl(message: impl Into<String>) -> Self {
+        Self::new("javax.security.sasl.SaslException", message).closing()
+    }
+
+    /// A token is unknown, expired or cancelled.
+    pub fn invalid_token(message: impl Into<String>) -> Self {
         Self::new("org.apache.hadoop.security.token.SecretManager$InvalidToken", message).closing()
     }
 

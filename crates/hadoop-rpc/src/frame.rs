@@ -91,30 +91,52 @@ impl Sasl {
     pub(crate) const SUCCESS: i32 = 0;
     pub(crate) const NEGOTIATE: i32 = 1;
     pub(crate) const INITIATE: i32 = 2;
+    pub(crate) const CHALLENGE: i32 = 3;
+    pub(crate) const RESPONSE: i32 = 4;
+    pub(crate) const WRAP: i32 = 5;
+
+    pub(crate) fn success() -> Self {
+        Self { state: Self::SUCCESS, ..Self::default() }
+    }
+
+    pub(crate) fn with_token(state: i32, token: Vec<u8>) -> Self {
+        Self { state, token: Some(token), methods: Vec::new() }
+    }
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub(crate) struct SaslMethod {
     #[prost(string, required, tag = 1)]
-    method: String,
+    pub(crate) method: String,
     #[prost(string, required, tag = 2)]
-    mechanism: String,
+    pub(crate) mechanism: String,
+    /// Under Kerberos, these two are the first parts of the server's principal.
     #[prost(string, required, tag = 3)]
-    protocol: String,
+    pub(crate) protocol: String,
     #[prost(string, required, tag = 4)]
-    server: String,
+    pub(crate) server: String,
     #[prost(bytes, optional, tag = 5)]
     pub(crate) challenge: Option<Vec<u8>>,
 }
 
 impl SaslMethod {
-    pub(crate) fn token(challenge: Option<Vec<u8>>) -> Self {
-        let (method, mechanism) = ("TOKEN".to_owned(), "DIGEST-MD5".to_owned());
-        Self { method, mechanism, protocol: String::new(), server: "default".to_owned(), challenge }
+    fn new(texts: [&str; 4]) -> Self {
+        let [method, mechanism, protocol, server] = texts.map(str::to_owned);
+        Self { method, mechanism, protocol, server, challenge: None }
     }
 
-    pub(crate) fn is_token(&self) -> bool {
-        self.method == "TOKEN" && self.mechanism == "DIGEST-MD5"
+    pub(crate) fn token() -> Self {
+        Self::new(["TOKEN", "DIGEST-MD5", "", "default"])
+    }
+
+    pub(crate) fn kerberos(principal: &str) -> Self {
+        let name = principal.split('@').next().unwrap_or_default();
+        let (service, host) = name.split_once('/').unwrap_or((name, ""));
+        Self::new(["KERBEROS", "GSSAPI", service, host])
+    }
+
+    pub(crate) fn simple() -> Self {
+        Self::new(["SIMPLE", "", "", ""])
     }
 }
 

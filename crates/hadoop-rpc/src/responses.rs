@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::{Buf, Bytes};
 use parking_lot::Mutex;
@@ -11,26 +11,35 @@ use prost::Message;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
+use crate::protection::Layer;
 use crate::{Fault, frame};
 
 /// A call's place among those that its connection may have open. It is held until the answer has
 /// left, so a peer that does not read is soon not read from.
 type Slot = Option<OwnedSemaphorePermit>;
 
-#[derive(Debug)]
 pub(crate) struct ResponseQueue {
     socket: OwnedWriteHalf,
     unsent: Mutex<VecDeque<(Bytes, Slot)>>,
     backed_up: Notify,
+    /// What protects every frame from the end of the handshake on.
+    pub(crate) layer: OnceLock<Arc<Mutex<Layer>>>,
 }
 
 impl ResponseQueue {
     pub(crate) fn new(socket: OwnedWriteHalf) -> Self {
-        Self { socket, unsent: Mutex::default(), backed_up: Notify::new() }
+        Self { socket, unsent: Mutex::default(), backed_up: Notify::new(), layer: OnceLock::new() }
     }
 
-    pub(crate) fn send(&self, frame: Vec<u8>, slot: Slot) {
+    pub(crate) fn send(&self, mut frame: Vec<u8>, slot: Slot) {
+        // Under this lock, so that frames leave in the order of their numbers.
         let mut unsent = self.unsent.lock();
+        if let Some(layer) = self.layer.get() {
+            match layer.lock().wrap(&frame, |message| frame::success(frame::SASL_CALL, message)) {
+                Ok(wrapped) => frame = wrapped,
+                Err(why) => return tracing::warn!(%why, "Cannot protect an answer"),
+            }
+        }
         let written =
             if unsent.is_empty() { self.socket.try_write(&frame).unwrap_or(0) } else { 0 };
         if written < frame.len() {
@@ -65,7 +74,6 @@ impl ResponseQueue {
 }
 
 /// The way to answer one call, from any thread. It never blocks.
-#[derive(Debug)]
 pub struct Responder {
     pub(crate) responses: Arc<ResponseQueue>,
     pub(crate) call_id: i32,

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::responses::ResponseQueue;
-use crate::{Caller, Fault, Responder, Session, Step, Tokens, frame};
+use crate::{Caller, Fault, Responder, Security, Session, Step, frame};
 
 /// How many of one connection's calls may be unanswered, or their answers unread.
 const OPEN_CALLS: usize = 16;
@@ -38,10 +38,11 @@ pub struct Limits {
 }
 
 /// One call.
-#[derive(Debug)]
 pub struct Call {
     /// Who makes it.
     pub caller: Arc<Caller>,
+    /// One of the service's [protocols](Service::protocols).
+    pub protocol: &'static str,
     /// The name of the method.
     pub method: String,
     /// The request, encoded.
@@ -52,16 +53,24 @@ pub struct Call {
 
 /// What is served on a port.
 pub trait Service: Send + Sync + 'static {
-    /// The name of its protocol.
-    fn protocol(&self) -> &str;
+    /// The names of its protocols.
+    fn protocols(&self) -> &'static [&'static str];
 
     /// Whether this address may connect at all.
     fn admits(&self, address: IpAddr) -> Result<(), Fault>;
 
-    /// The tokens that callers need, or `None` if their word is taken.
-    fn tokens(&self) -> Option<Tokens<'_>> {
-        None
-    }
+    /// How a new connection's caller may say who it is.
+    fn security(&self) -> Security;
+
+    /// Who a caller is here, if it may call `protocol`. It is asked once for each connection.
+    fn authorise(
+        &self,
+        caller: Caller,
+        protocol: &'static str,
+    ) -> impl Future<Output = Result<Caller, Fault>> + Send;
+
+    /// Notes that a connection was refused, or was given up during its handshake.
+    fn refused(&self, address: IpAddr, user: Option<&str>, why: &Fault);
 
     /// Handles a call. Its connection's next call waits for this, but not for the answer.
     fn call(&self, call: Call) -> impl Future<Output = ()> + Send;
@@ -118,16 +127,26 @@ async fn serve_connection(
     let _ = socket.set_nodelay(true);
     let (mut reader, writer) = socket.into_split();
     let responses = Arc::new(ResponseQueue::new(writer));
-    let end = tokio::select! {
-        biased;
-        Err(end) = read_calls(&mut reader, &responses, address, limits, service) => end,
-        _ = responses.keep_flushing() => End::Closed,
+    let mut session = Session::new(address, limits.frame, service.security());
+    let end = match service.admits(address) {
+        Err(fault) => End::Refused(fault.closing()),
+        Ok(()) => tokio::select! {
+            biased;
+            Err(end) = read_calls(&mut reader, &responses, &mut session, limits, service) => end,
+            _ = responses.keep_flushing() => End::Closed,
+        },
     };
     match end {
+        // So ends a Java client that has no ticket, or wants another protection.
+        End::Closed if session.is_negotiating() => {
+            let why = "the caller has no token or ticket, or none of the protections offered";
+            service.refused(address, None, &Fault::sasl(why));
+        }
         End::Closed => {}
         End::Silent => tracing::debug!(%address, "Closed a silent connection"),
         End::Refused(fault) => {
             tracing::warn!(%address, why = ?fault.message, "Connection refused");
+            service.refused(address, session.name(), &fault);
             responses.send(frame::failure(frame::NO_CALL, &fault), None);
             // Closing with bytes unread would reset the connection, and lose the reason.
             let linger = async {
@@ -143,17 +162,17 @@ async fn serve_connection(
 async fn read_calls(
     reader: &mut OwnedReadHalf,
     responses: &Arc<ResponseQueue>,
-    address: IpAddr,
+    session: &mut Session,
     limits: Limits,
     service: &impl Service,
 ) -> Result<(), End> {
-    service.admits(address).map_err(|fault| End::Refused(fault.closing()))?;
-    let (mut session, mut input) = (Session::new(address, limits.frame), BytesMut::new());
+    let mut input = BytesMut::new();
+    let served = |name: &[u8]| service.protocols().iter().copied().find(|it| it.as_bytes() == name);
     let slots = Arc::new(Semaphore::new(OPEN_CALLS));
     // Putting one timer off costs less than starting and cancelling one for each frame.
     let (mut caller, mut deadline) = (None, pin!(sleep(limits.handshake)));
     loop {
-        match session.step(&mut input, service.tokens()).map_err(End::Refused)? {
+        match session.step(&mut input).map_err(End::Refused)? {
             Step::Read => {
                 if input.is_empty() && input.try_reclaim(KEPT_BYTES) {
                     input = BytesMut::new();
@@ -171,9 +190,17 @@ async fn read_calls(
             }
             Step::Write(bytes) => {
                 responses.send(bytes, None);
+                if let Some(layer) = session.layer() {
+                    responses.layer.get_or_init(|| layer);
+                }
                 continue;
             }
-            Step::Introduced(known) => caller = Some(Arc::new(known)),
+            Step::Introduced(given, protocol) => {
+                let protocol = served(protocol.as_bytes()).unwrap_or(service.protocols()[0]);
+                let known = service.authorise(given, protocol).await;
+                caller =
+                    Some((Arc::new(known.map_err(|it| End::Refused(it.closing()))?), protocol));
+            }
             Step::Ping => {}
             Step::Call { id, protocol, method, body } => {
                 let slot = tokio::select! {
@@ -181,12 +208,12 @@ async fn read_calls(
                     slot = Arc::clone(&slots).acquire_owned() => slot.ok(),
                     () = &mut deadline => None,
                 };
-                let (Some(slot), Some(caller)) = (slot, caller.clone()) else {
+                let (Some(slot), Some((caller, allowed))) = (slot, caller.clone()) else {
                     return Err(End::Silent);
                 };
                 let responder = Responder { responses: Arc::clone(responses), call_id: id, slot };
-                if protocol == service.protocol().as_bytes() {
-                    service.call(Call { caller, method, body, responder }).await;
+                if protocol == allowed.as_bytes() {
+                    service.call(Call { caller, protocol: allowed, method, body, responder }).await;
                 } else {
                     responder.fail(&Fault::no_such_protocol(&String::from_utf8_lossy(&protocol)));
                 }

@@ -132,6 +132,37 @@ impl SavedApplication {
         if master.is_some() { record.with_only_attempt(1, master) } else { record }
     }
 
+    /// The record of an application that was stored in another form, without its attempts.
+    ///
+    /// `report` gives what [`report`](Self::report) would, but for the name and the user. `failures`
+    /// are [as in a record](Self::failures).
+    pub fn from_report(
+        submission: Submission,
+        report: &ApplicationReport,
+        failures: Vec<Millis>,
+    ) -> Self {
+        let outcome = report.state.has_ended().then(|| Outcome {
+            state: report.state,
+            status: report.final_status.unwrap_or(FinalStatus::Undefined),
+            at: report.ended_at.unwrap_or(report.submitted_at),
+        });
+        Self {
+            submitted_at: report.submitted_at,
+            queue: report.queue.clone(),
+            priority: report.priority.value(),
+            expires_at: report.expires_at,
+            failures,
+            diagnostics: report.diagnostics.clone(),
+            outcome,
+            ..Self::observed(submission, None)
+        }
+    }
+
+    /// When its masters failed in ways that count towards the limit on attempts.
+    pub fn failures(&self) -> &[Millis] {
+        &self.failures
+    }
+
     /// Adds an attempt whose times are unknown. A managed one without a `master` has failed.
     fn with_only_attempt(mut self, number: u32, master: Option<Container>) -> Self {
         let is_managed = matches!(self.submission.master, MasterKind::Managed(_));

@@ -2,7 +2,7 @@
 //! entered in the audit log under Hadoop's name for it.
 
 use niddy_records::ApplicationId;
-use niddy_service::{Change, LabelChange, Refusal, Service, User};
+use niddy_service::{Change, JobTokens, LabelChange, Refusal, Service, User};
 use niddy_yarn_protocol::client::Submission;
 
 use crate::link::{Answer, Link};
@@ -21,7 +21,22 @@ impl Link {
         if let Some(label) = &submission.label {
             entry = entry.with("NODELABEL", label);
         }
-        self.change(entry, |service| service.submit(user, submission), answer);
+        let is_new = |service: &Service, id| service.core().application(id).is_none();
+        let is_on = self.site().options().security.kerberos.is_some();
+        let tokens = is_on.then(|| JobTokens::of(&user.name, &submission)).flatten();
+        let Some(tokens) =
+            tokens.filter(|it| self.call(|service| is_new(service, it.id)) == Some(true))
+        else {
+            return self.change(entry, |service| service.submit(user, submission), answer);
+        };
+        let (user, id) = (user.clone(), tokens.id);
+        self.renew_first(tokens, move |link, renewed| {
+            let submit = |service: &mut Service| {
+                let (keep, is_new) = (renewed?, is_new(service, id));
+                service.submit(&user, submission).inspect(|_| is_new.then(keep).unwrap_or_default())
+            };
+            link.change(entry, submit, answer);
+        });
     }
 
     pub(crate) fn change_application(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use niddy_hadoop_rpc::{Client, ClientError, Identity};
+use niddy_hadoop_rpc::{Client, ClientError, Identity, Protection};
 use niddy_records::AttemptState;
 use niddy_service::Launch;
 use niddy_yarn_protocol::common::Token;
@@ -34,7 +34,7 @@ pub(crate) async fn run(link: &Link, mut launches: UnboundedReceiver<Launch>) {
 async fn start(link: &Link, launch: Launch) -> Result<(), String> {
     let (options, began) = (link.site().options(), Instant::now());
     loop {
-        let why = match try_once(&launch).await {
+        let why = match try_once(&launch, &options.security.protection).await {
             Ok(started) => {
                 let failure = started.failures.into_iter().next();
                 return failure.map_or(Ok(()), |failure| Err(failure.exception.message));
@@ -55,11 +55,12 @@ async fn start(link: &Link, launch: Launch) -> Result<(), String> {
     }
 }
 
-async fn try_once(launch: &Launch) -> Result<Started, ClientError> {
+async fn try_once(launch: &Launch, levels: &[Protection]) -> Result<Started, ClientError> {
     let (node, Token { identifier, password, .. }) = (&launch.container.node, &launch.node_token);
     let late = |elapsed: Elapsed| ClientError::Io(elapsed.into());
     let identity = Identity::Token { identifier, password };
-    let connecting = Client::connect((node.host(), node.port()), launch::PROTOCOL, identity);
+    let connecting =
+        Client::connect_with((node.host(), node.port()), launch::PROTOCOL, identity, levels);
     let mut client = timeout(CONNECT_TIMEOUT, connecting).await.map_err(late)??;
     let request = Start { containers: vec![launch.request.clone()] };
     timeout(CALL_TIMEOUT, client.call("startContainers", &request)).await.map_err(late)?

@@ -7,17 +7,20 @@ use std::time::{Duration, Instant, SystemTime};
 use niddy_records::Millis;
 use niddy_service::{Launch, Output, Refusal, Service, Ticket, Timings, View, Write};
 use niddy_yarn_protocol::token::Key;
+use niddy_zookeeper::Session;
+use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::logs::{Audit, Logs};
+use crate::renewer::Renewer;
 use crate::site::Site;
 
 /// A lookup may start a process, and thousands of nodes may register at once.
 static LOOKUPS: Semaphore = Semaphore::const_new(8);
 
 pub(crate) fn stopping() -> Refusal {
-    Refusal::Unavailable("the server is stopping".to_owned())
+    Refusal::NotActive
 }
 
 /// The wall clock as it was at the start, carried on by one that nobody sets. A step of the wall
@@ -62,11 +65,19 @@ pub(crate) struct Link {
     shared: Arc<Shared>,
 }
 
+/// What outlives each time of being active.
+pub(crate) struct Common {
+    pub(crate) site: Site,
+    pub(crate) logs: Logs,
+    pub(crate) timings: Timings,
+    /// That of a server in a pair, while it has one.
+    pub(crate) zookeeper: parking_lot::Mutex<Option<Session>>,
+}
+
 struct Shared {
     timer: Notify,
-    site: Arc<Site>,
-    logs: Logs,
-    timings: Timings,
+    common: Arc<Common>,
+    renewer: Renewer,
     /// When a list may next have a new view made.
     next_view: tokio::sync::Mutex<Instant>,
 }
@@ -76,24 +87,32 @@ impl Link {
         service: Service,
         (writes, launches): (mpsc::Sender<Write>, UnboundedSender<Launch>),
         clock: Clock,
-        (site, logs, timings): (Arc<Site>, Logs, Timings),
+        (common, runtime): (Arc<Common>, Handle),
     ) -> Self {
         let driver = Driver { service, writes, launches, answers: VecDeque::new(), wakes_at: 0 };
         let (timer, next_view) = (Notify::new(), Instant::now().into());
-        let shared = Arc::new(Shared { timer, site, logs, timings, next_view });
+        let shared = Arc::new(Shared { timer, common, renewer: Renewer::new(runtime), next_view });
         Self { clock, driver: Arc::new(Mutex::new(Some(driver))), shared }
     }
 
     pub(crate) fn site(&self) -> &Site {
-        &self.shared.site
+        &self.shared.common.site
     }
 
     pub(crate) fn logs(&self) -> &Logs {
-        &self.shared.logs
+        &self.shared.common.logs
     }
 
     pub(crate) fn timings(&self) -> &Timings {
-        &self.shared.timings
+        &self.shared.common.timings
+    }
+
+    pub(crate) fn renewer(&self) -> &Renewer {
+        &self.shared.renewer
+    }
+
+    pub(crate) fn has_zookeeper(&self) -> bool {
+        self.shared.common.zookeeper.lock().as_ref().is_some_and(Session::is_connected)
     }
 
     /// Does what may block, off the network thread.
@@ -168,7 +187,10 @@ impl Link {
             match output {
                 Output::Write(write) => drop(driver.writes.send(write)),
                 Output::Launch(launch) => drop(driver.launches.send(*launch)),
-                Output::Ended(summary) => self.logs().ended(&summary),
+                Output::Ended(summary) => {
+                    self.logs().ended(&summary);
+                    self.renewer().ended(summary.report.id);
+                }
                 Output::Granted(it) => self.logs().container("AM Allocated Container", &it),
                 Output::Released(it) => self.logs().container("AM Released Container", &it),
                 Output::Reply(ticket, result) => {

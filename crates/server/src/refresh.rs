@@ -26,6 +26,7 @@ pub(crate) enum Refresh {
     Admins,
     MaxPriority,
     ProxyUsers,
+    ServiceAcls,
     Groups,
 }
 
@@ -44,7 +45,7 @@ impl Link {
             (Config::clone(&reading.config), reading.config.settings().clone());
         match refresh {
             Refresh::Queues => {
-                reading = site.read_again()?;
+                reading = Reading { service_acls: reading.service_acls, ..site.read_again()? };
                 site.forget_lookups();
             }
             Refresh::Allocations => {
@@ -72,6 +73,13 @@ impl Link {
             Refresh::ProxyUsers => {
                 let lists = site::checked(site.read_site()?.read(site::ProxyUsers::read))?;
                 site.put_in_force(Reading { proxy_users: Arc::new(lists), ..reading });
+                return Ok(());
+            }
+            Refresh::ServiceAcls => {
+                site.put_in_force(Reading {
+                    service_acls: Arc::new(site.service_acls_again()?),
+                    ..reading
+                });
                 return Ok(());
             }
             Refresh::Groups => {

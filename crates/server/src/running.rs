@@ -7,23 +7,27 @@ use std::sync::{Arc, mpsc};
 use niddy_records::{ApplicationId, Resource};
 use niddy_rm_core::ResourceManager;
 use niddy_service::{
-    Change, LabelChange, Refusal, Running, Service, Setting, Timings, User, View, Viewer,
-    WebOptions,
+    Change, LabelChange, Offered, Refusal, Running, Service, Setting, SignedIn, Standing, Timings,
+    User, View, Viewer, WebOptions,
 };
 use niddy_yarn_protocol::client::Submission;
+use niddy_yarn_protocol::common::Token;
 use parking_lot::Mutex;
 
-use crate::Addresses;
-use crate::active::Active;
+use crate::failover::Role;
 use crate::link::{Answer, Link, stopping};
 use crate::logs::Audit;
+use crate::peers::ActivePeer;
+use crate::{Addresses, StartError};
 
 /// A shorter value of a sensitive key, such as `true`, is no reason to hide others that contain it.
 const SHORTEST_SECRET: usize = 6;
 
 pub(crate) struct ForPages {
-    link: Link,
-    addresses: Addresses,
+    pub(crate) link: Link,
+    pub(crate) addresses: Addresses,
+    pub(crate) role: Role,
+    active_peer: ActivePeer,
     /// However many ask, and however much changes, reading costs the service one view a second.
     view: Mutex<Arc<View>>,
     /// Whether a change has come over REST since, which its caller must find in the next list.
@@ -31,23 +35,42 @@ pub(crate) struct ForPages {
 }
 
 impl ForPages {
-    pub(crate) fn new(Active { link, addresses, .. }: &Active) -> Option<Self> {
-        let view = Mutex::new(link.call(Service::view)?);
-        Some(Self {
-            link: link.clone(),
-            addresses: *addresses,
-            view,
-            has_changed: AtomicBool::new(false),
-        })
+    pub(crate) fn new(
+        link: Link,
+        addresses: Addresses,
+        role: Role,
+    ) -> Result<Arc<Self>, StartError> {
+        let view = link
+            .call(Service::view)
+            .ok_or(StartError::Other("the server has failed".to_owned()))?;
+        let (active_peer, has_changed) = Default::default();
+        Ok(Arc::new(Self {
+            link,
+            addresses,
+            role,
+            active_peer,
+            view: Mutex::new(view),
+            has_changed,
+        }))
     }
 
     /// Starts a change, and waits for its answer. The next view has it.
     fn awaited(&self, start: impl FnOnce(Box<dyn Answer>)) -> Result<(), Refusal> {
-        let (sender, answer) = mpsc::channel();
-        start(Box::new(move |_: &Service, result| drop(sender.send(result))));
-        answer.recv().map_err(|_| stopping())??;
+        self.answered(|answer| start(Box::new(move |_: &Service, result| answer(result))))?;
         self.has_changed.store(true, Ordering::Relaxed);
         Ok(())
+    }
+
+    fn answered<T: Send + 'static>(
+        &self,
+        start: impl FnOnce(Box<dyn FnOnce(Result<T, Refusal>) + Send>),
+    ) -> Result<T, Refusal> {
+        let (sender, answer) = mpsc::channel();
+        if self.role == Role::Standby {
+            return Err(stopping());
+        }
+        start(Box::new(move |result| drop(sender.send(result))));
+        answer.recv().map_err(|_| stopping())?
     }
 }
 
@@ -104,6 +127,47 @@ impl Running for ForPages {
 
     fn web_options(&self) -> Arc<WebOptions> {
         Arc::clone(&self.link.site().options().web)
+    }
+
+    fn standing(&self) -> Option<Standing> {
+        let id = self.link.site().options().pair.as_ref()?.id.clone();
+        Some(Standing {
+            id,
+            is_active: self.role == Role::Active,
+            is_connected: self.link.has_zookeeper(),
+        })
+    }
+
+    fn active_peer(&self) -> Option<(String, u16)> {
+        self.active_peer.pages(&self.link.site().options(), &self.link.renewer().runtime)
+    }
+
+    fn sign_in(&self, offered: &Offered, address: IpAddr) -> Result<SignedIn, Refusal> {
+        self.link.sign_in(offered, address)
+    }
+
+    fn issue_token(
+        &self,
+        SignedIn { user, token_caller, .. }: &SignedIn,
+        renewer: &str,
+    ) -> Result<Token, Refusal> {
+        self.answered(|answer| self.link.issue_token(user, token_caller.clone(), renewer, answer))
+    }
+
+    fn renew_token(
+        &self,
+        SignedIn { user, token_caller, .. }: &SignedIn,
+        token: &Token,
+    ) -> Result<i64, Refusal> {
+        self.answered(|answer| self.link.renew_token(user, token_caller.clone(), token, answer))
+    }
+
+    fn cancel_token(
+        &self,
+        SignedIn { user, token_caller, .. }: &SignedIn,
+        token: &Token,
+    ) -> Result<(), Refusal> {
+        self.answered(|answer| self.link.cancel_token(user, token_caller.clone(), token, answer))
     }
 
     fn rpc_ports(&self) -> [u16; 4] {

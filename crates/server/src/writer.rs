@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use niddy_service::{Write, Written};
-use niddy_store::{Error, Store};
+use niddy_store::{Batch, Error, Store};
 
 use crate::link::Link;
 
@@ -23,24 +23,51 @@ pub(crate) fn keep_writing(store: &mut dyn Store, writes: &Receiver<Write>, link
             unsaved.up_to = up_to;
         }
         let result = match unsaved.batch.is_empty() {
-            true => Ok(()),
+            true if is_last => Ok(Vec::new()),
+            true => store.check().map(|()| Vec::new()),
             false => {
-                link.timings().commits.observe_closure_duration(|| store.write(&unsaved.batch))
+                link.timings().commits.observe_closure_duration(|| write(store, &mut unsaved.batch))
             }
         };
         let outcome = match &result {
+            // Callers get no answer, and so ask the next server.
+            Err(Error::Fenced) => {
+                return tracing::warn!("Another server has the store, or may have");
+            }
             Err(why) => Written::Failed(why.to_string()),
-            Ok(()) if Instant::now() < full_until => Written::DurableWithoutRoom,
-            Ok(()) if store.has_room() => Written::Durable,
-            Ok(()) => {
+            Ok(_) if Instant::now() < full_until => Written::DurableWithoutRoom,
+            Ok(_) if store.has_room() => Written::Durable,
+            Ok(_) => {
                 full_until = Instant::now() + RETRY_INTERVAL;
                 Written::DurableWithoutRoom
             }
         };
-        link.call(|service| service.written(unsaved.up_to, outcome));
-        if is_last || matches!(result, Err(Error::Fenced)) {
+        link.call(|service| {
+            result.iter().flatten().for_each(|key| service.record_too_large(key));
+            service.written(unsaved.up_to, outcome);
+        });
+        if is_last {
             return;
         }
         unsaved.batch.retain(|_, _| result.is_err());
+    }
+}
+
+/// Writes all that the store will take, and gives the keys that it found too large.
+pub(crate) fn write(store: &mut dyn Store, batch: &mut Batch) -> Result<Vec<String>, Error> {
+    let (mut keys, mut refused) = (Vec::new(), Batch::new());
+    loop {
+        match store.write(batch) {
+            Err(Error::TooLarge(key)) => {
+                let below = format!("{key}/");
+                refused.extend(batch.extract_if(.., |it, _| *it == key || it.starts_with(&below)));
+                keys.push(key);
+            }
+            Ok(()) => return Ok(keys),
+            Err(why) => {
+                batch.append(&mut refused);
+                return Err(why);
+            }
+        }
     }
 }

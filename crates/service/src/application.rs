@@ -11,6 +11,7 @@ use niddy_yarn_protocol::common::log_status;
 use niddy_yarn_protocol::master::Allocation;
 use rustc_hash::FxHashMap;
 
+use crate::stored::HadoopParts;
 use crate::{ApplicationDetails, LogStatus, MasterAddresses};
 
 pub(crate) struct Application {
@@ -24,6 +25,12 @@ pub(crate) struct Application {
     /// The core's last record, taken apart as it is stored.
     pub(crate) record: Option<Box<SavedApplication>>,
     pub(crate) attempts: Vec<SavedAttempt>,
+    /// What else its records have, if they are Hadoop's.
+    pub(crate) hadoop: Option<Box<HadoopParts>>,
+    /// Whether it was read as ended from a record that does not say so yet.
+    pub(crate) is_unsaved: bool,
+    /// When a node last said that it still needs its tokens, to gather its logs.
+    pub(crate) kept_alive_at: Option<Millis>,
     /// These three are from that record, for tokens, counters and masters' replies.
     pub(crate) user: String,
     pub(crate) queue: String,
@@ -96,6 +103,9 @@ impl Application {
             submission: submission.map(Box::new),
             record,
             attempts,
+            hadoop: None,
+            is_unsaved: false,
+            kept_alive_at: None,
             user,
             queue,
             priority,

@@ -59,20 +59,41 @@ pub struct MasterAddresses {
     /// Its master's page, or at the end its history page, exactly as the master gave it. It may lack
     /// a scheme, and may name any host.
     pub tracking_url: Option<String>,
+    /// Under Kerberos, from its registration on.
+    pub(crate) client_key: Option<ClientKey>,
+}
+
+/// What signs the tokens that clients show to one master. Its serde form is stored.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ClientKey(pub(crate) Vec<u8>);
+
+impl std::fmt::Debug for ClientKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("ClientKey")
+    }
 }
 
 impl ApplicationDetails {
     /// What is known so far of an attempt's master.
     pub fn master(&self, attempt: AttemptId) -> &MasterAddresses {
-        static UNKNOWN: MasterAddresses =
-            MasterAddresses { node_http_address: None, rpc_address: None, tracking_url: None };
+        static UNKNOWN: MasterAddresses = MasterAddresses {
+            node_http_address: None,
+            rpc_address: None,
+            tracking_url: None,
+            client_key: None,
+        };
         self.masters.iter().rfind(|(id, _)| *id == attempt).map_or(&UNKNOWN, |(_, master)| master)
     }
 
     /// Where its node shows the logs of an attempt's master.
-    pub fn master_log_url(&self, attempt: &AttemptReport, user: &str) -> Option<String> {
+    pub fn master_log_url(
+        &self,
+        scheme: &str,
+        attempt: &AttemptReport,
+        user: &str,
+    ) -> Option<String> {
         let pages = self.master(attempt.id).node_http_address.as_ref()?;
-        Some(log_url(pages, attempt.master.as_ref()?.id, user))
+        Some(log_url(scheme, pages, attempt.master.as_ref()?.id, user))
     }
 }
 
@@ -106,6 +127,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub(crate) fn of_seconds(memory_mb: i64, vcores: i64) -> Self {
+        let [memory_mb_ms, vcore_ms] = [memory_mb, vcores].map(|it| it.saturating_mul(1000));
+        Self { memory_mb_ms, vcore_ms, held: (0, 0, 0) }
+    }
+
     /// Megabyte-seconds and vcore-seconds up to `now`.
     pub fn seconds(mut self, now: Millis) -> (i64, i64) {
         self.change(now, &Resource::ZERO, 0);

@@ -7,7 +7,7 @@ use niddy_rm_core::{Effect, Explanation, SavedApplication};
 
 use crate::application::{Application, Master};
 use crate::saving::Waiter;
-use crate::{Counts, Output, Preemption, Service, stored};
+use crate::{Counts, Output, Preemption, Service};
 
 const MOST_PREEMPTIONS_KEPT: usize = 1000;
 
@@ -43,8 +43,8 @@ impl Service {
             }
             Effect::Forget(id) => {
                 let attempts = self.applications.remove(&id).into_iter().flat_map(|it| it.attempts);
-                self.saving.batch.extend(attempts.map(|it| (stored::attempt_key(it.id()), None)));
-                self.saving.batch.insert(stored::application_key(id), None);
+                attempts.for_each(|it| self.saving.delete(self.saving.attempt_key(it.id())));
+                self.saving.delete(self.saving.application_key(id));
             }
             Effect::Accepted { application: id, queue, .. } => {
                 tracing::info!(app = %id, queue, "Application accepted");
@@ -90,7 +90,7 @@ impl Service {
         self.saving.attempts.extend(changed.map(|attempt| attempt.id()));
         let oldest_kept = application.attempts.first().map(|attempt| attempt.id());
         for dropped in before.iter().map(|it| it.id()).filter(|&id| Some(id) < oldest_kept) {
-            self.saving.batch.insert(stored::attempt_key(dropped), None);
+            self.saving.delete(self.saving.attempt_key(dropped));
             application.details_mut().masters.retain(|(id, _)| *id != dropped);
         }
     }

@@ -5,8 +5,8 @@ use niddy_records::{Millis, NodeState};
 use niddy_rm_core::Event;
 use niddy_yarn_protocol::token::Key;
 
+use crate::Service;
 use crate::saving::Waiter;
-use crate::{Service, stored};
 
 /// Nodes that take a new port at each start leave an entry behind each time.
 const MOST_DEPARTED_NODES: usize = 10_000;
@@ -14,6 +14,10 @@ const MOST_DEPARTED_NODES: usize = 10_000;
 impl Service {
     /// Takes a time in which the server did not listen out of everybody's silence.
     pub(crate) fn excuse_silence(&mut self, pause: Millis) {
+        // A standby's service has nobody, and gets no tick.
+        if self.nodes.is_empty() && self.applications.is_empty() {
+            return;
+        }
         tracing::warn!(pause_ms = pause, "The server stood still, which counts against nobody");
         let masters = self.applications.values_mut().filter_map(|it| it.master.as_mut());
         let masters = masters.filter_map(|master| master.heard_at.as_mut());
@@ -93,9 +97,10 @@ impl Service {
                 keys.replace(tokens, successors);
             }
         }
+        let new_key = || self.saving.master_key(new_key());
         let due = self.master_keys.successors(self.now, self.options.master_key, new_key);
         if let Some(successors) = due.filter(|_| !self.saving.has_master_keys()) {
-            self.saving.put(stored::MASTER_KEYS, &successors);
+            self.saving.put_master_keys(&successors);
             self.saving.wait(Waiter::MasterKeys(successors));
         }
     }

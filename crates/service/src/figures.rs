@@ -48,8 +48,17 @@ pub fn java_resource(size: &Resource) -> String {
 }
 
 /// Where the node whose pages are at `address` shows a container's logs.
-pub fn log_url(address: &str, container: ContainerId, user: &str) -> String {
-    format!("http://{address}/node/containerlogs/{container}/{}", segment(user))
+pub fn log_url(scheme: &str, address: &str, container: ContainerId, user: &str) -> String {
+    format!("{scheme}://{address}/node/containerlogs/{container}/{}", segment(user))
+}
+
+/// The address of the pages on a host and port, with no slash at its end.
+pub fn base_url(scheme: &str, (host, port): &(String, u16)) -> String {
+    if host.contains(':') {
+        format!("{scheme}://[{host}]:{port}")
+    } else {
+        format!("{scheme}://{host}:{port}")
+    }
 }
 
 /// Text as one segment of a URL's path.
@@ -68,7 +77,7 @@ pub(crate) fn clip(mut text: String) -> String {
 }
 
 /// A time or a count, as the wire has it.
-pub(crate) fn signed(number: impl TryInto<i64>) -> i64 {
+pub fn signed(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 

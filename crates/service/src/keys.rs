@@ -39,9 +39,18 @@ impl Keys {
         Self { current, next: None, made_at: now }
     }
 
+    /// From a record that does not say how old they are.
+    pub(crate) fn recovered(current: Key, next: Option<Key>, now: Millis) -> Self {
+        Self { current, next: next.map(|key| Next { key, told_from: None }), made_at: now }
+    }
+
+    pub(crate) fn next(&self) -> Option<&Key> {
+        self.next.as_ref().map(|next| &next.key)
+    }
+
     /// The key that holders should have.
     pub(crate) fn newest(&self) -> &Key {
-        self.next.as_ref().map_or(&self.current, |next| &next.key)
+        self.next().unwrap_or(&self.current)
     }
 
     /// What these keys should become, if a next one is due or due to take over.

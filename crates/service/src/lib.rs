@@ -9,10 +9,12 @@ mod application;
 mod audit;
 mod clients;
 mod codes;
+mod delegation;
 mod details;
 mod effects;
 mod expiry;
 pub mod figures;
+mod job_tokens;
 mod keys;
 mod masters;
 mod nodes;
@@ -30,14 +32,18 @@ use niddy_records::ApplicationId;
 pub use access::{User, Viewer};
 pub use clients::Change;
 pub use codes::Named;
+pub use delegation::TokenCaller;
 pub use details::{ApplicationDetails, LogStatus, MasterAddresses, Usage};
 pub use effects::Holding;
+pub use job_tokens::JobTokens;
 pub use nodes::{Arrival, HostLists, LabelChange, NodeDetails, Utilization};
-pub use options::{Options, Rolling};
-pub use running::{CrossOrigin, Running, Setting, Timings, WebOptions};
+pub use options::{Options, Rolling, Security, TokenLifetimes};
+pub use running::{
+    CrossOrigin, Offered, Running, Setting, SignedIn, Standing, Timings, WebOptions,
+};
 pub use saving::{Ticket, Write, Written};
 pub use service::{Output, Service};
-pub use stored::{Records, Stored};
+pub use stored::{HadoopLayout, LABEL_FILES, Records, Stored};
 pub use summary::Summary;
 pub use tokens::Launch;
 pub use view::{Counts, NodeView, Preemption, View, with_wait};
@@ -54,7 +60,10 @@ pub enum Refusal {
     /// The scheduler will not have it.
     #[error("{0}")]
     Invalid(String),
-    /// The server is stopping, or cannot save.
+    /// The server is stopping, or stands by for another.
+    #[error("this ResourceManager is not active")]
+    NotActive,
+    /// The server cannot save.
     #[error("{0}")]
     Unavailable(String),
     /// Hadoop's clients must get an exception of this Java class.

@@ -12,6 +12,7 @@ use niddy_yarn_protocol::master::{
 };
 
 use crate::application::Master;
+use crate::details::ClientKey;
 use crate::figures::{clip, count};
 use crate::nodes::{NO_LABELS, next_id};
 use crate::view::is_fair;
@@ -115,6 +116,9 @@ impl Service {
         let addresses = application.addresses_mut(attempt);
         addresses.rpc_address = Some((clip(request.host), request.rpc_port));
         addresses.tracking_url = url(request.tracking_url);
+        let new_key = || ClientKey(self.client_keys.password(attempt.to_string().as_bytes()));
+        let client_key = (self.options.security.kerberos)
+            .then(|| addresses.client_key.get_or_insert_with(new_key).0.clone());
         let acls = [
             (access::VIEW, &application.details.view_acl),
             (access::MODIFY, &application.details.modify_acl),
@@ -124,6 +128,7 @@ impl Service {
         Ok(Registered {
             maximum: self.units.write(&self.core.maximum_allocation(Some(id))),
             acls: acls.map(|(access, acl)| Acl { access, acl: acl.clone() }).collect(),
+            client_key,
             inherited,
             queue: application.queue.clone(),
             node_tokens,

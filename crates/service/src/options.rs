@@ -3,7 +3,7 @@
 use niddy_records::Millis;
 
 /// The settings beyond the core's.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// How long a node may be silent.
     pub node_expiry: Millis,
@@ -47,10 +47,48 @@ pub struct Options {
     pub counts_vcores: bool,
     /// Whether clients are told that preemption within a queue is on.
     pub preempts_within: bool,
+    /// Kerberos, HTTPS and delegation tokens.
+    pub security: Security,
+}
+
+/// What the service must know of a cluster's security.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Security {
+    /// Whether Kerberos is on, so that clients need a token to call a master.
+    pub kerberos: bool,
+    /// Whether the pages, here and on the nodes, are served over HTTPS.
+    pub https: bool,
+    /// For delegation tokens.
+    pub tokens: TokenLifetimes,
+}
+
+/// How long delegation tokens last.
+#[derive(Clone, Copy, Debug)]
+pub struct TokenLifetimes {
+    /// From each renewal.
+    pub renewal: Millis,
+    /// From its issue, however often it is renewed.
+    pub longest: Millis,
+    /// How long one key signs new ones.
+    pub key: Millis,
+}
+
+impl Default for TokenLifetimes {
+    fn default() -> Self {
+        const DAY: Millis = 24 * 3_600_000;
+        Self { renewal: DAY, longest: 7 * DAY, key: DAY }
+    }
+}
+
+impl Options {
+    /// `http` or `https`.
+    pub fn scheme(&self) -> &'static str {
+        if self.security.https { "https" } else { "http" }
+    }
 }
 
 /// When a signing key is replaced.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Rolling {
     /// How often.
     pub interval: Millis,

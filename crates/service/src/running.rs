@@ -7,10 +7,11 @@ use ipnet::IpNet;
 use niddy_records::{ApplicationId, Resource};
 use niddy_rm_core::ResourceManager;
 use niddy_yarn_protocol::client::Submission;
+use niddy_yarn_protocol::common::Token;
 use prometheus::Histogram;
 use regex_lite::Regex;
 
-use crate::{Change, LabelChange, Refusal, User, View, Viewer};
+use crate::{Change, LabelChange, Refusal, TokenCaller, User, View, Viewer};
 
 /// A server that is running. Changes wait for the disk and users' groups for the system, so keep
 /// those off an async executor.
@@ -55,6 +56,24 @@ pub trait Running: Send + Sync {
     /// The settings of the web port.
     fn web_options(&self) -> Arc<WebOptions>;
 
+    /// Its standing, if it is one of a pair.
+    fn standing(&self) -> Option<Standing>;
+
+    /// The host and port of the active server's pages, if another is active. It may block.
+    fn active_peer(&self) -> Option<(String, u16)>;
+
+    /// Finds out who calls, while [`WebOptions::needs_sign_in`]. A refusal is audited. It may block.
+    fn sign_in(&self, offered: &Offered, address: IpAddr) -> Result<SignedIn, Refusal>;
+
+    /// Issues a delegation token for `renewer`, and returns once that is durable.
+    fn issue_token(&self, caller: &SignedIn, renewer: &str) -> Result<Token, Refusal>;
+
+    /// Renews one, and gives its new expiry.
+    fn renew_token(&self, caller: &SignedIn, token: &Token) -> Result<i64, Refusal>;
+
+    /// Cancels one.
+    fn cancel_token(&self, caller: &SignedIn, token: &Token) -> Result<(), Refusal>;
+
     /// The ports for clients, masters, nodes and administrators.
     fn rpc_ports(&self) -> [u16; 4];
 
@@ -66,6 +85,39 @@ pub trait Running: Send + Sync {
 
     /// Every key that is set, in order.
     fn settings(&self) -> Vec<Setting>;
+}
+
+/// Where one server of a pair stands.
+pub struct Standing {
+    /// Its id in the pair.
+    pub id: String,
+    /// Whether it is the active one. A standby's view has no node and no application.
+    pub is_active: bool,
+    /// Whether it has a connection to ZooKeeper.
+    pub is_connected: bool,
+}
+
+/// What a request has to show who makes it.
+#[derive(Default)]
+pub struct Offered<'a> {
+    /// What follows `Negotiate` in its `Authorization` header.
+    pub ticket: Option<&'a str>,
+    /// The value of its `hadoop.auth` cookie.
+    pub cookie: Option<&'a str>,
+    /// A delegation token.
+    pub token: Option<Token>,
+    /// The user that it wants to act for.
+    pub acts_for: Option<&'a str>,
+}
+
+/// A caller who has proved who they are.
+pub struct SignedIn {
+    /// Who they act as.
+    pub user: User,
+    /// It is `None` if they have shown only a delegation token.
+    pub token_caller: Option<TokenCaller>,
+    /// For the reply.
+    pub headers: Vec<(&'static str, String)>,
 }
 
 /// A key of the configuration.
@@ -84,6 +136,10 @@ pub struct WebOptions {
     pub hosts: Vec<String>,
     /// Who a caller is who gives no name. With `None`, such a caller is refused.
     pub static_user: Option<String>,
+    /// Whether every caller must sign in with Kerberos.
+    pub needs_sign_in: bool,
+    /// Whether a caller is taken to be who `user.name` says. That is so only while Kerberos is off.
+    pub believes_names: bool,
     /// What a change may come with, from any address.
     pub secret: Option<String>,
     /// Where a change needs no secret.

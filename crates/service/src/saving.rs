@@ -4,11 +4,10 @@ use std::collections::{BTreeSet, VecDeque};
 
 use niddy_records::{ApplicationId, AttemptId};
 use niddy_rm_core::Event;
-use serde::Serialize;
 
 use crate::clients::failed_to_submit;
 use crate::keys::Keys;
-use crate::stored::{self, Records};
+use crate::stored::{HadoopLayout, Records};
 use crate::{Output, Refusal, Service};
 
 /// A place in the line for the store. A call that returns one is answered by an [`Output::Reply`].
@@ -58,15 +57,13 @@ pub(crate) struct Saving {
     last_written: Ticket,
     /// Why new applications are refused.
     pub(crate) trouble: Option<String>,
+    /// If the records are Hadoop's, with this server's epoch.
+    pub(crate) hadoop: Option<(HadoopLayout, u32)>,
 }
 
 impl Saving {
-    pub(crate) fn new(batch: Records) -> Self {
-        Self { batch, ..Self::default() }
-    }
-
-    pub(crate) fn put(&mut self, key: &str, value: &impl Serialize) {
-        self.batch.insert(key.to_owned(), Some(stored::json(value)));
+    pub(crate) fn new(batch: Records, hadoop: Option<(HadoopLayout, u32)>) -> Self {
+        Self { batch, hadoop, ..Self::default() }
     }
 
     /// Has `waiter` wait until all that has changed so far is durable.
@@ -92,14 +89,36 @@ impl Saving {
 
 impl Service {
     pub(crate) fn take_write(&mut self) -> Write {
-        let (saving, known) = (&mut self.saving, &self.applications);
-        let mut batch = std::mem::take(&mut saving.batch);
-        let applications = std::mem::take(&mut saving.applications).into_iter();
-        batch.extend(applications.filter_map(|id| known.get(&id)?.encode()));
-        let attempts = std::mem::take(&mut saving.attempts).into_iter();
-        batch.extend(attempts.filter_map(|id| known.get(&id.application())?.encode_attempt(id)));
-        saving.last_written = saving.last_given;
-        Write { batch, up_to: saving.last_given }
+        self.put_applications();
+        self.saving.last_written = self.saving.last_given;
+        Write { batch: std::mem::take(&mut self.saving.batch), up_to: self.saving.last_given }
+    }
+
+    /// Says that the store will not take this record, nor so those below it. That ends its application.
+    pub fn record_too_large(&mut self, key: &str) {
+        let why = "its record is too large for the store";
+        tracing::error!(key, "A record is too large for the store");
+        let Some(id) = key.split('/').nth(1).and_then(|id| id.parse().ok()) else { return };
+        let is_submitter =
+            |it: &(Ticket, Waiter)| matches!(it.1, Waiter::Submitter(own) if own == id);
+        let index = self.saving.waiting.iter().position(is_submitter);
+        if let Some((ticket, _)) = index.and_then(|index| self.saving.waiting.remove(index)) {
+            self.outputs.push_back(Output::Reply(ticket, Err(failed_to_submit(id, why).into())));
+        }
+        match self.applications.get_mut(&id) {
+            Some(it) if it.submission.is_some() => {
+                self.tell(Event::Kill {
+                    application: id,
+                    diagnostics: format!("It was ended: {why}"),
+                });
+            }
+            // An earlier record of it would bring it back to life.
+            Some(it) => {
+                (it.hadoop, it.attempts) = (None, Vec::new());
+                self.saving.delete(self.saving.application_key(id));
+            }
+            None => {}
+        }
     }
 
     /// Says how the writes up to a ticket went. On a failure callers are refused at once, and the

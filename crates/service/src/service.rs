@@ -10,10 +10,12 @@ use niddy_yarn_protocol::token::Key;
 use rustc_hash::FxHashMap;
 
 use crate::application::Application;
+use crate::delegation::Delegation;
+use crate::job_tokens::Fetched;
 use crate::keys::Keys;
 use crate::nodes::{Labels, Node, NodeUpdates};
 use crate::saving::Saving;
-use crate::stored::{self, Stored};
+use crate::stored::Stored;
 use crate::{
     Counts, Holding, HostLists, Launch, Options, Preemption, Refusal, Summary, Ticket, View, Write,
 };
@@ -54,6 +56,10 @@ pub struct Service {
     pub(crate) container_keys: Keys,
     pub(crate) node_keys: Keys,
     pub(crate) master_keys: Keys,
+    /// Each master's key for its clients is made from this.
+    pub(crate) client_keys: Key,
+    pub(crate) delegation: Delegation,
+    pub(crate) fetched: Fetched,
 
     pub(crate) counts: BTreeMap<String, Counts>,
     pub(crate) preemptions: VecDeque<Arc<Preemption>>,
@@ -98,6 +104,7 @@ impl Service {
         let config = stored.labels.complete(&configured);
         let records = stored.applications.iter().filter_map(Application::saved);
         let core = ResourceManager::restore(config.clone(), run.epoch, now, records);
+        let saving = Saving::new(stored.migration, stored.hadoop);
         let mut service = Self {
             core: core.map_err(|why| why.to_string())?,
             now,
@@ -119,19 +126,28 @@ impl Service {
             labels: Arc::new(stored.labels),
             container_keys: Keys::new(new_key(), run.started_at),
             node_keys: Keys::new(new_key(), run.started_at),
-            master_keys: stored.master_keys.unwrap_or_else(|| Keys::new(new_key(), now)),
+            master_keys: stored
+                .master_keys
+                .unwrap_or_else(|| Keys::new(saving.master_key(new_key()), now)),
+            client_keys: new_key(),
+            delegation: stored.delegation,
+            fetched: Fetched::default(),
             counts: BTreeMap::new(),
             preemptions: VecDeque::new(),
             view: None,
             reply: None,
             disagreement: None,
-            saving: Saving::new(stored.migration),
+            saving,
             outputs: VecDeque::new(),
         };
-        service.saving.put(stored::RUN, &run);
-        service.saving.put(stored::MASTER_KEYS, &service.master_keys);
+        service.saving.put_run(&run);
+        service.saving.put_master_keys(&service.master_keys);
+        if service.saving.hadoop.is_some() && service.config.settings().labels_enabled() {
+            service.saving.put_labels(&service.labels);
+        }
         service.take_effects();
         for application in service.applications.values_mut() {
+            service.saving.applications.extend(application.is_unsaved.then_some(application.id));
             if let Some(master) = application.resume(&service.core, now) {
                 service.awaited_masters.entry(master.node).or_default().push(master.id);
             }
@@ -163,6 +179,7 @@ impl Service {
             self.next_expiry = self.now + EXPIRY_INTERVAL;
             self.expire_nodes();
             self.expire_applications();
+            self.expire_tokens();
             self.roll_keys(new_key);
         }
         if self.core.next_deadline().is_some_and(|due| due <= self.now) {
@@ -179,6 +196,12 @@ impl Service {
     /// The core, for questions.
     pub fn core(&self) -> &ResourceManager {
         &self.core
+    }
+
+    /// Why an application ends, from before that is durable.
+    pub fn ends_with(&self, id: ApplicationId) -> Option<String> {
+        let report = self.applications.get(&id)?.record.as_ref()?.report();
+        report.state.has_ended().then_some(report.diagnostics)
     }
 
     /// The time of this call.

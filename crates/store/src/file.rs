@@ -59,6 +59,11 @@ impl RedbStore {
         catch_panic(|| Self::on(Box::new(Folder::lock(folder)?)))
     }
 
+    /// Whether a store has been kept in `folder`.
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(crate::folder::FILE).exists()
+    }
+
     /// What can be read of a store that is [damaged](Error::Damaged). It changes nothing.
     pub fn readable(folder: &Path) -> Records {
         salvage::read(folder).into_iter().map(|(key, value)| (key, checked(&value))).collect()

@@ -32,6 +32,11 @@ pub trait Store: Send {
 
     /// Whether there is room for new applications, beyond what running ones need to end.
     fn has_room(&mut self) -> bool;
+
+    /// Whether a write would succeed, as far as that is known without one.
+    fn check(&mut self) -> Result<(), Error> {
+        Ok(())
+    }
 }
 
 /// Why the store cannot be opened, read or written.
@@ -43,6 +48,9 @@ pub enum Error {
     /// Another server has become the active one. No later write will succeed.
     #[error("another server has taken it over")]
     Fenced,
+    /// The record under this key is more than it takes. The others may have been written.
+    #[error("{0} is too large for it")]
+    TooLarge(String),
     /// A later release wrote it.
     #[error("it has format {0}, and this release reads {ours}", ours = file::FORMAT)]
     Format(u32),

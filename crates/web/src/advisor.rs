@@ -92,8 +92,11 @@ impl Web {
         let (sender, found) = mpsc::channel();
         tokio::task::spawn_blocking(move || {
             let (_permit, began) = (permit, Instant::now());
-            let answer =
-                (web.advisor)(&Question { application: &app, wait: Some(&wait), visible: None });
+            let answer = (web.advisor.explain)(&Question {
+                application: &app,
+                wait: Some(&wait),
+                visible: None,
+            });
             let lifetime = LEAST_LIFETIME.max(10 * began.elapsed());
             let remedy = Arc::new(Remedy {
                 answer,

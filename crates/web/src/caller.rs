@@ -45,6 +45,12 @@ pub(crate) fn name(
     signed_in: Option<&str>,
     options: &WebOptions,
 ) -> Result<String, Failure> {
+    if !options.believes_names {
+        let name = signed_in.or(options.static_user.as_deref());
+        return name
+            .map(str::to_owned)
+            .ok_or_else(|| Failure::forbidden("nobody can sign in here"));
+    }
     let kept = request.cookie(NAME_COOKIE).filter(|_| request.is_read());
     let kept = kept.map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy());
     let name = given_name(request).or(signed_in).or(kept.as_deref());
@@ -71,6 +77,9 @@ pub(crate) struct SignIn {
 
 /// Who has proved who they are. Every action from a page is theirs, and nobody else has any.
 pub(crate) fn signed_in(web: &Web, request: &Request) -> Option<String> {
+    if let Some(caller) = &request.signed_in {
+        return Some(caller.user.name.clone());
+    }
     let SignIn { name, secret } = web.sign_ins.get(request.cookie(SIGN_IN_COOKIE)?)?;
     (web.running.web_options().secret == Some(secret)).then_some(name)
 }
@@ -149,10 +158,17 @@ pub(crate) fn check_change(request: &Request, options: &WebOptions) -> Result<()
     }
     // Masters' pages come through the proxy, so a browser's page of our own site may be anybody's.
     let is_program = origin.is_none() && site.is_none();
-    if options.trusted.iter().any(|it| it.contains(&request.peer)) && (is_program || is_invited) {
+    let is_known =
+        request.signed_in.is_some() || options.trusted.iter().any(|it| it.contains(&request.peer));
+    if is_known && (is_program || is_invited) {
         let lacking = options.csrf_header.as_ref().filter(|it| request.header(&***it).is_none());
         return lacking
             .map_or(Ok(()), |it| Err(Failure::bad(format!("a change needs the header {it}"))));
+    }
+    if !options.believes_names {
+        return Err(Failure::forbidden(
+            "a change needs a program that has signed in with Kerberos",
+        ));
     }
     let Some(secret) = &options.secret else {
         return Err(Failure::forbidden(format!(

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Method, StatusCode};
-use niddy_service::{Refusal, WebOptions};
+use niddy_service::{Refusal, SignedIn, WebOptions};
 use serde_json::{Value, json};
 
 use crate::READ_TIMEOUT;
@@ -20,7 +20,7 @@ pub(crate) const TEXT: &str = "text/plain; charset=utf-8";
 const XML: &str = "application/xml; charset=utf-8";
 const JSON: &str = "application/json; charset=utf-8";
 const LARGEST_BODY: usize = 64 << 10;
-/// From an address that may submit applications.
+/// From a caller who may submit applications.
 const LARGEST_TRUSTED_BODY: usize = 4 << 20;
 pub(crate) const CONTENT_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; \
     connect-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'";
@@ -32,6 +32,8 @@ pub(crate) struct Request {
     pub(crate) peer: IpAddr,
     pub(crate) body: Bytes,
     pub(crate) query: Vec<(String, String)>,
+    /// Under SPNEGO, every request that is served has this.
+    pub(crate) signed_in: Option<SignedIn>,
     segments: Vec<String>,
 }
 
@@ -43,7 +45,8 @@ impl Request {
     ) -> Result<Self, Failure> {
         let (head, body) = request.into_parts();
         let is_trusted = options.trusted.iter().any(|network| network.contains(&peer));
-        let limit = if is_trusted { LARGEST_TRUSTED_BODY } else { LARGEST_BODY };
+        let limit =
+            if is_trusted || options.needs_sign_in { LARGEST_TRUSTED_BODY } else { LARGEST_BODY };
         let body = tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect());
         let Ok(Ok(body)) = body.await else {
             let why = format!("the body is cut short, or over {limit} bytes");
@@ -53,7 +56,7 @@ impl Request {
         let query = query.into_owned().filter(|(_, value)| !value.trim().is_empty()).collect();
         let decode = |it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned();
         let segments = head.uri.path().split('/').filter(|it| !it.is_empty()).map(decode).collect();
-        Ok(Self { head, peer, body: body.to_bytes(), query, segments })
+        Ok(Self { head, peer, body: body.to_bytes(), query, signed_in: None, segments })
     }
 
     pub(crate) fn path(&self) -> Vec<&str> {
@@ -234,7 +237,7 @@ impl From<Refusal> for Failure {
             Refusal::Unknown(_) => StatusCode::NOT_FOUND,
             Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
             Refusal::Invalid(_) | Refusal::Exception(..) => StatusCode::BAD_REQUEST,
-            Refusal::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Refusal::Unavailable(_) | Refusal::NotActive => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, refusal.to_string())
     }

@@ -16,54 +16,47 @@ mod metrics;
 mod moment;
 mod pages;
 mod partitions;
+mod port;
 mod proxy;
 mod rest;
+mod spnego;
+mod standby;
 mod stream;
 mod tokens;
 
-use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::net::IpAddr;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
 use hyper::{Method, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
 use niddy_service::Running;
 use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, oneshot};
-use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use crate::advisor::Remedies;
 pub use crate::advisor::{Advisor, Proposal, Question, Rehearsals};
-use crate::advisor::{Explain, Remedies};
 use crate::caller::SignIn;
 use crate::history::History;
 use crate::http::{Failure, Reply, Request};
 use crate::moment::Moment;
 use crate::pages::Confirmation;
 use crate::partitions::Partitions;
+pub use crate::port::serve;
 use crate::stream::Answer;
 use crate::tokens::Tokens;
 
-const MOST_CONNECTIONS: usize = 1000;
 /// So that pages never take every core from the scheduler.
 const MOST_REPLIES: usize = 2;
 /// How many lists may be on their way. Each holds a thread and a view.
 const MOST_LONG_REPLIES: usize = 32;
-/// After this a connection takes no new request, and after as long again it is closed.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(300);
 /// The time for a request's head, which is also how long an idle connection is kept.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 
 struct Web {
     running: Arc<dyn Running>,
-    advisor: Explain,
-    rehearsals: Box<dyn Rehearsals>,
+    advisor: Arc<Advisor>,
     remedies: Remedies,
     history: Mutex<History>,
     /// Those of the latest view that a page was made from.
@@ -75,70 +68,26 @@ struct Web {
     permits: [Arc<Semaphore>; 3],
 }
 
-/// Serves connections for as long as it is polled.
-pub async fn serve(
-    listener: TcpListener,
-    running: Arc<dyn Running>,
-    advisor: Advisor,
-) -> Infallible {
-    let port = listener.local_addr().map_or(0, |address| address.port());
-    let permits = [MOST_REPLIES, 1, MOST_LONG_REPLIES].map(|count| Arc::new(Semaphore::new(count)));
-    let web = Arc::new(Web {
-        running,
-        advisor: advisor.explain,
-        rehearsals: advisor.rehearsals,
-        remedies: Remedies::default(),
-        history: Mutex::default(),
-        partitions: Mutex::default(),
-        sign_ins: Tokens::lasting(caller::SIGN_IN_LIFETIME),
-        confirmations: Tokens::lasting(Confirmation::LIFETIME),
-        port,
-        permits,
-    });
-    let mut connections = VecDeque::<JoinHandle<()>>::new();
-    let mut samples = tokio::time::interval(history::STEP);
-    loop {
-        let accepted = tokio::select! {
-            accepted = listener.accept() => accepted,
-            _ = samples.tick() => {
-                let partitions = web.partitions(&web.running.view());
-                web.history.lock().add(&partitions);
-                continue;
-            }
-        };
-        match accepted {
-            Ok((socket, peer)) => {
-                connections.retain(|task| !task.is_finished());
-                // The oldest gives way, so that a health check is always answered.
-                let excess = (connections.len() + 1).saturating_sub(MOST_CONNECTIONS);
-                connections.drain(..excess).for_each(|task| task.abort());
-                let peer = peer.ip().to_canonical();
-                connections
-                    .push_back(tokio::spawn(Arc::clone(&web).serve_connection(socket, peer)));
-            }
-            Err(error) => {
-                tracing::warn!(%error, "Cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(250)).await;
-            }
-        }
-    }
-}
-
 impl Web {
-    async fn serve_connection(self: Arc<Self>, socket: TcpStream, peer: IpAddr) {
-        let respond = hyper::service::service_fn(|request| async {
-            Ok::<_, Infallible>(
-                self.respond(request, peer).await.unwrap_or_else(Failure::into_json),
-            )
-        });
-        let mut server = http1::Builder::new();
-        server.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(64 << 10);
-        let mut connection = pin!(server.serve_connection(TokioIo::new(socket), respond));
-        // A peer that closes the connection early is not worth a line in the log.
-        if timeout(LONGEST_CONNECTION, &mut connection).await.is_err() {
-            connection.as_mut().graceful_shutdown();
-            let _ = timeout(LONGEST_CONNECTION, connection).await;
-        }
+    fn new(running: Arc<dyn Running>, advisor: Arc<Advisor>, port: u16) -> Arc<Self> {
+        let permits =
+            [MOST_REPLIES, 1, MOST_LONG_REPLIES].map(|count| Arc::new(Semaphore::new(count)));
+        Arc::new(Self {
+            running,
+            advisor,
+            remedies: Remedies::default(),
+            history: Mutex::default(),
+            partitions: Mutex::default(),
+            sign_ins: Tokens::lasting(caller::SIGN_IN_LIFETIME),
+            confirmations: Tokens::lasting(Confirmation::LIFETIME),
+            port,
+            permits,
+        })
+    }
+
+    fn take_sample(&self) {
+        let partitions = self.partitions(&self.running.view());
+        self.history.lock().add(&partitions);
     }
 
     async fn respond(
@@ -150,21 +99,32 @@ impl Web {
             return Err(Failure::forbidden(format!("{peer} is not in niddy.allowed-addresses")));
         }
         let options = self.running.web_options();
-        let request = Arc::new(Request::read(request, peer, &options).await?);
+        let mut request = Request::read(request, peer, &options).await?;
         // A load balancer asks this under a name of its own.
         if request.path() == ["healthz"] {
             return Ok(self.health());
         }
         caller::check_host(&request, &options)?;
-        let mut reply = match request.path()[..] {
+        if options.needs_sign_in && !spnego::is_open(&request) {
+            request = match spnego::sign_in(self, request).await {
+                Ok(request) => request,
+                Err(reply) => return Ok(*reply),
+            };
+        }
+        let request = Arc::new(request);
+        let mut reply = match (standby::answer(self, &request).await?, &request.path()[..]) {
+            (Some(reply), _) => reply,
             // Browsers ask this before a request from another site, and Hadoop's clients before any.
             _ if request.head.method == Method::OPTIONS => {
                 http::reply(StatusCode::OK, http::TEXT, "")
             }
-            ["proxy", _, ..] => proxy::forward(self, &request).await.unwrap_or_else(pages::failure),
+            (_, ["proxy", _, ..]) => {
+                proxy::forward(self, &request).await.unwrap_or_else(pages::failure)
+            }
             _ => self.make_reply(Arc::clone(&request)).await?,
         };
         caller::add_headers(&request, &options, &mut reply);
+        spnego::add_headers(&request, &mut reply);
         Ok(reply)
     }
 

@@ -49,9 +49,10 @@ impl<'a> Moment<'a> {
         let (running, view) = (&web.running, web.running.view());
         let signed_in = caller::signed_in(web, request);
         let name = caller::name(request, signed_in.as_deref(), &running.web_options())?;
-        let user = match view.config.settings().acls_enabled() {
-            true => running.user(&name),
-            false => User { name, ..User::default() },
+        let user = match (&request.signed_in, view.config.settings().acls_enabled()) {
+            (Some(caller), _) => caller.user.clone(),
+            (None, true) => running.user(&name),
+            (None, false) => User { name, ..User::default() },
         };
         let viewer = running.viewer(user, &view).ok_or_else(Failure::stopping)?;
         Ok(Self { web, view, viewer, signed_in, partitions: OnceCell::new() })
@@ -75,9 +76,9 @@ impl<'a> Moment<'a> {
 
     pub(crate) fn refusal(&self, action: &str) -> Failure {
         let name = &self.viewer.user.name;
-        Failure::forbidden(format!(
-            "User {name} may not {action}. To say who you are, add ?user.name=NAME."
-        ))
+        let is_believed = self.web.running.web_options().believes_names;
+        let hint = if is_believed { " To say who you are, add ?user.name=NAME." } else { "" };
+        Failure::forbidden(format!("User {name} may not {action}.{hint}"))
     }
 
     /// The applications that lists may have, in order of id.

@@ -20,6 +20,7 @@ messages! {
         3 queue: required string = "default",
         4 priority: optional message<Priority>,
         5 launch_context: required bytes,
+        6 cancels_tokens: required bool = "true",
         7 unmanaged: required bool,
         8 max_attempts: required int32,
         9 master_size: optional message<Resource>,
@@ -32,6 +33,7 @@ messages! {
         16 label: optional string,
         17 master_requests: repeated message<ResourceRequest>,
         18 timeouts: repeated message<Timeout>,
+        19 scheduling_properties: repeated bytes,
     }
     /// An application's lifetime, which is the only kind of timeout.
     Timeout { 1 kind: required int32 = "1", 2 seconds: required int64 }
@@ -84,6 +86,7 @@ messages! {
         4 name: required string,
         5 host: required string = "N/A",
         6 rpc_port: required int32 = "-1",
+        7 client_token: optional message<Token>,
         8 state: required int32,
         9 tracking_url: required string = "N/A",
         10 diagnostics: required string = "N/A",

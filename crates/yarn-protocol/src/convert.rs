@@ -83,16 +83,21 @@ impl ContainerStatus {
     }
 }
 
+/// One of the [`final_status`] numbers.
+pub fn read_final_status(code: i32) -> FinalStatus {
+    match code {
+        final_status::SUCCEEDED => FinalStatus::Succeeded,
+        final_status::KILLED => FinalStatus::Killed,
+        final_status::FAILED => FinalStatus::Failed,
+        final_status::ENDED => FinalStatus::Ended,
+        _ => FinalStatus::Undefined,
+    }
+}
+
 impl crate::master::Finish {
     /// The outcome.
     pub fn outcome(&self) -> FinalStatus {
-        match self.final_status {
-            final_status::SUCCEEDED => FinalStatus::Succeeded,
-            final_status::KILLED => FinalStatus::Killed,
-            final_status::FAILED => FinalStatus::Failed,
-            final_status::ENDED => FinalStatus::Ended,
-            _ => FinalStatus::Undefined,
-        }
+        read_final_status(self.final_status)
     }
 }
 

@@ -3,6 +3,7 @@
 use prost::Message;
 
 use crate::common::Token;
+use crate::writable::{Reader, write_item, write_number, write_token};
 
 const MAGIC: &[u8] = b"HDTS";
 
@@ -41,65 +42,29 @@ impl Credentials {
         self.tokens.push(Entry { token, ..Entry::default() });
     }
 
+    /// Writes one token in that form.
+    pub fn write_token(token: &Token) -> Vec<u8> {
+        let mut out = Vec::new();
+        write_token(&mut out, token);
+        out
+    }
+
     /// Writes version 0, which every release reads.
     pub fn write(&self) -> Vec<u8> {
         let mut out = [MAGIC, &[0]].concat();
-        let items = |out: &mut Vec<u8>, items: &[&[u8]]| {
-            for item in items {
-                write_count(out, item.len());
-                out.extend(*item);
-            }
-        };
-        write_count(&mut out, self.tokens.len());
+        write_number(&mut out, self.tokens.len() as i64);
         for Entry { alias, token, .. } in &self.tokens {
-            let Token { identifier, password, kind, service } = token;
-            items(&mut out, &[alias, identifier, password, kind.as_bytes(), service.as_bytes()]);
+            write_item(&mut out, alias);
+            write_token(&mut out, token);
         }
-        write_count(&mut out, self.secrets.len());
-        self.secrets.iter().for_each(|entry| items(&mut out, &[&entry.alias, &entry.secret]));
+        write_number(&mut out, self.secrets.len() as i64);
+        let secrets = self.secrets.iter().flat_map(|entry| [&entry.alias, &entry.secret]);
+        secrets.for_each(|item| write_item(&mut out, item));
         out
     }
 }
 
-/// Hadoop's own variable-length form: a number up to 127 is one byte; a larger one is 0x90 less
-/// the count of its bytes, then those.
-fn write_count(out: &mut Vec<u8>, count: usize) {
-    let bytes = (count as u64).to_be_bytes();
-    let bytes = &bytes[((count as u64 | 1).leading_zeros() / 8) as usize..];
-    if count > 127 {
-        out.push(0x90 - bytes.len() as u8);
-    }
-    out.extend(bytes);
-}
-
-struct Reader<'a>(&'a [u8]);
-
 impl Reader<'_> {
-    fn count(&mut self) -> Option<usize> {
-        match *self.0.split_off_first()? {
-            small @ 0..=127 => Some(small.into()),
-            marker @ 0x8c..=0x8f => {
-                let bytes = self.0.split_off(..usize::from(0x90 - marker))?;
-                Some(bytes.iter().fold(0, |count, &byte| count << 8 | usize::from(byte)))
-            }
-            _ => None,
-        }
-    }
-
-    fn item(&mut self) -> Option<Vec<u8>> {
-        let length = self.count()?;
-        self.0.split_off(..length).map(<[u8]>::to_vec)
-    }
-
-    fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.item()?).ok()
-    }
-
-    fn token(&mut self) -> Option<Token> {
-        let (identifier, password) = (self.item()?, self.item()?);
-        Some(Token { identifier, password, kind: self.text()?, service: self.text()? })
-    }
-
     fn credentials(mut self) -> Option<Credentials> {
         let mut all = Credentials::default();
         for _ in 0..self.count()? {
@@ -123,22 +88,6 @@ impl Reader<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn counts_have_hadoops_form() {
-        let forms: [(usize, &[u8]); 5] = [
-            (0, &[0]),
-            (127, &[0x7f]),
-            (128, &[0x8f, 0x80]),
-            (300, &[0x8e, 0x01, 0x2c]),
-            (70_000, &[0x8d, 0x01, 0x11, 0x70]),
-        ];
-        for (count, form) in forms {
-            let mut out = Vec::new();
-            write_count(&mut out, count);
-            assert_eq!((&*out, Reader(form).count()), (form, Some(count)));
-        }
-    }
 
     #[test]
     fn both_versions_read_alike_and_no_prefix_of_either_does() {

@@ -13,6 +13,7 @@ messages! {
         4 environment: repeated message<Variable>,
         5 command: repeated string,
         6 acls: repeated message<Acl>,
+        8 token_settings: optional bytes,
     }
     /// The other parts of a launch context, which only a submission over REST has to write.
     LaunchFiles { 1 files: repeated message<NamedFile>, 3 service_data: repeated message<ServiceData> }

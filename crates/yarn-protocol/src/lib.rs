@@ -54,14 +54,19 @@ pub mod client;
 pub mod common;
 mod convert;
 mod credentials;
+pub mod delegation;
+pub mod ha;
 pub mod launch;
 pub mod master;
+pub mod recovery;
 pub mod token;
 pub mod tracker;
+mod writable;
 
-pub use convert::Units;
+pub use convert::{Units, read_final_status};
 pub use credentials::{BadCredentials, Credentials, Entry};
 pub use prost::Message;
+pub use writable::read_settings;
 
 /// The Java classes of the errors that clients tell apart. None makes a client try again.
 pub mod exception {

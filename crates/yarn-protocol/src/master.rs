@@ -14,6 +14,7 @@ messages! {
     /// Its response.
     Registered {
         1 maximum: required message<Resource>,
+        2 client_key: optional bytes,
         3 acls: repeated message<Acl>,
         4 inherited: repeated message<Container>,
         5 queue: required string,

@@ -21,6 +21,8 @@ messages! {
         3 user: required string,
         4 key: required int32,
     }
+    /// Lets a user call an attempt's master.
+    ClientClaim { 1 attempt: required message<AttemptId>, 2 user: required string }
     /// Lets its holder start one container.
     ContainerClaim {
         1 container: required message<ContainerId>,
@@ -78,7 +80,17 @@ impl Key {
         self.sign(&ContainerClaim { key: self.id, ..claim }, "ContainerToken", service)
     }
 
-    fn sign(&self, claim: &impl Message, kind: &str, service: String) -> Token {
+    /// The token with which a user calls an attempt's master, whose key this is.
+    pub fn client_token(&self, attempt: AttemptId, user: &str) -> Token {
+        self.sign(
+            &ClientClaim { attempt, user: user.to_owned() },
+            "YARN_CLIENT_TOKEN",
+            String::new(),
+        )
+    }
+
+    /// Any token.
+    pub fn sign(&self, claim: &impl Message, kind: &str, service: String) -> Token {
         let identifier = claim.encode_to_vec();
         Token { password: self.password(&identifier), identifier, kind: kind.to_owned(), service }
     }

@@ -56,6 +56,7 @@ messages! {
         3 node_key: required message<Key>,
         4 labels: optional message<Labels>,
         5 logs: repeated message<LogReport>,
+        8 credentials_version: required int64,
     }
     /// A node's state, with every container that it has not been told to forget.
     Status {
@@ -63,6 +64,7 @@ messages! {
         2 response_id: required int32,
         3 containers: repeated message<ContainerStatus>,
         4 health: optional message<Health>,
+        5 kept_alive: repeated message<ApplicationId>,
         6 containers_utilization: required message<Utilization>,
         7 utilization: required message<Utilization>,
     }
@@ -81,10 +83,14 @@ messages! {
         7 interval_ms: required int64,
         8 diagnostics: optional string,
         9 forget: repeated message<ContainerId>,
+        10 credentials: repeated message<SystemCredentials>,
         11 labels_accepted: required bool,
         13 signals: repeated message<Signal>,
         14 size: optional message<Resource>,
+        19 credentials_version: required int64,
     }
+    /// Tokens that the ResourceManager has fetched for an application.
+    SystemCredentials { 1 application: required message<ApplicationId>, 2 credentials: required bytes }
 }
 
 codes! {

@@ -5,24 +5,27 @@
 use std::net::Ipv4Addr;
 
 use bytes::BytesMut;
-use niddy_hadoop_rpc::{Session, Step, Tokens};
+use niddy_hadoop_rpc::{Passwords, Protection, Security, Session, Step};
 use niddy_yarn_protocol::{Message, Units, client, master, tracker};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let passwords: Tokens = &|_| Some(b"known to no input".to_vec());
-    for tokens in [None, Some(passwords)] {
+    for simple in [true, false] {
+        let passwords: Box<Passwords> = Box::new(|_| Ok(b"known to no input".to_vec()));
+        let protection = Protection::ALL.to_vec();
+        let security = Security { tokens: Some(passwords), kerberos: None, simple, protection };
         let (mut session, mut input) =
-            (Session::new(Ipv4Addr::LOCALHOST.into(), 4096), BytesMut::from(bytes));
+            (Session::new(Ipv4Addr::LOCALHOST.into(), 4096, security), BytesMut::from(bytes));
         loop {
-            match session.step(&mut input, tokens) {
+            match session.step(&mut input) {
                 Err(_) | Ok(Step::Read) => break,
-                Ok(Step::Introduced(_)) => assert!(tokens.is_none(), "it got in without a token"),
+                Ok(Step::Introduced(..)) => assert!(simple, "it got in without a token"),
                 Ok(Step::Call { body, .. }) => read_requests(&body),
                 Ok(_) => {}
             }
         }
     }
     read_requests(bytes);
+    niddy_hadoop_rpc::unwrap_under_fixed_keys(bytes);
 });
 
 fn read_requests(body: &[u8]) {

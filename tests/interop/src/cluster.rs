@@ -64,6 +64,11 @@ impl<'a> Cluster<'a> {
         tools::jars(self.suite.hadoop).join(name).display().to_string()
     }
 
+    /// Whether its times are measured, so that Java should have its best compiler.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.suite.is_timed()
+    }
+
     pub(crate) fn niddy(&self) -> Command {
         Command::new(&self.suite.binary)
     }
@@ -93,13 +98,15 @@ impl<'a> Cluster<'a> {
 
     /// Makes `command` the server, and waits for its ports.
     pub(crate) fn serve(&mut self, command: &mut Command) -> Result<()> {
+        self.serve_on(command, &[8030, 8031, 8032, 8033, 8088])
+    }
+
+    pub(crate) fn serve_on(&mut self, command: &mut Command, ports: &[u16]) -> Result<()> {
         self.server = None;
         let server = self.server.insert(Process::start(command, &self.folder.join("logs/server"))?);
         until("the server's ports", || {
             server.must_run()?;
-            Ok([8030, 8031, 8032, 8033, 8088]
-                .iter()
-                .all(|&it| TcpStream::connect(local(it)).is_ok()))
+            Ok(ports.iter().all(|&it| TcpStream::connect(local(it)).is_ok()))
         })
     }
 
@@ -111,6 +118,7 @@ impl<'a> Cluster<'a> {
             format!("yarn.nodemanager.localizer.address=localhost:{}", base + 40),
             format!("yarn.nodemanager.address=localhost:{}", base + 41),
             format!("yarn.nodemanager.webapp.address=localhost:{}", base + 42),
+            format!("yarn.nodemanager.webapp.https.address=localhost:{}", base + 44),
             format!("mapreduce.shuffle.port={}", base + 62),
             format!("yarn.nodemanager.local-dirs={}", self.path(&format!("node{number}"))),
             format!("yarn.nodemanager.log-dirs={}", self.path(&format!("logs/containers{number}"))),
@@ -149,6 +157,7 @@ impl<'a> Cluster<'a> {
             .args(["-cp", &format!("{more_classes}{}:{}/*", self.path("conf"), jars.display())]);
         java.arg(format!("-Duser.home={}", self.path("home")));
         java.arg(format!("-Djava.io.tmpdir={}", self.path("tmp")));
+        java.args(std::env::var("KRB5_CONFIG").map(|it| format!("-Djava.security.krb5.conf={it}")));
         self.add_environment(java.args(["-Djava.net.preferIPv4Stack=true", class]))?;
         Ok(java)
     }
@@ -214,6 +223,10 @@ pub(crate) fn await_app(name: &str, what: &str, wanted: impl Fn(&Value) -> bool)
             _ => Ok(None),
         }
     })
+}
+
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 pub(crate) fn text(value: &Value) -> &str {

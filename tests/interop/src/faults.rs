@@ -12,9 +12,9 @@ use crate::jobs::{self, Gate};
 use crate::process::until;
 use crate::site::{Policy, Site};
 
-const JOB: &str = "survivor";
+pub(crate) const JOB: &str = "survivor";
 /// With its master, they fill both nodes.
-const MAPS: usize = 3;
+pub(crate) const MAPS: usize = 3;
 
 /// Holders have one and a half of their expiry to learn of a key, and keys last over twice that.
 const SETTINGS: &str = "
@@ -106,7 +106,7 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
 }
 
 /// A job whose maps wait at the gate, and whose reducer sorts what they copy.
-fn streaming(cluster: &Cluster, gate: &Gate) -> Result<Command> {
+pub(crate) fn streaming(cluster: &Cluster, gate: &Gate) -> Result<Command> {
     fs::create_dir(cluster.path("input"))?;
     for map in 0..MAPS {
         fs::write(cluster.path(&format!("input/{map}")), format!("row {map}\n"))?;

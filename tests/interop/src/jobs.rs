@@ -80,8 +80,9 @@ fn word_count(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
-fn spark(cluster: &Cluster, mode: &'static str) -> Result<()> {
-    let (gate, python) = (Gate::new(cluster, mode)?, tools::python());
+/// Submits a job with two executors that waits at the gate, whose name is its deploy mode and its own.
+pub(crate) fn submit_spark(cluster: &Cluster, gate: &Gate) -> Result<Process> {
+    let (mode, python) = (gate.name, tools::python());
     let find = ["-c", "import pyspark; print(pyspark.__path__[0], end='')"];
     let home = cluster.spawn("python", Command::new(&python).args(find))?.succeed()?;
     let (script, jvm) = (format!("{}/sums.py", gate.folder), SMALL_JVM.join(" "));
@@ -113,7 +114,12 @@ fn spark(cluster: &Cluster, mode: &'static str) -> Result<()> {
     ]);
     submit.args(["--executor-memory", "512m", "--driver-memory", "512m"]);
     submit.args(settings.iter().flat_map(|it| ["--conf", it])).args([&script, &gate.folder]);
-    let mut client = cluster.spawn("spark", &mut submit)?;
+    cluster.spawn("spark", &mut submit)
+}
+
+fn spark(cluster: &Cluster, mode: &'static str) -> Result<()> {
+    let gate = Gate::new(cluster, mode)?;
+    let mut client = submit_spark(cluster, &gate)?;
     until("the sums", || client.must_run().and_then(|()| Ok(gate.arrivals()? == 1)))?;
 
     let app = await_app(mode, "run", |app| app["state"] == "RUNNING")?;

@@ -11,9 +11,12 @@ mod conversations;
 mod engines;
 mod faults;
 mod jobs;
+mod kerberos;
 mod likeness;
 mod pages;
+mod pair;
 mod process;
+mod relay;
 mod site;
 mod summaries;
 mod tools;
@@ -70,6 +73,14 @@ struct Arguments {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Kind {
+    /// Kerberos, delegation tokens, HDFS's and a KMS's tokens, HTTPS and LDAP, beside Hadoop's
+    Kerberos,
+    /// Jobs start under Hadoop's ResourceManager, carry on under ours and end under Hadoop's
+    Pair,
+    /// Fail-overs between two of ours at random moments
+    Failovers,
+    /// The state in ZooKeeper: its layouts, bad records, ACLs, TLS and manual fail-over
+    Zookeeper,
     /// One job through the death of the server, a node and its master, preemption and new keys
     Faults,
     /// The `yarn` command and the REST API, on our server and on Hadoop's
@@ -88,6 +99,10 @@ enum Kind {
     Records,
     /// Benchmark: simulated nodes and masters on our server and on Hadoop's
     Rpc,
+    /// Benchmark: the same under Kerberos, with every call encrypted
+    PrivateRpc,
+    /// Benchmark: a take-over of 10,000 applications, by our server and by Hadoop's
+    TakeOver,
     /// Benchmark: what it costs the scheduler that its pages are polled
     Polling,
     /// Benchmark: what long lists and departing nodes cost in latency and memory
@@ -128,9 +143,11 @@ fn run(arguments: &Arguments) -> Result<()> {
         if suite.kind == Kind::Engines {
             tools::fetch_engines()?;
         }
+        if suite.has_kerberos() {
+            tools::fetch_secure()?;
+        }
     }
-    let is_timed =
-        suites.iter().any(|it| [Kind::Rpc, Kind::Polling, Kind::Strain].contains(&it.kind));
+    let is_timed = suites.iter().any(Suite::is_timed);
     let (waiting, failures) = (Mutex::new(suites.iter()), Mutex::new(Vec::new()));
     std::thread::scope(|threads| {
         for _ in 0..if is_timed { 1 } else { SUITES_AT_ONCE } {
@@ -155,18 +172,19 @@ impl Arguments {
             Some(path) => path.canonicalize().with_context(|| path.display().to_string())?,
             None => std::env::current_exe()?.with_file_name("niddy"),
         };
-        let usual = &Kind::value_variants()[..if self.no_spark { 5 } else { 6 }];
+        let usual = &Kind::value_variants()[..if self.no_spark { 9 } else { 10 }];
         let kinds = if self.kinds.is_empty() { usual } else { &self.kinds };
         let mut suites = Vec::new();
         for &kind in kinds {
-            let releases = if kind == Kind::Jobs { &[REFERENCE, OLDER][..] } else { &[REFERENCE] };
+            let has_jobs = [Kind::Jobs, Kind::Pair].contains(&kind);
+            let releases = if has_jobs { &[REFERENCE, OLDER][..] } else { &[REFERENCE] };
             for &hadoop in releases {
                 suites.extend(Policy::value_variants().iter().map(|&policy| Suite {
                     kind,
                     policy,
                     hadoop,
                     rules: self.rules.clone(),
-                    spark: kind == Kind::Jobs && !self.no_spark,
+                    spark: has_jobs && !self.no_spark,
                     seeds: self.seeds.clone(),
                     records: self.record,
                     binary: binary.clone(),
@@ -174,6 +192,14 @@ impl Arguments {
                 }));
             }
         }
+        // Where the scheduler hardly matters, a run of every kind has each under one.
+        let is_repeat = |suite: &Suite| match suite.kind {
+            Kind::Pair => (suite.policy == Policy::Fair) != (suite.hadoop == OLDER),
+            Kind::Kerberos | Kind::Failovers | Kind::Zookeeper => suite.policy == Policy::Fair,
+            _ => false,
+        };
+        suites
+            .retain(|suite| !(self.kinds.is_empty() && self.policy.is_none() && is_repeat(suite)));
         suites.retain(|suite| {
             self.policy.is_none_or(|it| it == suite.policy)
                 && self.hadoop.as_ref().is_none_or(|it| it == suite.hadoop)
@@ -190,6 +216,15 @@ impl Suite {
             Kind::Conversations => self.seeds.is_some(),
             _ => true,
         }
+    }
+
+    fn has_kerberos(&self) -> bool {
+        [Kind::Kerberos, Kind::PrivateRpc].contains(&self.kind)
+    }
+
+    fn is_timed(&self) -> bool {
+        use Kind::*;
+        [Rpc, PrivateRpc, TakeOver, Polling, Strain].contains(&self.kind)
     }
 
     /// Runs it in a new folder and new namespaces.
@@ -211,6 +246,11 @@ impl Suite {
             .args(self.records.then_some("--record"))
             .args(["--binary".as_ref(), &*self.binary, "--inside".as_ref(), folder.path()])
             .env("no_proxy", "*")
+            .envs(
+                kerberos::realm::environment(folder.path())
+                    .into_iter()
+                    .filter(|_| self.has_kerberos()),
+            )
             .status()
             .context("cannot run unshare")?;
         ensure!(status.success(), "failed, and its logs are in {}", folder.keep().display());
@@ -231,7 +271,12 @@ impl Suite {
             Kind::Strain => bench::strain::run(self),
             Kind::Stuck => advice::stuck::run(self),
             Kind::Records => advice::records::run(self),
-            Kind::Rpc => bench::rpc(self),
+            Kind::Kerberos => kerberos::run(self),
+            Kind::Pair => pair::mixed::run(self),
+            Kind::Failovers => pair::failovers::run(self),
+            Kind::Zookeeper => pair::store::run(self),
+            Kind::TakeOver => pair::bench::run(self),
+            Kind::Rpc | Kind::PrivateRpc => bench::rpc(self),
             Kind::Polling => bench::polling(self),
         }
     }

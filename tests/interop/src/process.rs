@@ -49,6 +49,14 @@ impl Process {
         self.child.id()
     }
 
+    /// `name` is such as `TERM`.
+    pub(crate) fn signal(&self, name: &str) -> Result<()> {
+        let kill =
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.id())]).status()?;
+        ensure!(kill.success(), "it cannot be signalled");
+        Ok(())
+    }
+
     pub(crate) fn send_line(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.child.stdin.as_mut().context("it has no input")?, "{line}")?)
     }

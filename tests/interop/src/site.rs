@@ -23,6 +23,7 @@ pub(crate) enum Policy {
 
 /// What a suite chooses. Settings are lines of `KEY=VALUE`.
 pub(crate) struct Site {
+    pub(crate) core: String,
     pub(crate) yarn: String,
     /// The leaves under the root, and their percentages.
     pub(crate) queues: Vec<(String, f64)>,
@@ -33,7 +34,7 @@ pub(crate) struct Site {
 impl Default for Site {
     fn default() -> Self {
         let queues = vec![("default".to_owned(), 75.0), ("batch".to_owned(), 25.0)];
-        Self { yarn: String::new(), queues, master_share: 0.9 }
+        Self { core: String::new(), yarn: String::new(), queues, master_share: 0.9 }
     }
 }
 
@@ -90,7 +91,10 @@ impl Site {
             log4j.appender.err.layout=org.apache.log4j.PatternLayout
             log4j.appender.err.layout.ConversionPattern=%d{ISO8601} %p %c{1}: %m%n";
         for (file, text) in [
-            ("core-site.xml", xml(&format!("fs.defaultFS=file:///\nhadoop.tmp.dir={run}/tmp"))),
+            (
+                "core-site.xml",
+                xml(&format!("fs.defaultFS=file:///\nhadoop.tmp.dir={run}/tmp\n{}", self.core)),
+            ),
             ("yarn-site.xml", xml(&format!("{yarn}\n{rules}"))),
             ("mapred-site.xml", xml(&mapreduce)),
             (&format!("{name}-scheduler.xml"), queues),

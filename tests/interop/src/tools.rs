@@ -37,6 +37,41 @@ pub(crate) fn tez() -> PathBuf {
     cache().join("tez")
 }
 
+pub(crate) fn hdfs() -> PathBuf {
+    cache().join("hdfs")
+}
+
+pub(crate) fn kerberos() -> PathBuf {
+    cache().join("kerberos")
+}
+
+pub(crate) fn ldap() -> PathBuf {
+    cache().join("ldap")
+}
+
+/// HDFS's daemons, MIT's KDC from conda-forge, and OpenLDAP from Debian. To install that would start
+/// a server, so it is only unpacked.
+pub(crate) fn fetch_secure() -> Result<()> {
+    let lock = File::create(cache().join("lock"))?;
+    lock.lock()?;
+    let pom = include_str!("../hdfs.pom.xml");
+    once("hdfs", &format!("{REFERENCE}{pom}"), || {
+        fs::write(cache().join("pom.xml"), pom)?;
+        let _ = fs::remove_dir_all(hdfs());
+        let only = "-DincludeArtifactIds=hadoop-hdfs,leveldbjni-all,commons-daemon,jetty-util-ajax";
+        run(maven().args([&format!("-Dhadoop={REFERENCE}"), only, "-DoutputDirectory=hdfs"]))
+    })?;
+    once("kerberos", "", || {
+        let create = "create --quiet --yes --channel conda-forge krb5 --prefix";
+        run(Command::new("micromamba").args(create.split(' ')).arg(kerberos()))
+    })?;
+    once("ldap", "", || {
+        let unpack = "mkdir -p ldap && cd ldap && apt-get download -qq slapd libwrap0 libltdl7 && \
+                      for package in *.deb; do dpkg-deb --extract \"$package\" .; done";
+        run(Command::new("sh").args(["-c", unpack]))
+    })
+}
+
 /// It needs the Python that [`fetch`] makes.
 pub(crate) fn fetch_engines() -> Result<()> {
     let lock = File::create(cache().join("lock"))?;

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use niddy_rm_core::Config;
 use niddy_rm_core::records::{ApplicationId, AttemptId, AttemptState, Millis, NodeId, NodeState};
 use niddy_service::{
-    Change, Launch, Options, Output, Records, Refusal, Rolling, Service, Stored, Ticket, User,
-    Write, Written,
+    Change, HadoopLayout, Launch, Options, Output, Records, Refusal, Rolling, Service, Stored,
+    Ticket, User, Write, Written,
 };
 use niddy_yarn_protocol::client::Submission;
 use niddy_yarn_protocol::token::Key;
@@ -40,6 +40,7 @@ pub struct ServiceStory {
     now: Millis,
     disk: Disk,
     stored: Records,
+    layout: Option<HadoopLayout>,
     unsaved: Write,
     /// Who waits for each ticket, and what they asked.
     callers: BTreeMap<Ticket, (String, &'static str)>,
@@ -77,6 +78,7 @@ fn options() -> Options {
         hides_others: false,
         counts_vcores: false,
         preempts_within: false,
+        security: Default::default(),
     }
 }
 
@@ -85,8 +87,17 @@ fn key(now: Millis) -> Key {
     Key { id: (now / 1000) as i32, secret: now.to_be_bytes().to_vec() }
 }
 
-fn start(config: &Arc<Config>, records: &Records, now: Millis) -> (Service, Write) {
-    let stored = Stored::read(records.clone()).expect("the format is this release's");
+fn start(
+    config: &Arc<Config>,
+    records: &Records,
+    layout: Option<HadoopLayout>,
+    now: Millis,
+) -> (Service, Write) {
+    let stored = match layout {
+        Some(layout) => Stored::read_hadoops(records.clone(), layout, (config, &options()), now),
+        None => Stored::read(records.clone()),
+    };
+    let stored = stored.expect("the format is this release's");
     assert_eq!(stored.damage, [""; 0]);
     let settings = (Arc::clone(config), Arc::new(options()));
     Service::start(stored, settings, false, now, || key(now)).expect("the service starts")
@@ -95,14 +106,26 @@ fn start(config: &Arc<Config>, records: &Records, now: Millis) -> (Service, Writ
 impl ServiceStory {
     /// An empty cluster at time 0.
     pub fn new(config: Config) -> Self {
+        Self::on(config, Records::new(), None)
+    }
+
+    /// The same, with these records of Hadoop's ZooKeeper store.
+    pub fn on_hadoops_records(config: Config, records: Records) -> Self {
+        let layout =
+            HadoopLayout { largest_record: 1 << 20, key_bytes: 8, first_epoch: 0, epoch_range: 0 };
+        Self::on(config, records, Some(layout))
+    }
+
+    fn on(config: Config, stored: Records, layout: Option<HadoopLayout>) -> Self {
         let config = Arc::new(config);
-        let (service, unsaved) = start(&config, &Records::new(), 0);
+        let (service, unsaved) = start(&config, &stored, layout, 0);
         let mut story = Self {
             service,
             config,
             now: 0,
             disk: Disk::Working,
-            stored: Records::new(),
+            stored,
+            layout,
             unsaved,
             callers: BTreeMap::new(),
             nodes: BTreeMap::new(),
@@ -199,7 +222,7 @@ impl ServiceStory {
 
     /// Kills the service with all that is not durable, and starts another on a disk that works.
     pub fn restart(&mut self) -> &mut Self {
-        (self.service, self.unsaved) = start(&self.config, &self.stored, self.now);
+        (self.service, self.unsaved) = start(&self.config, &self.stored, self.layout, self.now);
         self.callers.clear();
         self.launches.clear();
         self.tell("service", "restarts").set_disk(Disk::Working)

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use niddy_advice::Answer;
 use niddy_records::ApplicationId;
+use niddy_security::{KeyStore, http};
 use niddy_workload::{Encoding, Snapshot, hadoop_version};
-use ureq::Agent;
+use ureq::{Agent, ResponseExt};
 
 use crate::inputs::Invalid;
 
@@ -24,18 +25,20 @@ impl Server {
     /// `address` may be any URL that was copied from its pages, or just `host:port`.
     pub(super) fn at(address: &str) -> Result<Self, Invalid> {
         let (scheme, rest) = address.split_once("://").unwrap_or(("http", address));
-        if scheme != "http" {
-            return Err(Invalid::because(format!("{address}: only http is spoken: {BY_HAND}")));
+        if !["http", "https"].contains(&scheme) {
+            return Err(Invalid::because(format!("{address}: only http and https are spoken")));
         }
         let root = ["/ws/v1", "/cluster", "/ui2"].iter().filter_map(|page| rest.find(page)).min();
         let root = rest[..root.unwrap_or(rest.len())].trim_end_matches('/');
         let port = if root.contains([':', '/']) || address.contains("://") { "" } else { ":8088" };
         let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .tls_config(http::tls_config(&KeyStore::of_system()))
             .timeout_connect(Some(CONNECT_WITHIN))
             .timeout_global(Some(ANSWER_WITHIN));
         Ok(Self {
             agent: config.build().into(),
-            base: format!("http://{root}{port}/ws/v1/cluster"),
+            base: format!("{scheme}://{root}{port}/ws/v1/cluster"),
         })
     }
 
@@ -75,15 +78,39 @@ impl Server {
     /// The reply's URL and its bytes.
     fn get(&self, route: &str) -> Result<(String, Vec<u8>), Invalid> {
         let url = format!("{}/{route}", self.base);
-        let reply = self.agent.get(&url).header("Accept", "application/json").call();
-        let bytes =
-            reply.and_then(|it| it.into_body().with_config().limit(MOST_BYTES).read_to_vec());
-        match bytes {
-            Ok(bytes) => Ok((url, bytes)),
-            Err(ureq::Error::StatusCode(401 | 403)) => {
-                Err(Invalid::because(format!("{url} wants to know who asks: {BY_HAND}")))
+        let failed = |why: String| Invalid::because(format!("cannot fetch {url}: {why}"));
+        let (mut target, mut ticket) = (url.clone(), None);
+        // A standby asks for a ticket, and then leads to the active server, which asks for its own.
+        for _ in 0..3 {
+            let request = self.agent.get(&target).header("Accept", "application/json");
+            let request = ticket
+                .iter()
+                .fold(request, |request, ticket| request.header("Authorization", ticket));
+            let mut reply = request.call().map_err(|why| match why.to_string() {
+                why if why.contains("certificate") => {
+                    failed(format!("{why}; name its authority's PEM file in SSL_CERT_FILE"))
+                }
+                why => failed(why),
+            })?;
+            let asks =
+                reply.headers().get_all("WWW-Authenticate").iter().any(|it| it == http::NEGOTIATE);
+            match reply.status().as_u16() {
+                200..300 => {
+                    let bytes = reply.body_mut().with_config().limit(MOST_BYTES).read_to_vec();
+                    return Ok((url.clone(), bytes.map_err(|why| failed(why.to_string()))?));
+                }
+                401 if asks => {
+                    let header =
+                        http::authorization(None, reply.get_uri().host().unwrap_or_default());
+                    ticket = Some(header.map_err(|why| {
+                        failed(format!("it wants a Kerberos ticket, so run kinit ({why})"))
+                    })?);
+                    target = reply.get_uri().to_string();
+                }
+                401 | 403 => break,
+                status => return Err(failed(format!("http status: {status}"))),
             }
-            Err(error) => Err(Invalid::because(format!("cannot fetch {url}: {error}"))),
         }
+        Err(Invalid::because(format!("{url} wants to know who asks: {BY_HAND}")))
     }
 }

@@ -101,7 +101,7 @@ pub(crate) fn run(arguments: &Arguments) -> io::Result<Outcome> {
             () = reload => Outcome::Done,
             _ = terminate.recv() => Outcome::Done,
             _ = interrupt.recv() => Outcome::Done,
-            never = niddy_web::serve(pages, server.running(), advisor) => match never {},
+            never = niddy_web::serve(pages, server.running(), server.https(), advisor) => match never {},
             () = server.failed() => refuse(StartError::Other("the server has failed".to_owned())),
         }
     });

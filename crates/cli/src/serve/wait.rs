@@ -24,7 +24,7 @@ pub(super) fn advisor(server: &Server, sources: Sources) -> Advisor {
         let mut next = next_fork.lock().unwrap_or_else(PoisonError::into_inner);
         std::thread::sleep(next.saturating_duration_since(Instant::now()));
         let mut fork = None;
-        running.ask(Box::new(|core| {
+        running().ask(Box::new(|core| {
             let began = Instant::now();
             fork = Some(core.clone());
             *next = began + LONGEST_REST.min(REST_FACTOR * began.elapsed());

@@ -73,14 +73,61 @@ async fn an_address_that_is_not_listed_is_refused_on_every_port() {
 
 #[tokio::test]
 async fn a_config_that_asks_for_more_safety_than_there_is_is_refused() {
-    for (key, value, feature) in [
-        ("hadoop.security.authentication", "kerberos", "Kerberos"),
-        ("hadoop.rpc.protection", "privacy", "RPC integrity or privacy"),
-        ("yarn.resourcemanager.ha.enabled", "true", "high availability"),
+    for (key, value, why) in [
+        ("hadoop.security.authentication", "kerberos", "it needs yarn.resourcemanager.keytab"),
+        ("hadoop.security.authentication", "token", "expected simple or kerberos"),
+        (
+            "hadoop.rpc.protection",
+            "privacy,secrecy",
+            "expected authentication, integrity or privacy",
+        ),
+        (
+            "hadoop.security.sasl.mechanism",
+            "SCRAM-SHA-256",
+            "does not support another SASL mechanism",
+        ),
+        ("hadoop.security.auth_to_local", "RULE:[1:$2]", "names a part beyond $1"),
+        (
+            "hadoop.http.authentication.type",
+            "org.example.Jwt",
+            "will not serve its pages more weakly",
+        ),
+        ("yarn.http.policy", "HTTPS_ONLY", "it needs ssl.server.keystore.location"),
+        ("yarn.resourcemanager.ha.enabled", "true", "must name two or more servers"),
     ] {
         let said = Site::new().with(key, value).refusal().await;
         assert_has(&said, key);
-        assert_has(&said, &format!("niddy does not support {feature}"));
+        assert_has(&said, why);
+    }
+}
+
+#[test]
+fn what_would_block_a_pair_is_named_and_a_secret_is_not() {
+    let settings = [
+        ("ha.enabled", "true"),
+        ("ha.rm-ids", "a,b"),
+        ("ha.id", "a"),
+        ("hostname.a", "127.0.0.1"),
+        ("hostname.b", "127.0.0.2"),
+        ("cluster-id", "wool"),
+        ("zk-address", "127.0.0.1:1"),
+    ];
+    let pair = || {
+        settings.iter().fold(Site::new(), |it, (key, value)| {
+            it.with(&format!("yarn.resourcemanager.{key}"), value)
+        })
+    };
+    assert_eq!(errors(&pair()), [""; 0]);
+    for (key, value) in [
+        ("yarn.resourcemanager.ha.curator-leader-elector.enabled", "true"),
+        ("yarn.resourcemanager.store.class", "org.example.FileSystemRMStateStore"),
+        ("yarn.scheduler.configuration.store.class", "zk"),
+        ("yarn.resourcemanager.ha.id", "c"),
+        ("hadoop.zk.auth", "hunter2"),
+        ("hadoop.zk.acl", "digest:ann:hunter2"),
+    ] {
+        let said = errors(&pair().with(key, value)).concat();
+        assert!(said.contains(key) && !said.contains("hunter2"), "{key}: {said}");
     }
 }
 
@@ -122,10 +169,14 @@ async fn a_forged_token_is_refused_while_the_real_master_carries_on() {
         Token { password: Vec::new(), ..real.token.clone() },
         Token { identifier: vec![0xFF; 30], ..real.token.clone() },
         Key { id: claim.key, ..Key::random() }.master_token(claim.attempt.clone()),
-        nodes_key.master_token(claim.attempt),
+        nodes_key.master_token(claim.attempt.clone()),
         real.container_token.clone(),
     ] {
-        assert_eq!(refusal(Master::register(server.master, &forged).await).class(), INVALID_TOKEN);
+        // As in Hadoop, a wrong password fails in SASL, and an unknown key before that.
+        let key = MasterClaim::decode(&*forged.identifier).map(|it| it.key);
+        let class =
+            if key == Ok(claim.key) { "javax.security.sasl.SaslException" } else { INVALID_TOKEN };
+        assert_eq!(refusal(Master::register(server.master, &forged).await).class(), class);
     }
     let mut tokenless =
         Client::connect(server.master, master::PROTOCOL, Identity::User("ann")).await.unwrap();

@@ -16,6 +16,7 @@ mod restart;
 mod rules;
 mod site;
 mod space;
+mod tokens;
 mod tools;
 mod viewers;
 mod web;

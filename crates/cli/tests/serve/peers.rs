@@ -1,11 +1,14 @@
 //! The steps that the tests share: submitting, launching a master, getting a container.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use niddy_fakes::{Answer, Master, Node, User, slots};
-use niddy_hadoop_rpc::{Call, Client, Fault, Identity, Limits, Service, Tokens};
+use niddy_hadoop_rpc::{
+    Call, Caller, Client, Fault, Identity, Limits, Protection, Security, Service,
+};
 use niddy_records::{ApplicationId, ContainerId, NodeId};
 use niddy_server::Addresses;
 use niddy_yarn_protocol::client::Submission;
@@ -69,7 +72,7 @@ impl Worker {
         let node = Node::register(server.tracker, id, 16).await.unwrap();
         let key = node.registered.node_key.clone().unwrap();
         let (sender, launches) = unbounded_channel();
-        let passwords = Box::new(move |identifier: &[u8]| Some(key.password(identifier)));
+        let passwords = Arc::new(move |identifier: &[u8]| Some(key.password(identifier)));
         let limits =
             Limits { frame: 1 << 20, connections: 100, handshake: PATIENCE, idle: PATIENCE };
         tokio::spawn(async move {
@@ -128,23 +131,36 @@ type Passwords = dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync;
 
 /// Takes launches from whoever has a token under the key that its node first registered with.
 struct Launchpad {
-    passwords: Box<Passwords>,
+    passwords: Arc<Passwords>,
     sender: UnboundedSender<Launch>,
     is_ready: AtomicBool,
 }
 
 impl Service for Launchpad {
-    fn protocol(&self) -> &str {
-        launch::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[launch::PROTOCOL]
     }
 
     fn admits(&self, _: IpAddr) -> Result<(), Fault> {
         Ok(())
     }
 
-    fn tokens(&self) -> Option<Tokens<'_>> {
-        Some(&*self.passwords)
+    fn security(&self) -> Security {
+        let passwords = Arc::clone(&self.passwords);
+        let tokens =
+            move |it: &[u8]| passwords(it).ok_or_else(|| Fault::invalid_token("it has no key"));
+        Security {
+            tokens: Some(Box::new(tokens)),
+            protection: Protection::ALL.to_vec(),
+            ..Security::simple()
+        }
     }
+
+    async fn authorise(&self, caller: Caller, _: &'static str) -> Result<Caller, Fault> {
+        Ok(caller)
+    }
+
+    fn refused(&self, _: IpAddr, _: Option<&str>, _: &Fault) {}
 
     async fn call(&self, call: Call) {
         if !self.is_ready.swap(true, Ordering::Relaxed) {

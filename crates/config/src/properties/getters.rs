@@ -80,6 +80,11 @@ impl Properties {
         self.error(key, self.describe(key, why));
     }
 
+    /// The same, for a value that must not be shown.
+    pub fn refuse_secret(&self, key: &str, why: &str) {
+        self.error(key, format!("{key} is refused: {why}"));
+    }
+
     /// Reports a key's value with a warning, and why.
     pub fn warn_of(&self, key: &str, why: &str) {
         self.warn(key, self.describe(key, why));

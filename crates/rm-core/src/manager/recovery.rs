@@ -14,18 +14,22 @@ use crate::{Config, SavedApplication};
 impl ResourceManager {
     /// A core that carries on from `records`, the last that was saved for each application.
     ///
-    /// `epoch` must be higher than in any earlier run, and goes into new containers' ids. Nodes
+    /// `epoch` must be higher than in any earlier run, and goes into 24 bits of new containers' ids. Nodes
     /// then join with the containers that they run, and masters register and send their requests
     /// again. Nothing is granted until [`Settings::recovery_wait`](crate::Settings::recovery_wait)
     /// has passed. An application that the new queues cannot take ends with the reason: as
     /// killed, or as failed if it never had a master.
     pub fn restore(
         config: impl Into<Config>,
-        epoch: u16,
+        epoch: impl Into<i64>,
         now: Millis,
         records: impl IntoIterator<Item = SavedApplication>,
     ) -> Result<Self, ConfigError> {
-        let mut core = Self::in_epoch(&config.into(), epoch.into(), now)?;
+        let epoch = epoch.into();
+        if !(0..1 << (u64::BITS - ContainerId::EPOCH_SHIFT)).contains(&epoch) {
+            return Err(ConfigError::new("epoch", epoch, "it must fit in 24 bits"));
+        }
+        let mut core = Self::in_epoch(&config.into(), epoch.unsigned_abs(), now)?;
         core.advance(now);
         let mut records = Vec::from_iter(records);
         records.sort_by_key(SavedApplication::id);

@@ -1,31 +1,37 @@
 //! The port for `yarn rmadmin`: Hadoop's `AdminService`.
 
-use std::net::IpAddr;
+use std::sync::Arc;
 
-use niddy_hadoop_rpc::{Call, Fault, Service};
-use niddy_service::{LabelChange, User, View, Viewer};
+use niddy_hadoop_rpc::{Call, Fault, Security, Service};
+use niddy_service::{LabelChange, Refusal, User, View, Viewer};
 use niddy_yarn_protocol::admin::{self, Decommissioning, Groups, OfUser, RemoveLabels};
 use niddy_yarn_protocol::common::{Empty, node_state};
+use niddy_yarn_protocol::ha;
 
+use super::callers::{self, checks_callers};
 use super::{done, fault, identify, lacking, list, open, user_named};
 use crate::changes::ADMIN_SERVICE;
+use crate::context::Context;
 use crate::link::Link;
 use crate::logs::Audit;
 use crate::refresh::Refresh;
 
-pub(crate) struct Admin(pub(crate) Link);
+/// A standby has this port too.
+pub(crate) struct Admin(pub(crate) Arc<Context>);
 
 impl Service for Admin {
-    fn protocol(&self) -> &str {
-        admin::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[admin::PROTOCOL, ha::PROTOCOL]
     }
 
-    fn admits(&self, address: IpAddr) -> Result<(), Fault> {
-        super::admits(&self.0, address)
+    fn security(&self) -> Security {
+        callers::security(&self.0.link(), None)
     }
+
+    checks_callers!(ADMIN_SERVICE, |port| &port.0.link());
 
     async fn call(&self, call: Call) {
-        let link = &self.0;
+        let link = &self.0.link();
         let _timer = link.timings().calls[3].start_timer();
         if call.method == "getGroupsForUser" {
             let Some((OfUser { user }, responder)) = open(call) else { return };
@@ -33,6 +39,10 @@ impl Service for Admin {
             return responder.answer(groups);
         }
         match identify(link, &call, ADMIN_SERVICE).await {
+            Ok(user) if call.protocol == ha::PROTOCOL => {
+                super::ha::call(&self.0, &user, call).await
+            }
+            Ok(_) if !self.0.is_active() => call.responder.fail(&fault(Refusal::NotActive)),
             Ok(user) => act(link, user, call).await,
             Err(fault) => call.responder.fail(&fault),
         }
@@ -49,6 +59,7 @@ async fn act(link: &Link, user: User, call: Call) {
         "refreshClusterMaxPriority" => (Refresh::MaxPriority, call.responder),
         "refreshSuperUserGroupsConfiguration" => (Refresh::ProxyUsers, call.responder),
         "refreshUserToGroupsMappings" => (Refresh::Groups, call.responder),
+        "refreshServiceAcls" => (Refresh::ServiceAcls, call.responder),
         "refreshNodes" => {
             let Some((request, responder)) = open(call) else { return };
             (Refresh::Nodes(request), responder)

@@ -1,8 +1,6 @@
 //! The port for clients.
 
-use std::net::IpAddr;
-
-use niddy_hadoop_rpc::{Call, Fault, Responder, Service};
+use niddy_hadoop_rpc::{Call, Fault, Responder, Security, Service};
 use niddy_records::{ApplicationId, ApplicationReport};
 use niddy_service::figures::{java_timestamp, read_java_timestamp};
 use niddy_service::{Change, Refusal, User, View, Viewer};
@@ -14,6 +12,7 @@ use niddy_yarn_protocol::client::{
 use niddy_yarn_protocol::common::{Empty, Signal};
 use niddy_yarn_protocol::{Message, exception};
 
+use super::callers::{self, checks_callers};
 use super::{answer, done, fault, identify, lacking, list, open};
 use crate::changes::CLIENT_SERVICE;
 use crate::link::{Answer, Link};
@@ -21,13 +20,21 @@ use crate::link::{Answer, Link};
 pub(crate) struct Clients(pub(crate) Link);
 
 impl Service for Clients {
-    fn protocol(&self) -> &str {
-        client::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[client::PROTOCOL]
     }
 
-    fn admits(&self, address: IpAddr) -> Result<(), Fault> {
-        super::admits(&self.0, address)
+    fn security(&self) -> Security {
+        let link = self.0.clone();
+        let passwords = move |identifier: &[u8]| {
+            let found = link.call(|it| it.delegation_password(identifier));
+            let found = found.ok_or_else(|| fault(Refusal::NotActive))?;
+            found.map(|(_, password)| password).map_err(Fault::invalid_token)
+        };
+        callers::security(&self.0, Some(Box::new(passwords)))
     }
+
+    checks_callers!(CLIENT_SERVICE, |port| &port.0);
 
     async fn call(&self, call: Call) {
         let _timer = self.0.timings().calls[0].start_timer();
@@ -58,6 +65,9 @@ async fn act(link: &Link, user: User, call: Call) {
             });
             let change = Change::Priority(priority.value.into());
             return link.change_application(&user, id.read(), change, set);
+        }
+        "getDelegationToken" | "renewDelegationToken" | "cancelDelegationToken" => {
+            return super::tokens::call(link, &user, call);
         }
         "updateApplicationTimeouts" => return set_expiry(link, &user, call),
         "moveApplicationAcrossQueues" => {

@@ -1,49 +1,45 @@
 //! The port for applications' masters. Only its token says which attempt a caller is.
 
-use std::net::IpAddr;
-
-use niddy_hadoop_rpc::{Call, Fault, Service, Tokens};
+use niddy_hadoop_rpc::{Call, Fault, Proof, Security, Service};
 use niddy_service::{Refusal, User};
 use niddy_yarn_protocol::token::MasterClaim;
 use niddy_yarn_protocol::{Message, master};
 
+use super::callers::{self, checks_callers};
 use super::{answer, fault, lacking, open};
 use crate::link::Link;
 use crate::logs::Audit;
 
-type Passwords = dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync;
-
-pub(crate) struct Masters {
-    link: Link,
-    passwords: Box<Passwords>,
-}
-
-impl Masters {
-    pub(crate) fn new(link: &Link) -> Self {
-        let own = link.clone();
-        let passwords = Box::new(move |token: &[u8]| own.call(|it| it.master_password(token))?);
-        Self { link: link.clone(), passwords }
-    }
-}
+pub(crate) struct Masters(pub(crate) Link);
 
 impl Service for Masters {
-    fn protocol(&self) -> &str {
-        master::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[master::PROTOCOL]
     }
 
-    fn admits(&self, address: IpAddr) -> Result<(), Fault> {
-        super::admits(&self.link, address)
+    fn security(&self) -> Security {
+        let link = self.0.clone();
+        let passwords = move |identifier: &[u8]| {
+            let found = link.call(|it| it.master_password(identifier));
+            found
+                .ok_or_else(|| fault(Refusal::NotActive))?
+                .ok_or_else(|| Fault::invalid_token("the token is not valid"))
+        };
+        Security {
+            kerberos: None,
+            simple: false,
+            ..callers::security(&self.0, Some(Box::new(passwords)))
+        }
     }
 
-    fn tokens(&self) -> Option<Tokens<'_>> {
-        Some(&*self.passwords)
-    }
+    checks_callers!("ApplicationMasterService", |port| &port.0);
 
     async fn call(&self, call: Call) {
-        let Some(Ok(claim)) = call.caller.token.as_deref().map(MasterClaim::decode) else {
+        let Proof::Token(identifier) = &call.caller.proof else {
             return call.responder.fail(&Fault::forbidden("a master needs its token"));
         };
-        let (link, attempt) = (&self.link, claim.attempt.read());
+        let claim = MasterClaim::decode(&**identifier).unwrap_or_default();
+        let (link, attempt) = (&self.0, claim.attempt.read());
         let (_timer, address) = (link.timings().calls[1].start_timer(), Some(call.caller.address));
         let audit = |service: &niddy_service::Service, operation, result: Result<(), &Refusal>| {
             let id = attempt.application();

@@ -1,14 +1,16 @@
 //! The four ports. Each finds out who calls, decodes the call, and has the service answer it.
 
 mod admin;
+mod callers;
 mod clients;
+mod ha;
 mod masters;
+mod tokens;
 mod tracker;
 
-use std::net::IpAddr;
 use std::sync::LazyLock;
 
-use niddy_hadoop_rpc::{Call, Caller, Fault, Responder};
+use niddy_hadoop_rpc::{Call, Caller, Fault, Proof, Responder};
 use niddy_service::{Refusal, Service, User, View, Viewer};
 use niddy_yarn_protocol::common::Empty;
 use niddy_yarn_protocol::{Message, exception};
@@ -38,19 +40,13 @@ fn fault(refusal: Refusal) -> Fault {
         // Hadoop's `RPCUtil.getRemoteException` wraps it, and clients look for its name.
         Refusal::Forbidden(why) => failure(format!("java.security.AccessControlException: {why}")),
         Refusal::Exception(class, why) => Fault::new(class, why),
+        Refusal::NotActive => Fault::standby(refusal.to_string()),
         Refusal::Invalid(why) | Refusal::Unavailable(why) => failure(why),
     }
 }
 
 fn failure(why: impl Into<String>) -> Fault {
     Fault::new(exception::OTHER, why)
-}
-
-fn admits(link: &Link, address: IpAddr) -> Result<(), Fault> {
-    match link.site().options().listen.admits(address) {
-        true => Ok(()),
-        false => Err(Fault::forbidden(format!("{address} is not in niddy.allowed-addresses"))),
-    }
 }
 
 fn lacking(call: Call) {
@@ -115,17 +111,18 @@ async fn user_named(link: &Link, name: &str) -> Result<User, Fault> {
 
 /// The user that a caller acts for, if it may. `target` is for the audit log.
 async fn identify(link: &Link, call: &Call, target: &str) -> Result<User, Fault> {
-    let Caller { user, real_user, address, .. } = &*call.caller;
+    let Caller { user, real_user, address, proof } = &*call.caller;
     let user = user_named(link, user).await?;
     let user = User { real_user: real_user.clone(), address: Some(*address), ..user };
-    if let Some(real) = real_user
+    // A token's real user was checked when it was issued.
+    if let Some(real) = real_user.as_ref().filter(|_| !matches!(proof, Proof::Token(_)))
         && !link.site().reading().proxy_users.allow(real, *address, &user).await
     {
         let why =
             format!("User: {real} is not allowed to impersonate {} from {address}", user.name);
         let entry = Audit::new(&user, &call.method, target);
         link.logs().audit(&entry, Err(&Refusal::Forbidden(why.clone())));
-        return Err(Fault::forbidden(why));
+        return Err(Fault::unauthorised(why));
     }
     Ok(user)
 }

@@ -1,12 +1,11 @@
 //! The port for nodes.
 
-use std::net::IpAddr;
-
-use niddy_hadoop_rpc::{Call, Fault, Responder, Service};
+use niddy_hadoop_rpc::{Call, Fault, Responder, Security, Service};
 use niddy_service::Arrival;
 use niddy_yarn_protocol::common::{Empty, NodeId};
 use niddy_yarn_protocol::tracker::{self, Register, Registered, Unregister, action};
 
+use super::callers::{self, checks_callers};
 use super::{answer, fault, lacking, open};
 use crate::link::Link;
 use crate::site::{Site, address_of};
@@ -17,13 +16,15 @@ pub(crate) struct Tracker {
 }
 
 impl Service for Tracker {
-    fn protocol(&self) -> &str {
-        tracker::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[tracker::PROTOCOL]
     }
 
-    fn admits(&self, address: IpAddr) -> Result<(), Fault> {
-        super::admits(&self.link, address)
+    fn security(&self) -> Security {
+        callers::security(&self.link, None)
     }
+
+    checks_callers!("ResourceTrackerService", |port| &port.link);
 
     async fn call(&self, call: Call) {
         let _timer = self.link.timings().calls[2].start_timer();

@@ -1,15 +1,22 @@
 //! The site around the server: its configuration files, its users and its racks.
 
 mod cache;
+mod groups;
 mod hosts;
 mod listen;
 mod node_sizes;
 mod options;
+mod pair;
 mod proxy_users;
 mod racks;
+mod renewal;
+mod secrets;
+mod security;
+mod service_acls;
 mod switch_over;
 mod unread;
 mod web;
+mod zookeeper;
 
 use std::net::{IpAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
@@ -25,7 +32,11 @@ use parking_lot::{Mutex, RwLock};
 
 use self::cache::Cache;
 pub(crate) use self::options::{Options, max_priority};
-pub(crate) use self::proxy_users::ProxyUsers;
+pub(crate) use self::pair::Peer;
+pub(crate) use self::proxy_users::{ProxyUsers, lists_address};
+pub(crate) use self::security::Kerberos;
+pub(crate) use self::service_acls::ServiceAcls;
+pub(crate) use self::zookeeper::ZooKeeper;
 
 /// The configuration as it was read at one moment, with no error in it.
 #[derive(Clone)]
@@ -34,6 +45,7 @@ pub(crate) struct Reading {
     pub(crate) config: Arc<Config>,
     pub(crate) options: Arc<Options>,
     pub(crate) proxy_users: Arc<ProxyUsers>,
+    pub(crate) service_acls: Arc<ServiceAcls>,
 }
 
 pub(crate) struct Site {
@@ -51,8 +63,9 @@ pub(crate) fn check(keys: &Properties, loaded: &Loaded) -> HostLists {
     hosts
 }
 
-fn read_keys(keys: &Properties, loaded: &Loaded) -> (Options, ProxyUsers) {
-    let read = (Options::read(keys, loaded.scheduler()), ProxyUsers::read(keys));
+fn read_keys(keys: &Properties, loaded: &Loaded) -> (Options, ProxyUsers, ServiceAcls) {
+    let read =
+        (Options::read(keys, loaded), ProxyUsers::read(keys), ServiceAcls::read(keys, loaded));
     hosts::paths(keys);
     // After an error the scheduling keys are unread too.
     if loaded.config().is_some() {
@@ -78,12 +91,20 @@ fn is_error(diagnostic: &Diagnostic) -> bool {
 impl Reading {
     /// It is `None` if the files have an error. The server's own keys may still have some.
     fn of(loaded: Loaded) -> (Option<Self>, Vec<Diagnostic>) {
-        let ((options, proxy_users), own) = loaded.read(|keys| read_keys(keys, &loaded));
+        let ((options, proxy_users, service_acls), own) =
+            loaded.read(|keys| read_keys(keys, &loaded));
         let diagnostics = [loaded.diagnostics(), &own].concat();
         let (options, proxy_users) = (Arc::new(options), Arc::new(proxy_users));
+        let service_acls = Arc::new(service_acls);
         let config = loaded.config().cloned().map(Arc::new);
         (
-            config.map(|config| Self { loaded: Arc::new(loaded), config, options, proxy_users }),
+            config.map(|config| Self {
+                loaded: Arc::new(loaded),
+                config,
+                options,
+                proxy_users,
+                service_acls,
+            }),
             diagnostics,
         )
     }
@@ -134,7 +155,31 @@ impl Site {
         };
         let queues = queues.as_deref().unwrap_or("fair-scheduler.xml").trim().rsplit('/').next();
         self.check_present(&["capacity-scheduler.xml", queues.unwrap_or_default()])?;
-        checked(Reading::of(loaded))?.ok_or_else(|| "the configuration is not valid".to_owned())
+        let reading = checked(Reading::of(loaded))?.ok_or("the configuration is not valid")?;
+        if self.reading().service_acls.has_file && !reading.service_acls.has_file {
+            return Err(format!("{} is gone or off, so nothing was changed", service_acls::FILE));
+        } else if reading.options.fixed() != self.options().fixed() {
+            return Err(
+                "Kerberos, HTTPS, signing in and high availability change only at a restart"
+                    .to_owned(),
+            );
+        }
+        Ok(reading)
+    }
+
+    /// The service ACLs as they are now. It blocks.
+    pub(crate) fn service_acls_again(&self) -> Result<ServiceAcls, String> {
+        let loaded = self.read_site()?;
+        let acls = checked(loaded.read(|keys| ServiceAcls::read(keys, &loaded)))?;
+        match (acls.is_on(), self.reading().service_acls.has_file && !acls.has_file) {
+            (false, _) => {
+                Err("Service Authorization (hadoop.security.authorization) not enabled.".to_owned())
+            }
+            (_, true) => {
+                Err(format!("{} is gone, so nothing was changed: put it back", service_acls::FILE))
+            }
+            _ => Ok(acls),
+        }
     }
 
     /// The same for the keys alone, without the queue file.
@@ -183,10 +228,16 @@ impl Site {
         Some(User { name: name.to_owned(), groups, ..User::default() })
     }
 
-    /// A user, with the groups that the operating system gives. It may block.
+    /// A user, with the groups that LDAP or the operating system gives. It may block.
     pub(crate) fn user(&self, name: &str) -> User {
         self.known_user(name).unwrap_or_else(|| {
-            let found = groups_of(name);
+            let found = match &self.options().security.ldap {
+                None => groups_of(name),
+                Some(ldap) => ldap.of(name).unwrap_or_else(|why| {
+                    tracing::error!(user = name, why, "Cannot look up a user's groups");
+                    None
+                }),
+            };
             let kept = self.options().groups_kept[usize::from(found.is_none())];
             let groups = found.unwrap_or_default();
             self.groups.put(name, groups.clone(), kept);
@@ -213,6 +264,34 @@ impl Site {
             }
         }
     }
+}
+
+/// Has `read` read the site's keys together with those of a file beside them, if that is there.
+fn beside<T>(
+    keys: &Properties,
+    loaded: &Loaded,
+    name: &str,
+    read: impl FnOnce(&Properties, &Loaded) -> T,
+) -> T {
+    let is_site =
+        |file: &&PathBuf| file.ends_with("core-site.xml") || file.ends_with("yarn-site.xml");
+    let file =
+        loaded.files().iter().map(|file| file.with_file_name(name)).find(|file| file.exists());
+    let files = loaded.files().iter().filter(is_site).cloned().chain(file);
+    let overridden = loaded
+        .keys()
+        .filter_map(|key| Some((key, loaded.setting(key).filter(|it| it.file().is_none())?)));
+    let sources = files.filter(|file| file.exists()).fold(Sources::new(), Sources::with_path);
+    let all = overridden
+        .fold(sources, |all, (key, setting)| all.with_override(key, setting.value()))
+        .load_site_keys();
+    let (result, diagnostics) = all.read(|keys| read(keys, &all));
+    let of_file = all
+        .diagnostics()
+        .iter()
+        .filter(|it| is_error(it) && it.file().is_some_and(|it| it.ends_with(name)));
+    of_file.cloned().chain(diagnostics).for_each(|diagnostic| keys.report(diagnostic));
+    result
 }
 
 fn site_keys(sources: &Sources) -> Result<Loaded, String> {

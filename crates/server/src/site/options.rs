@@ -4,14 +4,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use niddy_config::{Properties, Scheduler};
+use niddy_config::{Loaded, Properties, Scheduler};
 use niddy_hadoop_rpc::Limits;
 use niddy_records::Millis;
-use niddy_service::{Rolling, WebOptions};
+use niddy_service::{Rolling, TokenLifetimes, WebOptions};
 use nix::unistd;
 
 use super::listen::Listen;
+use super::pair::Pair;
 use super::racks::Racks;
+use super::security::Security;
+use super::zookeeper::ZooKeeper;
 use super::{switch_over, web};
 
 const WITHIN: &str =
@@ -21,11 +24,14 @@ const MINUTE: Millis = 60_000;
 /// So that sums and small multiples of times never overflow. It is over 200 years of milliseconds.
 const LARGEST_NUMBER: u64 = 1 << 43;
 
-static OWN_USER: LazyLock<Option<String>> =
+pub(super) static OWN_USER: LazyLock<Option<String>> =
     LazyLock::new(|| Some(unistd::User::from_uid(unistd::geteuid()).ok()??.name));
 
 pub(crate) struct Options {
     pub(crate) listen: Listen,
+    pub(crate) pair: Option<Pair>,
+    pub(crate) zookeeper: Option<ZooKeeper>,
+    pub(crate) security: Security,
     pub(crate) web: Arc<WebOptions>,
     pub(crate) sensitive_keys: Vec<regex_lite::Regex>,
     pub(crate) limits: Limits,
@@ -42,9 +48,11 @@ pub(crate) struct Options {
 
 impl Options {
     /// They count only if `keys` then has no error.
-    pub(super) fn read(keys: &Properties, scheduler: Scheduler) -> Self {
+    pub(super) fn read(keys: &Properties, loaded: &Loaded) -> Self {
         switch_over::review(keys);
-        let listen = Listen::read(keys);
+        let pair = Pair::read(keys);
+        let listen = Listen::read(keys, pair.as_ref().map(|pair| &*pair.id));
+        let security = Security::read(keys, loaded, &listen);
         let kept = |name, default: i64| {
             let seconds = keys.long(&format!("hadoop.security.groups.{name}.secs"));
             Duration::from_secs(seconds.unwrap_or(default).max(0).unsigned_abs())
@@ -55,10 +63,13 @@ impl Options {
             text.parse().map_err(|_| "expected error, warn, info, debug or trace".to_owned())
         };
         let options = Self {
-            web: Arc::new(web::read(keys, &listen)),
+            web: Arc::new(web::read(keys, &listen, &security)),
             sensitive_keys: web::sensitive_keys(keys),
             limits: limits(keys),
-            service: Arc::new(for_service(keys, scheduler, &listen)),
+            service: Arc::new(for_service(keys, loaded.scheduler(), &listen, &security)),
+            zookeeper: ZooKeeper::read(keys, pair.as_ref(), security.login()),
+            pair,
+            security,
             listen,
             racks: Racks::read(keys),
             launch_timeout: match keys.long(&connect("max-wait-ms")) {
@@ -73,6 +84,17 @@ impl Options {
         OWN_PREFIXES.iter().for_each(|prefix| keys.warn_of_unread(prefix));
         options
     }
+
+    /// What no refresh may change.
+    pub(super) fn fixed(&self) -> impl PartialEq + use<> {
+        let Security { kerberos, https, sign_in, .. } = &self.security;
+        (
+            kerberos.is_some(),
+            https.is_some(),
+            sign_in.is_some(),
+            self.pair.as_ref().map(|it| it.id.clone()),
+        )
+    }
 }
 
 pub(crate) fn max_priority(keys: &Properties) -> i32 {
@@ -80,7 +102,7 @@ pub(crate) fn max_priority(keys: &Properties) -> i32 {
     keys.parsed("yarn.cluster.max-application-priority", whole).unwrap_or(0)
 }
 
-fn positive(keys: &Properties, key: &str, default: u64) -> u64 {
+pub(super) fn positive(keys: &Properties, key: &str, default: u64) -> u64 {
     let Some(number) = keys.long(key) else { return default };
     if number < 1 {
         keys.refuse(key, "it must be at least 1");
@@ -99,7 +121,12 @@ fn limits(keys: &Properties) -> Limits {
     }
 }
 
-fn for_service(keys: &Properties, scheduler: Scheduler, listen: &Listen) -> niddy_service::Options {
+fn for_service(
+    keys: &Properties,
+    scheduler: Scheduler,
+    listen: &Listen,
+    security: &Security,
+) -> niddy_service::Options {
     let size = |key, default| positive(keys, key, default) as usize;
     let calculator = keys.trimmed("yarn.scheduler.capacity.resource-calculator");
     let node_expiry = positive(keys, "yarn.nm.liveness-monitor.expiry-interval-ms", 10 * MINUTE);
@@ -118,7 +145,12 @@ fn for_service(keys: &Properties, scheduler: Scheduler, listen: &Listen) -> nidd
         node_key: rolling(keys, "nm-tokens", node_expiry),
         master_key: rolling(keys, "am-rm-tokens", master_expiry),
         untracked_timeout: positive(keys, untracked, MINUTE),
-        own_user: OWN_USER.clone(),
+        own_user: security.own_user(),
+        security: niddy_service::Security {
+            kerberos: security.kerberos.is_some(),
+            https: security.https.is_some(),
+            tokens: token_lifetimes(keys),
+        },
         lowers_tags: keys.boolean(lowers) != Some(false),
         pages: listen.pages.clone(),
         proxy: listen.proxy.clone(),
@@ -133,6 +165,17 @@ fn for_service(keys: &Properties, scheduler: Scheduler, listen: &Listen) -> nidd
             && keys.is_on(WITHIN),
         counts_vcores: scheduler == Scheduler::Fair
             || calculator.is_some_and(|class| class.ends_with("DominantResourceCalculator")),
+    }
+}
+
+fn token_lifetimes(keys: &Properties) -> TokenLifetimes {
+    let time =
+        |name, usual| positive(keys, &format!("yarn.resourcemanager.delegation.{name}"), usual);
+    let usual = TokenLifetimes::default();
+    TokenLifetimes {
+        renewal: time("token.renew-interval", usual.renewal),
+        longest: time("token.max-lifetime", usual.longest),
+        key: time("key.update-interval", usual.key),
     }
 }
 

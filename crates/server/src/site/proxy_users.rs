@@ -31,17 +31,22 @@ impl ProxyUsers {
             |kind: &str| self.0.get(&format!("{real}.{kind}")).map_or(&[][..], Vec::as_slice);
         let named = list("users").iter().any(|name| name == "*" || *name == user.name)
             || list("groups").iter().any(|group| group == "*" || user.groups.contains(group));
-        for host in if named { list("hosts") } else { &[] } {
-            let is_there = match network(host) {
-                Some(network) => network.contains(&address),
-                None if host == "*" => true,
-                None => (tokio::net::lookup_host((&**host, 0)).await)
-                    .is_ok_and(|mut found| found.any(|it| it.ip() == address)),
-            };
-            if is_there {
-                return true;
-            }
-        }
-        false
+        named && lists_address(list("hosts"), address).await
     }
+}
+
+/// Whether a list of addresses, ranges, host names and `*` has this address.
+pub(crate) async fn lists_address(hosts: &[String], address: IpAddr) -> bool {
+    for host in hosts {
+        let is_there = match network(host) {
+            Some(network) => network.contains(&address),
+            None if host == "*" => true,
+            None => (tokio::net::lookup_host((&**host, 0)).await)
+                .is_ok_and(|mut found| found.any(|it| it.ip() == address)),
+        };
+        if is_there {
+            return true;
+        }
+    }
+    false
 }

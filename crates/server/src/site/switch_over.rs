@@ -8,25 +8,29 @@ type Requirement = (&'static str, &'static [&'static str], &'static str);
 const OFF: &[&str] = &["false"];
 
 /// To serve without one of these would be less safe than the cluster expects, or would not work.
-const BLOCKING: [Requirement; 10] = [
-    ("hadoop.security.authentication", &["simple"], "Kerberos"),
-    ("hadoop.rpc.protection", &["authentication"], "RPC integrity or privacy"),
-    ("hadoop.security.authorization", OFF, "the service ACLs of hadoop-policy.xml"),
+const BLOCKING: [Requirement; 6] = [
+    (
+        "hadoop.security.saslproperties.resolver.class",
+        &["org.apache.hadoop.security.SaslPropertiesResolver"],
+        "protection that depends on the caller",
+    ),
+    (
+        "hadoop.security.impersonation.provider.class",
+        &["org.apache.hadoop.security.authorize.DefaultImpersonationProvider"],
+        "other rules of impersonation than the proxyuser keys",
+    ),
     ("hadoop.security.sasl.mechanism", &["DIGEST-MD5"], "another SASL mechanism than DIGEST-MD5"),
     (
         "hadoop.security.secret-manager.key-generator.algorithm",
         &["HmacSHA1"],
         "tokens signed by anything but HmacSHA1",
     ),
-    ("yarn.resourcemanager.ha.enabled", OFF, "high availability"),
     ("yarn.federation.enabled", OFF, "federation"),
-    ("yarn.http.policy", &["HTTP_ONLY"], "HTTPS"),
     ("yarn.resourcemanager.application-https.policy", &["NONE"], "HTTPS to masters"),
-    ("hadoop.http.authentication.type", &["simple"], "signing in to its pages"),
 ];
 
 /// Jobs run without these.
-const OPTIONAL: [Requirement; 15] = [
+const OPTIONAL: [Requirement; 13] = [
     ("yarn.timeline-service.enabled", OFF, "the timeline service, and sends it nothing"),
     ("yarn.system-metrics-publisher.enabled", OFF, "publishing to the timeline service"),
     (
@@ -41,16 +45,6 @@ const OPTIONAL: [Requirement; 15] = [
         &["centralized", "distributed"],
         "labels from a Java class",
     ),
-    (
-        "hadoop.security.group.mapping",
-        &[
-            "org.apache.hadoop.security.JniBasedUnixGroupsMappingWithFallback",
-            "org.apache.hadoop.security.JniBasedUnixGroupsMapping",
-            "org.apache.hadoop.security.ShellBasedUnixGroupsMapping",
-        ],
-        "other sources of users' groups than the operating system",
-    ),
-    ("hadoop.security.auth_to_local", &["DEFAULT"], "rules that rewrite user names"),
     ("yarn.authorization-provider", &[], "other sources of ACLs than the queue file"),
     ("yarn.resourcemanager.application-master-service.processors", &[], "Java plug-ins"),
     (
@@ -72,18 +66,6 @@ const OPTIONAL: [Requirement; 15] = [
     ("yarn.webapp.ui2.enable", OFF, "Hadoop's second web UI"),
 ];
 
-/// Hadoop's own stores, whose contents are not imported.
-const STORES: [(&str, &str); 2] = [
-    (
-        "yarn.resourcemanager.store.class",
-        "niddy keeps its own state and does not import this store's, so drain the cluster first",
-    ),
-    (
-        "yarn.node-labels.fs-store.root-dir",
-        "niddy keeps labels in its own state, so add them again with yarn rmadmin",
-    ),
-];
-
 pub(super) fn review(keys: &Properties) {
     let is_unmet = |(key, honoured, _): &&Requirement| {
         let is_honoured = |value: &String| honoured.iter().any(|it| it.eq_ignore_ascii_case(value));
@@ -94,10 +76,5 @@ pub(super) fn review(keys: &Properties) {
     }
     for (key, _, feature) in OPTIONAL.iter().filter(is_unmet) {
         keys.warn_of(key, &format!("niddy does not support {feature}"));
-    }
-    for (key, why) in STORES {
-        if keys.trimmed(key).is_some() {
-            keys.warn_of(key, why);
-        }
     }
 }

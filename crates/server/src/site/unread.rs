@@ -62,18 +62,22 @@ const MEANINGLESS: [&[&str]; 4] = [
     ],
     // They are for clients, nodes or a proxy that runs apart.
     &["ipc.client.", "rm.connect.", "yarn.web-proxy."],
-    // They are for Hadoop's stores. niddy has its own, and always recovers from it.
+    // They are for Hadoop's other stores.
     &[
-        "hadoop.zk.",
         "rm.fs.state-store.",
         "rm.leveldb-state-store.",
         "rm.nodestore-rootdir.",
-        "rm.zk-",
         "yarn.node-attribute.fs-store.",
         "yarn.node-labels.fs-store.",
     ],
-    // They are details of a feature whose own switch is refused or warned of.
+    // They are details of a feature that is off, or whose own switch is refused or warned of.
     &[
+        "hadoop.zk.",
+        "rm.zk-",
+        "rm.epoch",
+        "rm.proxy-user-privileges.",
+        "rm.system-credentials.",
+        "rm.webapp.address",
         "hadoop.http.authentication.",
         "rm.delayed.delegation-token.",
         "rm.delegation",

@@ -5,14 +5,23 @@ use niddy_service::{CrossOrigin, WebOptions};
 use regex_lite::Regex;
 
 use super::listen::{Listen, networks};
+use super::security::Security;
 
 const TRUSTED: &str = "niddy.web.trusted-addresses";
 const INITIALIZERS: &str = "hadoop.http.filter.initializers";
 
-pub(super) fn read(keys: &Properties, listen: &Listen) -> WebOptions {
+pub(super) fn read(keys: &Properties, listen: &Listen, security: &Security) -> WebOptions {
     let secret = keys.parsed("niddy.web.secret-file", secret_in);
     let trusted = networks(keys, TRUSTED).unwrap_or_default();
     let takes_submissions = keys.boolean("yarn.webapp.enable-rest-app-submissions") != Some(false);
+    let believes_names = security.kerberos.is_none() && security.sign_in.is_none();
+    for key in
+        [TRUSTED, "niddy.web.secret-file"].into_iter().filter(|key| keys.trimmed(key).is_some())
+    {
+        if !believes_names {
+            keys.refuse(key, "it lets a caller be any user, so under Kerberos set hadoop.http.authentication.type instead");
+        }
+    }
     if !trusted.is_empty() {
         let more = if takes_submissions { "submit, kill and move" } else { "kill and move" };
         let why =
@@ -31,6 +40,8 @@ pub(super) fn read(keys: &Properties, listen: &Listen) -> WebOptions {
     WebOptions {
         hosts: named.into_iter().chain(own).map(|name| name.to_ascii_lowercase()).collect(),
         static_user: (admits_anonymous != Some(false)).then_some(static_user),
+        needs_sign_in: security.sign_in.is_some(),
+        believes_names,
         secret,
         trusted,
         csrf_header: keys.is_on(&csrf("enabled")).then_some(csrf_header),

@@ -6,4 +6,5 @@ mod reports;
 mod submissions;
 
 pub use self::changes::Change;
-pub(crate) use self::submissions::failed_to_submit;
+pub(crate) use self::queues::find_queue;
+pub(crate) use self::submissions::{details_of, failed_to_submit, for_core};

@@ -13,7 +13,7 @@ use niddy_yarn_protocol::{Units, exception};
 
 use super::queues::find_queue;
 use crate::application::Application;
-use crate::figures::{count, java_timestamp, lineage, log_url, signed};
+use crate::figures::{base_url, count, java_timestamp, lineage, log_url, signed};
 use crate::view::with_wait;
 use crate::{ApplicationDetails, Named, Options, Refusal, Service, User, View, Viewer};
 
@@ -100,9 +100,9 @@ impl Service {
                 node: (&container.node).into(),
                 priority: container.priority.into(),
                 created_at: signed(report.created_at),
-                log_url: log_url(pages, container.id, owner),
+                log_url: log_url(self.options.scheme(), pages, container.id, owner),
                 state: container_state::RUNNING,
-                node_http_address: format!("http://{pages}"),
+                node_http_address: format!("{}://{pages}", self.options.scheme()),
                 ..client::ContainerReport::default()
             }
         }));
@@ -237,6 +237,11 @@ impl Reporter<'_> {
         let is_own = details.unmanaged && user.name == report.user;
         let to_register = attempt.filter(|it| is_own && it.state == AttemptState::Launched);
         let master_token = to_register.map(|it| self.master_key.master_token(it.id.into()));
+        let live = attempt.filter(|it| !it.state.has_ended());
+        shown.client_token = live.and_then(|it| {
+            let secret = details.master(it.id).client_key.clone()?.0;
+            Some(Key { id: 0, secret }.client_token(it.id.into(), &user.name))
+        });
         (shown.progress, shown.log_status) = (details.progress, Some(details.logs.code()));
         let (seconds, preempted) =
             (details.usage.seconds(self.now), details.preempted_usage.seconds(self.now));
@@ -274,10 +279,7 @@ impl Reporter<'_> {
     ) -> client::AttemptReport {
         let (id, master) = (attempt.id.application(), details.master(attempt.id));
         let Options { pages, proxy, .. } = self.options;
-        let base = |(host, port): &(String, u16)| match host.contains(':') {
-            true => format!("http://[{host}]:{port}"),
-            false => format!("http://{host}:{port}"),
-        };
+        let base = |address| base_url(self.options.scheme(), address);
         let mut original = master.tracking_url.clone().unwrap_or_else(|| NOT_AVAILABLE.to_owned());
         let mut rpc_address = master.rpc_address.clone();
         let tracking_url = match attempt.state {

@@ -56,6 +56,8 @@ impl Service {
                 interval_ms: signed(self.config.settings().heartbeat_interval().as_millis()),
                 forget,
                 labels_accepted,
+                credentials: self.fetched.news(beat.credentials_version),
+                credentials_version: self.fetched.version,
                 ..std::mem::replace(&mut node.orders, next)
             };
             return Ok(&node.last_orders);
@@ -91,6 +93,9 @@ impl Service {
     }
 
     fn enter_log_reports(&mut self, node: &NodeId, beat: &Heartbeat) {
+        for id in &beat.status.kept_alive {
+            self.applications.entry(id.read()).and_modify(|it| it.kept_alive_at = Some(self.now));
+        }
         for report in &beat.logs {
             let id = report.application.read();
             if let Some(application) = self.applications.get_mut(&id) {

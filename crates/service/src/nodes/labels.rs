@@ -8,12 +8,13 @@ use niddy_rm_core::{Config, Event, Rules};
 use niddy_yarn_protocol::admin::{AddLabels, Relabel};
 use niddy_yarn_protocol::client::{self, LabelNodes, LabelsByNode, NodesByLabel};
 use niddy_yarn_protocol::common::{Label, NodeLabels};
+use niddy_yarn_protocol::recovery::LabelEdit;
 use niddy_yarn_protocol::tracker;
 use serde::{Deserialize, Serialize};
 
 use crate::saving::Waiter;
 use crate::view::is_fair;
-use crate::{Options, Refusal, Service, Ticket, View, stored};
+use crate::{Options, Refusal, Service, Ticket, View};
 
 const LONGEST_LABEL: usize = 255;
 pub(crate) const NO_LABELS: &str = "the Fair Scheduler's queues may use no label";
@@ -53,6 +54,60 @@ impl Labels {
     fn of(&self, node: &NodeId) -> &str {
         let label = self.nodes.get(node).or_else(|| self.nodes.get(&NodeId::new(node.host(), 0)));
         label.map_or("", String::as_str)
+    }
+
+    fn replace(&mut self, id: NodeId, label: &str) {
+        let last = NodeId::new(id.host(), if id.port() == 0 { u16::MAX } else { id.port() });
+        let covered = Vec::from_iter(self.nodes.range(&id..=&last).map(|(id, _)| id.clone()));
+        covered.iter().for_each(|id| drop(self.nodes.remove(id)));
+        if self.of(&id) != label {
+            self.nodes.insert(id, label.to_owned());
+        }
+    }
+
+    /// From the entries of Hadoop's files.
+    pub(crate) fn from_edits(edits: Vec<LabelEdit>) -> Self {
+        let mut labels = Self::default();
+        for edit in edits {
+            match edit {
+                LabelEdit::Add(AddLabels { names, labels: added }) => {
+                    labels.declared.extend(names.into_iter().map(|name| (name, true)));
+                    labels.declared.extend(added.into_iter().map(|it| (it.name, it.exclusive)));
+                }
+                LabelEdit::Remove(request) => {
+                    labels.declared.retain(|name, _| !request.names.contains(name));
+                    labels.nodes.retain(|_, label| !request.names.contains(label));
+                }
+                LabelEdit::Replace(mut request) => {
+                    // A host's label would undo those of its nodes.
+                    request.nodes.sort_by_key(|entry| entry.node.port != 0);
+                    for entry in request.nodes {
+                        let label =
+                            entry.labels.iter().find(|it| labels.declared.contains_key(*it));
+                        labels.replace(entry.node.read(), label.map_or("", String::as_str));
+                    }
+                }
+            }
+        }
+        labels
+    }
+
+    /// The two requests that would give an empty cluster these labels.
+    pub(crate) fn requests(&self) -> (AddLabels, Relabel) {
+        let label = |(name, exclusive): (&String, &bool)| Label {
+            name: name.clone(),
+            exclusive: *exclusive,
+        };
+        let entry = |(id, label): (&NodeId, &String)| NodeLabels {
+            node: id.into(),
+            labels: Vec::from_iter(Some(label.clone()).filter(|label| !label.is_empty())),
+        };
+        let declared =
+            AddLabels { names: Vec::new(), labels: self.declared.iter().map(label).collect() };
+        (
+            declared,
+            Relabel { nodes: self.nodes.iter().map(entry).collect(), known_nodes_only: false },
+        )
     }
 }
 
@@ -133,7 +188,7 @@ impl Service {
         let mut labels = Labels::clone(&self.labels);
         edit(&mut labels)?;
         self.configure(Arc::clone(&self.configured), Arc::new(labels))?;
-        self.saving.put(stored::LABELS, &self.labels);
+        self.saving.put_labels(&self.labels);
         Ok(self.saving.wait(Waiter::Caller))
     }
 
@@ -213,12 +268,7 @@ impl Service {
                     [label] => return Err(no_such_label(label)),
                     _ => return Err(format!("{id} can have only one label")),
                 };
-                labels
-                    .nodes
-                    .retain(|it, _| *it != id && (id.port() != 0 || it.host() != id.host()));
-                if labels.of(&id) != label {
-                    labels.nodes.insert(id, label.to_owned());
-                }
+                labels.replace(id, label);
             }
             Ok(())
         })

@@ -10,9 +10,14 @@
 //! | `labels` | [`Labels`], as JSON |
 //! | `applications/APPLICATION` | [`ApplicationRecord`] as JSON; then, until it ends, a zero byte and the submission as on the wire |
 //! | `applications/APPLICATION/ATTEMPT` | [`AttemptRecord`], as JSON |
+//! | `RMDTSecretManagerRoot/...` | [delegation tokens](crate::delegation), as Hadoop has them |
+//!
+//! In ZooKeeper the records are [Hadoop's](hadoop) instead.
 
 mod format_1;
+mod hadoop;
 mod records;
+mod writing;
 
 use std::collections::BTreeMap;
 
@@ -20,29 +25,32 @@ use niddy_records::{ApplicationId, AttemptId, Millis};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::hadoop::HadoopParts;
+pub use self::hadoop::{HadoopLayout, LABEL_FILES};
 use self::records::{ApplicationRecord, AttemptRecord};
 use crate::application::Application;
+use crate::delegation::Delegation;
 use crate::keys::Keys;
 use crate::nodes::Labels;
 
 /// Values by key. Among those that were read, one that is not as it was written has `None`.
 pub type Records = BTreeMap<String, Option<Vec<u8>>>;
 
-pub(crate) const RUN: &str = "run";
-pub(crate) const MASTER_KEYS: &str = "master-keys";
-pub(crate) const LABELS: &str = "labels";
+const RUN: &str = "run";
+const MASTER_KEYS: &str = "master-keys";
+const LABELS: &str = "labels";
 const APPLICATIONS: &str = "applications/";
 const FORMAT: u32 = 2;
 
-pub(crate) fn application_key(id: ApplicationId) -> String {
+fn application_key(id: ApplicationId) -> String {
     format!("{APPLICATIONS}{id}")
 }
 
-pub(crate) fn attempt_key(id: AttemptId) -> String {
+fn attempt_key(id: AttemptId) -> String {
     format!("{}/{id}", application_key(id.application()))
 }
 
-pub(crate) fn json(value: &impl Serialize) -> Vec<u8> {
+fn json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("every stored map has text for keys")
 }
 
@@ -57,7 +65,7 @@ pub(crate) struct Run {
     /// The version of every record here.
     format: u32,
     /// How often it has restarted. It goes into containers' ids.
-    pub(crate) epoch: u16,
+    pub(crate) epoch: u32,
     pub(crate) started_at: Millis,
     demo: bool,
 }
@@ -73,6 +81,9 @@ pub struct Stored {
     pub(crate) master_keys: Option<Keys>,
     pub(crate) labels: Labels,
     pub(crate) applications: Vec<Application>,
+    pub(crate) delegation: Delegation,
+    /// If the records are Hadoop's, with the epoch that they give the next server.
+    pub(crate) hadoop: Option<(HadoopLayout, u32)>,
     /// The one batch that turns the records of an earlier format into this one's.
     pub(crate) migration: Records,
     unread: Records,
@@ -97,14 +108,8 @@ impl Stored {
         stored.run = stored.take(RUN, from_json);
         stored.master_keys = stored.take(MASTER_KEYS, from_json);
         stored.labels = stored.take(LABELS, from_json).unwrap_or_default();
-        // An application's key sorts before its attempts'.
-        for key in stored.keys_from(APPLICATIONS) {
-            if stored.unread.contains_key(&key) {
-                let attempts = stored.keys_from(&format!("{key}/"));
-                let application = stored.take_application(&key, &attempts);
-                stored.keep_whole(application, [vec![key], attempts].concat());
-            }
-        }
+        stored.read_delegation();
+        stored.read_applications(APPLICATIONS, Self::take_application);
         stored.read_format_1();
         for key in std::mem::take(&mut stored.unread).into_keys() {
             stored.damage.push(format!("{key} belongs to no sound application"));
@@ -118,12 +123,38 @@ impl Stored {
         self.applications.len()
     }
 
-    fn keys_from(&self, prefix: &str) -> Vec<String> {
+    /// Those whose records have no outcome, each with whether it has an advance reservation.
+    pub fn live(&self) -> Vec<(ApplicationId, bool)> {
+        let live = |it: &Application| Some((it.id, it.submission.as_ref()?.reservation.is_some()));
+        self.applications.iter().filter_map(live).collect()
+    }
+
+    /// `take` is given the key of each application in `folder`, and those of its attempts.
+    fn read_applications(
+        &mut self,
+        folder: &str,
+        take: impl Fn(&mut Self, &str, &[String]) -> Option<Application>,
+    ) {
+        // An application's key sorts before its attempts'.
+        for key in self.keys_from(folder) {
+            if self.unread.contains_key(&key) {
+                let attempts = self.keys_from(&format!("{key}/"));
+                let application = take(self, &key, &attempts);
+                self.keep_whole(application, [vec![key], attempts].concat());
+            }
+        }
+    }
+
+    pub(crate) fn keys_from(&self, prefix: &str) -> Vec<String> {
         let keys = self.unread.range(prefix.to_owned()..).map(|(key, _)| key);
         keys.take_while(|key| key.starts_with(prefix)).cloned().collect()
     }
 
-    fn take<T>(&mut self, key: &str, decode: fn(&[u8]) -> Result<T, String>) -> Option<T> {
+    pub(crate) fn take<T>(
+        &mut self,
+        key: &str,
+        decode: impl FnOnce(&[u8]) -> Result<T, String>,
+    ) -> Option<T> {
         let bytes = self.unread.remove(key)?.ok_or_else(|| "is cut short or altered".to_owned());
         let decoded = bytes.and_then(|bytes| decode(&bytes)).inspect_err(|why| {
             self.damage.push(format!("{key} {why}"));
@@ -152,15 +183,22 @@ impl Stored {
     }
 
     pub(crate) fn next_run(&self, demo: bool, now: Millis) -> Result<Run, String> {
+        if let Some((_, epoch)) = self.hadoop {
+            let times =
+                self.applications.iter().map(|it| it.id.cluster_timestamp().saturating_add(1));
+            // A client may submit under any id, so one that is a day ahead is not ours.
+            let started_at = times.filter(|at| *at < now + 86_400_000).fold(now, Millis::max);
+            return Ok(Run { format: FORMAT, epoch, started_at, demo });
+        }
         let (last, is_busy) = (self.run, !self.applications.iter().all(Application::has_outcome));
         let epoch = match last {
             Some(last) if last.demo != demo && is_busy => {
                 let whose = if last.demo { "a demo's" } else { "a real cluster's" };
                 return Err(format!("it has {whose} running applications"));
             }
-            Some(last) => last.epoch.checked_add(1),
+            Some(last) => last.epoch.checked_add(1).filter(|epoch| *epoch <= u16::MAX.into()),
             // The record was damaged. Containers of earlier runs must still have a lower epoch.
-            None if is_busy => Some(u16::MAX / 2),
+            None if is_busy => Some((u16::MAX / 2).into()),
             None => Some(0),
         };
         let epoch = epoch.or((!is_busy).then_some(0));

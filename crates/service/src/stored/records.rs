@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{application_key, attempt_key, from_json, json};
 use crate::application::Application;
+use crate::details::ClientKey;
 use crate::{ApplicationDetails, LogStatus, MasterAddresses, Usage};
 
 type Entry = (String, Option<Vec<u8>>);
@@ -65,6 +66,8 @@ pub(super) struct StoredAddresses {
     node_http_address: Option<String>,
     rpc_address: Option<(String, i32)>,
     tracking_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    client_key: Option<ClientKey>,
 }
 
 pub(super) fn decode_submission(bytes: &[u8]) -> Result<Submission, String> {

@@ -55,7 +55,7 @@ pub(super) fn page(
                 .and_then(|it| fact(count(it.into(), "container")))),
             ("Its own pages", last.and_then(|it| details.master(it.id).tracking_url.as_ref())
                 .map(|_| html! { a href={ "/proxy/" (id) "/" } { "Open" } })),
-            ("Logs", last.and_then(|it| details.master_log_url(it, &app.user)).map(|url| html! { a href=(url) { "Its master's logs" } })),
+            ("Logs", last.and_then(|it| details.master_log_url(moment.view.options.scheme(), it, &app.user)).map(|url| html! { a href=(url) { "Its master's logs" } })),
         ]))
         @if !asks.is_empty() { h2 { "Asked for" } (requests(&asks)) }
         h2 #attempts { "Attempts" }
@@ -112,7 +112,7 @@ fn attempts(moment: &Moment, app: &ApplicationReport, all: &[AttemptReport]) -> 
                 th scope="row" { (attempt.id.number()) }
                 td { (attempt.state.name().to_lowercase()) }
                 td { @if let Some(container) = &attempt.master { (container.node) } }
-                td { @if let Some(url) = moment.view.details(app.id).master_log_url(attempt, &app.user) { a href=(url) { "logs" } } }
+                td { @if let Some(url) = moment.view.details(app.id).master_log_url(moment.view.options.scheme(), attempt, &app.user) { a href=(url) { "logs" } } }
                 td.figure { (ago(moment, attempt.started_at)) }
                 td.words { (attempt.diagnostics) }
             }
@@ -132,7 +132,7 @@ fn containers(moment: &Moment, app: &ApplicationReport, held: &[ContainerReport]
                     @if *marked { " " (parts::state(Tone::Red, "to be preempted")) }
                 }
                 td { (container.node) }
-                td { @if let Some(node) = node { a href=(log_url(&node.http_address, container.id, &app.user)) { "logs" } } }
+                td { @if let Some(node) = node { a href=(log_url(moment.view.options.scheme(), &node.http_address, container.id, &app.user)) { "logs" } } }
                 td.figure { (size(&container.resource)) }
                 td.figure { (ago(moment, *created_at)) }
             }

@@ -104,7 +104,7 @@ fn row(
     html! {
         tr {
             th scope="row" {
-                @if details.http_address.is_empty() { (name) } @else { a href={ "http://" (details.http_address) "/" } { (name) } }
+                @if details.http_address.is_empty() { (name) } @else { a href={ (moment.view.options.scheme()) "://" (details.http_address) "/" } { (name) } }
                 @if !details.label.is_empty() { small { "label " (details.label) } }
             }
             td {

@@ -37,7 +37,9 @@ pub(super) fn page(moment: &Moment) -> Result<Page, Failure> {
     let (host, port) = (&view.options.pages.0, moment.web.port);
     let body = html! {
         p #server .muted {
-            "The active server is " strong { (host) ":" (port) } ", started " (parts::ago(moment, view.cluster_timestamp)) ". "
+            "The active server is " strong { (host) ":" (port) }
+            @if let Some(standing) = moment.web.running.standing() { " (" (standing.id) ")" }
+            ", started " (parts::ago(moment, view.cluster_timestamp)) ". "
             (if view.is_fair() { "Fair" } else { "Capacity" }) " Scheduler under the " strong { (view.config.rules()) } " rules, "
             (if view.config.preemption().is_some() { "with" } else { "without" }) " preemption."
         }

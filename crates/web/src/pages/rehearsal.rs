@@ -72,7 +72,7 @@ fn labels<'a>(moment: &'a Moment) -> Vec<&'a str> {
 
 /// Those of a queue that can be tried.
 pub(super) fn settings(moment: &Moment, queue: &QueueReport) -> Vec<Setting> {
-    serde_json::from_value(moment.web.rehearsals.settings(queue, &labels(moment)))
+    serde_json::from_value(moment.web.advisor.rehearsals.settings(queue, &labels(moment)))
         .unwrap_or_default()
 }
 
@@ -126,7 +126,7 @@ pub(super) fn page(moment: &Moment, request: &Request, path: &str) -> Result<Pag
         |why: serde_json::Error| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, why.to_string());
     let body = html! {
         p.muted { "Nothing was changed. Back to " (queue_link(path, path)) "." }
-        @match moment.web.rehearsals.rehearse(&proposal) {
+        @match moment.web.advisor.rehearsals.rehearse(&proposal) {
             Ok(answer) => (result(moment, &serde_json::from_value(answer).map_err(broken)?)),
             Err(why) => div.panel.notice.tone-red { p { "This cannot be tried: " (why) "." } },
         }

@@ -13,7 +13,9 @@ use crate::{Web, caller};
 /// What stands in each page's header.
 pub(super) fn status(moment: &Moment, request: &Request) -> Markup {
     html! {
-        @if let Some(name) = &moment.signed_in {
+        @if let Some(caller) = &request.signed_in {
+            span.account.muted { (caller.user.name) }
+        } @else if let Some(name) = &moment.signed_in {
             form.account method="post" action="/cluster/sign-out" { span.muted { (name) } button.link { "Sign out" } }
         } @else if caller::can_sign_in(&moment.web.running.web_options()) {
             (link(request))
@@ -29,7 +31,8 @@ pub(super) fn link(request: &Request) -> Markup {
 pub(super) fn how_to_turn_on() -> Markup {
     html! {
         "Killing, moving and setting priorities from these pages is off. To turn it on, set "
-        code { "niddy.web.secret-file" } " to a file that holds a secret word, and sign in with that."
+        code { "niddy.web.secret-file" } " to a file that holds a secret word, and sign in with that. "
+        "Under Kerberos, set " code { "hadoop.http.authentication.type" } " to kerberos instead."
     }
 }
 

@@ -165,7 +165,7 @@ fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {
     let is_tracked = has_ended || master.is_some_and(|it| it.rpc_address.is_some());
     let tracking_url = match master.and_then(|it| it.tracking_url.clone()) {
         Some(own) if details.unmanaged => own,
-        _ => format!("http://{}/proxy/{}/", parts.host, app.id),
+        _ => format!("{}://{}/proxy/{}/", moment.view.options.scheme(), parts.host, app.id),
     };
     let fields = json!({
         "id": app.id.to_string(),
@@ -185,7 +185,7 @@ fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {
         "launchTime": details.launched_at.unwrap_or(0),
         "finishedTime": app.ended_at.unwrap_or(0),
         "elapsedTime": app.ended_at.unwrap_or(moment.view.at).saturating_sub(app.submitted_at),
-        "amContainerLogs": attempt.and_then(|it| details.master_log_url(it, &app.user)),
+        "amContainerLogs": attempt.and_then(|it| details.master_log_url(moment.view.options.scheme(), it, &app.user)),
         "amHostHttpAddress": master.and_then(|it| it.node_http_address.as_ref()),
         "masterNodeId": attempt.and_then(|it| Some(it.master.as_ref()?.node.to_string())).unwrap_or_default(),
         "amRPCAddress": master.and_then(|it| it.rpc_address.as_ref()).filter(|it| it.1 > 0 && !is_cut_short)

@@ -24,7 +24,7 @@ pub(super) fn list(moment: &Moment, app: &ApplicationReport) -> Result<Value, Fa
             "containerId": container.map(|it| it.id.to_string()).unwrap_or_default(),
             "nodeId": container.map(|it| it.node.to_string()).unwrap_or_default(),
             "nodeHttpAddress": details.master(attempt.id).node_http_address.as_deref().unwrap_or_default(),
-            "logsLink": details.master_log_url(&attempt, &app.user).unwrap_or_default(),
+            "logsLink": details.master_log_url(moment.view.options.scheme(), &attempt, &app.user).unwrap_or_default(),
         })
     });
     Ok(json!({"appAttempts": short_list("appAttempt", attempts)}))
@@ -40,7 +40,7 @@ pub(super) fn one(moment: &Moment, app: &ApplicationReport, id: &str) -> Result<
         "host": host,
         "rpcPort": port,
         "originalTrackingUrl": addresses.tracking_url.as_deref().unwrap_or("N/A"),
-        "trackingUrl": format!("http://{}:{}/proxy/{}/", moment.view.options.pages.0, moment.web.port, app.id),
+        "trackingUrl": format!("{}://{}:{}/proxy/{}/", moment.view.options.scheme(), moment.view.options.pages.0, moment.web.port, app.id),
         "diagnosticsInfo": attempt.diagnostics,
         "startedTime": attempt.started_at,
         "finishedTime": attempt.ended_at.unwrap_or(0),
@@ -95,11 +95,11 @@ fn describe(moment: &Moment, app: &ApplicationReport, report: &ContainerReport) 
         "allocatedResources": entries(container.resource.amounts()),
         "assignedNodeId": container.node.to_string(),
         "nodeId": container.node.to_string(),
-        "nodeHttpAddress": format!("http://{pages}"),
+        "nodeHttpAddress": format!("{}://{pages}", moment.view.options.scheme()),
         "priority": container.priority.value(),
         "startedTime": report.created_at,
         "finishedTime": 0,
         "elapsedTime": moment.view.at.saturating_sub(report.created_at),
-        "logUrl": log_url(pages, container.id, &app.user),
+        "logUrl": log_url(moment.view.options.scheme(), pages, container.id, &app.user),
     })
 }

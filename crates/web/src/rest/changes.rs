@@ -26,13 +26,17 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
         (&Method::POST, ["replace-node-to-labels"] | ["nodes", _, "replace-labels"]) => {
             "replaceLabelsOnNode"
         }
+        (&Method::POST | &Method::DELETE, ["delegation-token"])
+        | (&Method::POST, ["delegation-token", "expiration"]) => "Change Delegation Token",
         _ => return Err(Failure::only_get()),
     };
     let (running, options) = (&moment.web.running, moment.web.running.web_options());
-    let user = User { address: Some(request.peer), ..running.user(&moment.viewer.user.name) };
+    let (name, real_user) = (&moment.viewer.user.name, moment.viewer.user.real_user.clone());
+    let user = User { address: Some(request.peer), real_user, ..running.user(name) };
     let is_submission = request.head.method == Method::POST && route[0] == "apps";
     // The secret was given out for kills and moves, and a submission runs any command on the nodes.
-    let is_trusted = options.trusted.iter().any(|it| it.contains(&request.peer));
+    let is_trusted =
+        request.signed_in.is_some() || options.trusted.iter().any(|it| it.contains(&request.peer));
     let allowed = match is_submission && !(options.takes_submissions && is_trusted) {
         true => Err(Failure::forbidden(
             "a submission over REST needs an address in niddy.web.trusted-addresses, and \
@@ -43,6 +47,7 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
     allowed.inspect_err(|it| running.audit_refusal(&user, operation, &it.message))?;
     let body = body_of(request)?;
     match route {
+        ["delegation-token", ..] => super::delegation::change(moment, request, route, &body),
         ["apps", "new-application"] => {
             let (id, largest) = running.new_application()?;
             let new = json!({"application-id": id.to_string(), "maximum-resource-capability": moment.size(&largest)});
@@ -53,7 +58,10 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
                 submission::read(&body, moment.view.config.settings().maximum_allocation())?;
             running.submit(&user, submission)?;
             let host = request.header(header::HOST).unwrap_or_default();
-            let mut reply = http::redirect(&format!("http://{host}/ws/v1/cluster/apps/{id}"))?;
+            let mut reply = http::redirect(&format!(
+                "{}://{host}/ws/v1/cluster/apps/{id}",
+                moment.view.options.scheme()
+            ))?;
             *reply.status_mut() = StatusCode::ACCEPTED;
             Ok(reply)
         }

@@ -12,12 +12,18 @@ use crate::moment::Moment;
 pub(super) fn info(moment: &Moment) -> Value {
     let started = moment.view.cluster_timestamp;
     let build = concat!("niddy ", env!("CARGO_PKG_VERSION"));
+    let standing = moment.web.running.standing();
+    let connection = match &standing {
+        None => "ResourceManager HA is not enabled.",
+        Some(it) if it.is_connected => "CONNECTED",
+        Some(_) => "DISCONNECTED",
+    };
     json!({"clusterInfo": {
         "id": started,
         "startedOn": started,
         "state": "STARTED",
-        "haState": "ACTIVE",
-        "haZooKeeperConnectionState": "ResourceManager HA is not enabled.",
+        "haState": if standing.is_none_or(|it| it.is_active) { "ACTIVE" } else { "STANDBY" },
+        "haZooKeeperConnectionState": connection,
         "rmStateStoreName": "niddy",
         "resourceManagerVersion": HADOOP_VERSION,
         "resourceManagerBuildVersion": build,

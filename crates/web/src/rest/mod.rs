@@ -5,6 +5,7 @@ mod attempts;
 mod capacity;
 mod changes;
 mod cluster;
+mod delegation;
 mod fair;
 mod filter;
 mod nodes;
@@ -113,7 +114,7 @@ fn advice(moment: &Moment, application: &ApplicationReport) -> Result<Value, Fai
     let visible =
         moment.view.applications.iter().filter(|it| !it.state.has_ended() && moment.may_view(it));
     let visible = (!moment.viewer.sees_all()).then(|| visible.map(|it| it.id).collect());
-    Ok((moment.web.advisor)(&Question { application, wait: wait.as_ref(), visible }))
+    Ok((moment.web.advisor.explain)(&Question { application, wait: wait.as_ref(), visible }))
 }
 
 fn no_route(request: &Request) -> Failure {

@@ -117,6 +117,7 @@ fn launch_context(spec: &Value) -> Result<Vec<u8>, Failure> {
         _ => Err(Failure::bad(format!("{kind:?} is not VIEW_APP or MODIFY_APP"))),
     };
     let context = LaunchContext {
+        token_settings: None,
         credentials: Some(credentials.write()),
         environment: entries(&spec["environment"], |name, it| {
             Ok(Variable { name, value: text(it) })

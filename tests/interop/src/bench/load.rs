@@ -8,13 +8,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use niddy_fakes::{Answer, Master, Node, User};
+use niddy_gssapi::Login;
+use niddy_hadoop_rpc::{Client, Identity};
 use niddy_records::{ContainerId, NodeId};
-use niddy_yarn_protocol::client::Submission;
+use niddy_yarn_protocol::client::{self, Submission};
+use niddy_yarn_protocol::tracker;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{MissedTickBehavior, interval_at, sleep};
 
 use crate::cluster::{CLIENTS, MASTERS, TRACKER};
+use crate::kerberos::SERVER;
 
 /// Each master keeps so many containers, which each run for so long.
 const CONTAINERS: i32 = 40;
@@ -52,10 +56,15 @@ pub(super) struct Load {
 
 impl Load {
     pub(super) fn start(shape: Shape) -> Result<Self> {
+        Self::start_as(shape, None)
+    }
+
+    /// Under Kerberos, with the nodes' login and the user's.
+    pub(super) fn start_as(shape: Shape, logins: Option<[Login; 2]>) -> Result<Self> {
         rlimit::increase_nofile_limit(u64::MAX)?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let load = Self { peers: LocalSet::new(), runtime, shared: Rc::default() };
-        load.peers.block_on(&load.runtime, load.join(&shape))?;
+        load.peers.block_on(&load.runtime, load.join(&shape, logins.as_ref()))?;
         Ok(load)
     }
 
@@ -70,16 +79,25 @@ impl Load {
     }
 
     /// Nobody calls again until all have joined.
-    async fn join(&self, shape: &Shape) -> Answer<()> {
+    async fn join(&self, shape: &Shape, logins: Option<&[Login; 2]>) -> Answer<()> {
+        let [node, user] = match logins {
+            Some(logins) => logins.each_ref().map(|login| Identity::Kerberos {
+                login,
+                user: None,
+                server: SERVER,
+            }),
+            None => ["yarn", "ann"].map(Identity::User),
+        };
         let (mut nodes, mut masters, mut ids) = (Vec::new(), Vec::new(), Vec::new());
         // Nodes come first, or Hadoop would tell every master of each one.
         for number in 0..shape.nodes {
             // An address needs no name lookup, which would cost Hadoop dearly.
             let host = Ipv4Addr::from(u32::from(Ipv4Addr::new(127, 1, 0, 0)) + number);
             let id = NodeId::new(&host.to_string(), 8041);
-            nodes.push((Node::register(TRACKER, id.clone(), 16).await?, id));
+            let client = Client::connect(TRACKER, tracker::PROTOCOL, node).await?;
+            nodes.push((Node::new(client, id.clone(), 16).join().await?, id));
         }
-        let mut user = User::connect(CLIENTS, "ann").await?;
+        let mut user = User { client: Client::connect(CLIENTS, client::PROTOCOL, user).await? };
         for number in 0..shape.masters + shape.idle {
             let (name, queue) = (format!("job{number}"), format!("q{}", number % shape.queues));
             let job = Submission { name, queue, unmanaged: true, ..Submission::default() };

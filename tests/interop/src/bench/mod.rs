@@ -13,6 +13,7 @@ use anyhow::{Context, Result, ensure};
 use self::load::{Load, Shape};
 use crate::Suite;
 use crate::cluster::{Cluster, Maker, WEB, get};
+use crate::kerberos::realm::Realm;
 use crate::process::Process;
 use crate::site::Site;
 
@@ -37,7 +38,9 @@ fn site(queues: u32) -> Site {
 }
 
 pub(crate) fn rpc(suite: &Suite) -> Result<()> {
-    let [hadoop, niddy] = [measure(suite, Maker::Hadoop)?, measure(suite, Maker::Niddy)?];
+    let realm = suite.has_kerberos().then(|| Realm::start(&suite.folder)).transpose()?;
+    let hadoop = measure(suite, Maker::Hadoop, realm.as_ref())?;
+    let niddy = measure(suite, Maker::Niddy, realm.as_ref())?;
     println!("{suite}: {NODES} nodes and {MASTERS} masters, each calling once a second");
     println!("{:<28}{:>10}{:>10}{:>8}", "", "Hadoop", "niddy", "ratio");
     for ((name, theirs), (_, ours)) in hadoop.into_iter().zip(niddy) {
@@ -47,15 +50,18 @@ pub(crate) fn rpc(suite: &Suite) -> Result<()> {
     Ok(())
 }
 
-fn measure(suite: &Suite, maker: Maker) -> Result<[(&'static str, f64); 8]> {
-    let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site(10))?;
+fn measure(suite: &Suite, maker: Maker, realm: Option<&Realm>) -> Result<[(&'static str, f64); 8]> {
+    let ([core, secure], site) = (realm.map(Realm::settings).unwrap_or_default(), site(10));
+    let site = Site { core, yarn: secure + &site.yarn, ..site };
+    let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site)?;
     fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
     let began = Instant::now();
     // That is over six times its live heap.
     cluster.start_server(maker, &["-Xmx1g"])?;
     let (start_up, server) = (began.elapsed(), cluster.server()?);
     let pause = Duration::from_secs(1);
-    let load = Load::start(Shape { nodes: NODES, masters: MASTERS, idle: 0, queues: 10, pause })?;
+    let shape = Shape { nodes: NODES, masters: MASTERS, idle: 0, queues: 10, pause };
+    let load = Load::start_as(shape, realm.map(|it| [it.login("nm"), it.login("alice")]))?;
     load.run_for(WARM_UP)?;
     let cpu_before = cpu_seconds(server)?;
     let mut measured = load.run_for(MEASURED)?;

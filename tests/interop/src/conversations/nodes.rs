@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use niddy_fakes::{Node, slots};
-use niddy_hadoop_rpc::{Call, Client, Fault, Identity, Limits, Service, Tokens};
+use niddy_hadoop_rpc::{Call, Caller, Client, Fault, Identity, Limits, Security, Service};
 use niddy_records::NodeId;
 use niddy_yarn_protocol::Message;
 use niddy_yarn_protocol::admin::{
@@ -163,17 +163,26 @@ struct ContainerManager {
 }
 
 impl Service for ContainerManager {
-    fn protocol(&self) -> &str {
-        launch::PROTOCOL
+    fn protocols(&self) -> &'static [&'static str] {
+        &[launch::PROTOCOL]
     }
 
     fn admits(&self, _: IpAddr) -> Result<(), Fault> {
         Ok(())
     }
 
-    fn tokens(&self) -> Option<Tokens<'_>> {
-        Some(&*self.passwords)
+    fn security(&self) -> Security {
+        let passwords = Arc::clone(&self.passwords);
+        let tokens =
+            move |it: &[u8]| passwords(it).ok_or_else(|| Fault::invalid_token("it has no key"));
+        Security { tokens: Some(Box::new(tokens)), ..Security::simple() }
     }
+
+    async fn authorise(&self, caller: Caller, _: &'static str) -> Result<Caller, Fault> {
+        Ok(caller)
+    }
+
+    fn refused(&self, _: IpAddr, _: Option<&str>, _: &Fault) {}
 
     async fn call(&self, call: Call) {
         let start = Start::decode(call.body).ok().filter(|_| call.method == "startContainers");

@@ -1,5 +1,6 @@
 //! The service around the core: what its peers are told, and what it stores.
 
+mod hadoop;
 mod masters;
 mod nodes;
 
