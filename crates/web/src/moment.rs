@@ -35,8 +35,6 @@ pub(crate) struct Moment<'a> {
 pub(crate) struct Load {
     pub(crate) running: usize,
     pub(crate) accepted: usize,
-    /// Those whose attempt has had no container yet, which Hadoop's `QueueMetrics` calls pending.
-    pub(crate) pending: usize,
     pub(crate) counts: Counts,
     pub(crate) containers: usize,
     pub(crate) pending_containers: usize,
@@ -151,16 +149,12 @@ impl<'a> Moment<'a> {
         for app in
             self.view.applications.iter().filter(|app| !app.state.has_ended() || app.containers > 0)
         {
-            let has_started = app.state == ApplicationState::Running
-                && self.view.details(app.id).containers_granted > 0;
-            let is_pending = app.containers == 0 && !has_started;
             for path in lineage(&app.queue) {
                 let load = loads.entry(path).or_default();
                 match app.state {
                     ApplicationState::Running | ApplicationState::Finished => load.running += 1,
                     _ => load.accepted += 1,
                 }
-                load.pending += usize::from(is_pending);
                 load.containers += app.containers;
                 load.pending_containers += app.pending_containers;
                 load.reservations += app.reservations;

@@ -32,11 +32,11 @@ pub(super) fn children(queue: &Value) -> Vec<&Value> {
     }
 }
 
-/// The smallest container of a type. Hadoop 3 repeats it in every resource that it writes.
+/// The smallest container of a type. Hadoop 3 gives it in a queue's configured sizes, and 0 in the rest.
 pub(super) fn minimum_allocation(value: &Value, kind: &str) -> Option<i64> {
     match value {
         Value::Object(_) if value["name"] == kind => {
-            number(&value["minimumAllocation"]).map(|least| least as i64)
+            number(&value["minimumAllocation"]).map(|least| least as i64).filter(|&least| least > 0)
         }
         Value::Object(fields) => fields.values().find_map(|it| minimum_allocation(it, kind)),
         Value::Array(items) => items.iter().find_map(|it| minimum_allocation(it, kind)),
