@@ -9,7 +9,7 @@ use crate::loaded::Scheduler;
 use crate::properties::Properties;
 use crate::selection::{ALLOCATION_FILE, SCHEDULER_CLASS};
 use crate::xml::Element;
-use crate::{capacity, fair, preemption, site};
+use crate::{capacity, fair, global, preemption, site};
 
 const DOMINANT_CALCULATOR: &str = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator";
 
@@ -39,6 +39,9 @@ pub(crate) fn assemble(
     let preemption = preemption::read(properties, scheduler);
     let config =
         config.with_rules(rules).with_settings(settings).set(preemption, Config::with_preemption);
+    if rules == Rules::Global {
+        global::warn_of_unused(properties);
+    }
     for problem in config.problems() {
         report(&problem, properties);
     }

@@ -30,6 +30,7 @@ mod diagnostic;
 mod document;
 mod fair;
 mod forms;
+mod global;
 mod java;
 mod loaded;
 mod mistakes;

@@ -22,7 +22,7 @@ const OTHER_MONITORS: [&str; 2] = [
     "scheduler.capacity.QueueManagementDynamicEditPolicy",
     "scheduler.capacity.AutoCreatedQueueDeletionPolicy",
 ];
-const PROPORTIONAL: &str = "yarn.resourcemanager.monitor.capacity.preemption.";
+pub(crate) const PROPORTIONAL: &str = "yarn.resourcemanager.monitor.capacity.preemption.";
 const PRIORITY: &str =
     "yarn.scheduler.capacity.ordering-policy.priority-utilization.underutilized-preemption.";
 const LAZY: &str = "yarn.scheduler.capacity.lazy-preemption-enabled";

@@ -171,3 +171,28 @@ fn every_unusable_value_is_an_error_at_its_line() {
         ]
     );
 }
+
+#[test]
+fn under_the_global_rules_a_key_that_only_tunes_hadoops_loop_has_no_effect() {
+    let fair = [FAIR_ON, ("F.assignmultiple", "true"), ("F.waitTimeBeforeKill", "1000")];
+    let capacity = [
+        MONITORS_ON,
+        ("yarn.scheduler.capacity.node-locality-delay", "10"),
+        ("yarn.scheduler.capacity.root.a.ordering-policy.fair.enable-size-based-weight", "true"),
+        ("P.intra-queue-preemption.minimum-threshold", "0.2"),
+        ("P.intra-queue-preemption.enabled", "true"),
+    ];
+    let under = |rules, is_fair, keys: &[_]| {
+        said(&load(is_fair, &[keys, &[("niddy.rules", rules)]].concat()))
+    };
+    assert_eq!(
+        [under("global", true, &fair), under("global", false, &capacity)].concat(),
+        [
+            "yarn-site.xml:3: warning: F.assignmultiple has no effect: niddy.rules=global decides for all nodes at once, whenever anything has changed",
+            "yarn-site.xml:3: warning: yarn.scheduler.capacity.node-locality-delay has no effect: niddy.rules=global never waits for a better node",
+            "yarn-site.xml:4: warning: yarn.scheduler.capacity.root.a.ordering-policy.fair.enable-size-based-weight has no effect: niddy.rules=global orders a queue's jobs by priority, use and age alone",
+            "yarn-site.xml:5: warning: P.intra-queue-preemption.minimum-threshold has no effect: niddy.rules=global preempts within a queue by priority alone",
+        ]
+    );
+    assert_eq!([under("mended", true, &fair), under("mended", false, &capacity)].concat(), [""; 0]);
+}
