@@ -47,7 +47,7 @@ enum Chore {
         arguments: Vec<String>,
     },
     /// Time Hadoop's schedulers and ours on the same events, and compare outcomes; or run one of
-    /// `outcomes`, `costs`, `rpc`, `polling` and `strain`
+    /// `outcomes`, `costs`, `rpc`, `private-rpc`, `take-over`, `polling` and `strain`
     #[command(disable_help_flag = true)]
     Bench {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
@@ -106,7 +106,7 @@ fn main() -> Result<()> {
         Chore::Snapshots { references } => snapshots::check(&shell, &here.join(references)),
         Chore::Interop { arguments } => interop(&shell, &workspace, "debug", &arguments),
         Chore::Bench { arguments } => match arguments.first().map(String::as_str) {
-            Some("rpc" | "polling" | "strain") => {
+            Some("rpc" | "private-rpc" | "take-over" | "polling" | "strain") => {
                 interop(&shell, &workspace, "release", &arguments)
             }
             Some("outcomes") => outcomes(&shell, &workspace, &here, &arguments[1..]),

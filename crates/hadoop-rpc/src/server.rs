@@ -128,7 +128,9 @@ async fn serve_connection(
     let (mut reader, writer) = socket.into_split();
     let responses = Arc::new(ResponseQueue::new(writer));
     let mut session = Session::new(address, limits.frame, service.security());
-    let end = match service.admits(address) {
+    let admitted = service.admits(address);
+    let is_admitted = admitted.is_ok();
+    let end = match admitted {
         Err(fault) => End::Refused(fault.closing()),
         Ok(()) => tokio::select! {
             biased;
@@ -146,7 +148,10 @@ async fn serve_connection(
         End::Silent => tracing::debug!(%address, "Closed a silent connection"),
         End::Refused(fault) => {
             tracing::warn!(%address, why = ?fault.message, "Connection refused");
-            service.refused(address, session.name(), &fault);
+            // Or anybody could push the older lines out of an audit log.
+            if is_admitted {
+                service.refused(address, session.name(), &fault);
+            }
             responses.send(frame::failure(frame::NO_CALL, &fault), None);
             // Closing with bytes unread would reset the connection, and lose the reason.
             let linger = async {

@@ -158,8 +158,7 @@ pub(crate) fn check_change(request: &Request, options: &WebOptions) -> Result<()
     }
     // Masters' pages come through the proxy, so a browser's page of our own site may be anybody's.
     let is_program = origin.is_none() && site.is_none();
-    let is_known =
-        request.signed_in.is_some() || options.trusted.iter().any(|it| it.contains(&request.peer));
+    let is_known = request.is_trusted(options);
     if is_known && (is_program || is_invited) {
         let lacking = options.csrf_header.as_ref().filter(|it| request.header(&***it).is_none());
         return lacking

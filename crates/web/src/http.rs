@@ -38,25 +38,34 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub(crate) async fn read(
-        request: hyper::Request<Incoming>,
-        peer: IpAddr,
+    /// Without its body.
+    pub(crate) fn new(head: hyper::http::request::Parts, peer: IpAddr) -> Self {
+        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
+        let query = query.into_owned().filter(|(_, value)| !value.trim().is_empty()).collect();
+        let decode = |it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned();
+        let segments = head.uri.path().split('/').filter(|it| !it.is_empty()).map(decode).collect();
+        Self { head, peer, body: Bytes::new(), query, signed_in: None, segments }
+    }
+
+    pub(crate) async fn read_body(
+        &mut self,
+        body: Incoming,
         options: &WebOptions,
-    ) -> Result<Self, Failure> {
-        let (head, body) = request.into_parts();
-        let is_trusted = options.trusted.iter().any(|network| network.contains(&peer));
-        let limit =
-            if is_trusted || options.needs_sign_in { LARGEST_TRUSTED_BODY } else { LARGEST_BODY };
+    ) -> Result<(), Failure> {
+        let limit = if self.is_trusted(options) { LARGEST_TRUSTED_BODY } else { LARGEST_BODY };
         let body = tokio::time::timeout(READ_TIMEOUT, Limited::new(body, limit).collect());
         let Ok(Ok(body)) = body.await else {
             let why = format!("the body is cut short, or over {limit} bytes");
             return Err(Failure::bad(why));
         };
-        let query = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        let query = query.into_owned().filter(|(_, value)| !value.trim().is_empty()).collect();
-        let decode = |it| percent_encoding::percent_decode_str(it).decode_utf8_lossy().into_owned();
-        let segments = head.uri.path().split('/').filter(|it| !it.is_empty()).map(decode).collect();
-        Ok(Self { head, peer, body: body.to_bytes(), query, signed_in: None, segments })
+        self.body = body.to_bytes();
+        Ok(())
+    }
+
+    /// Whether its caller has signed in with Kerberos, or calls from where any name is believed.
+    pub(crate) fn is_trusted(&self, options: &WebOptions) -> bool {
+        self.signed_in.is_some()
+            || options.trusted.iter().any(|network| network.contains(&self.peer))
     }
 
     pub(crate) fn path(&self) -> Vec<&str> {

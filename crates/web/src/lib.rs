@@ -99,7 +99,8 @@ impl Web {
             return Err(Failure::forbidden(format!("{peer} is not in niddy.allowed-addresses")));
         }
         let options = self.running.web_options();
-        let mut request = Request::read(request, peer, &options).await?;
+        let (head, body) = request.into_parts();
+        let mut request = Request::new(head, peer);
         // A load balancer asks this under a name of its own.
         if request.path() == ["healthz"] {
             return Ok(self.health());
@@ -111,6 +112,7 @@ impl Web {
                 Err(reply) => return Ok(*reply),
             };
         }
+        request.read_body(body, &options).await?;
         let request = Arc::new(request);
         let mut reply = match (standby::answer(self, &request).await?, &request.path()[..]) {
             (Some(reply), _) => reply,

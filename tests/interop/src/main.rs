@@ -40,7 +40,7 @@ const SUITES_AT_ONCE: usize = 2;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask interop", about)]
 struct Arguments {
-    /// What to run [default: the first four]
+    /// What to run [default: all up to engines]
     kinds: Vec<Kind>,
     /// Only under this scheduler
     #[arg(long)]
@@ -51,7 +51,7 @@ struct Arguments {
     /// Have our server decide by these rules [default: its own default]
     #[arg(long, value_parser = ["hadoop", "mended", "global"])]
     rules: Option<String>,
-    /// Have these conversations with a live Hadoop too, such as 0..250 [default: the recorded ones]
+    /// Play these fail-overs, or have these conversations with a live Hadoop too, such as 0..250 [default: the recorded ones]
     #[arg(long, value_name = "FROM..TO", value_parser = range)]
     seeds: Option<Range<u64>>,
     /// Keep Hadoop's answers to them, in place of those in tests/interop/answers

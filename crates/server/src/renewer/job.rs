@@ -42,6 +42,11 @@ struct Held {
     is_replaced: bool,
 }
 
+/// Up to some decades, whatever a service says.
+fn time_until(at: i64) -> Duration {
+    Duration::from_millis(at.saturating_sub(signed(wall_time())).clamp(0, 1 << 40).unsigned_abs())
+}
+
 impl Held {
     fn new(token: Token, is_fetched: bool) -> Option<Self> {
         let claim = match &*token.kind {
@@ -171,7 +176,7 @@ impl Job {
                 let is_valid = signed(wall_time()) < *last_until;
                 self.held[index].due = is_valid.then(|| Instant::now() + LONGEST_PAUSE);
                 // It may have expired while no server was active.
-                self.want_another(index);
+                self.want_another(index, Duration::ZERO);
             }
         }
     }
@@ -179,31 +184,19 @@ impl Job {
     /// As in Hadoop, the next renewal is when a tenth of the time is left.
     fn renewed(&mut self, index: usize, expires_at: i64) {
         let (within, held) = (self.replaces_within(), &mut self.held[index]);
-        let left = Duration::from_millis(
-            expires_at.saturating_sub(signed(wall_time())).clamp(0, 1 << 40).unsigned_abs(),
-        );
-        held.due = (expires_at < held.last_until)
-            .then(|| Instant::now() + (left * 9 / 10).max(SHORTEST_PAUSE));
+        let pause = (time_until(expires_at) * 9 / 10).max(SHORTEST_PAUSE);
+        held.due = (expires_at < held.last_until).then(|| Instant::now() + pause);
         if within.is_some_and(|within| held.last_until.saturating_sub(expires_at) < within) {
-            self.want_another(index);
+            // Where even a new token is that near its end, each would otherwise be replaced at once.
+            let half_life = (time_until(held.last_until) / 2).max(SHORTEST_PAUSE);
+            let pause = if held.is_fetched { half_life } else { Duration::ZERO };
+            self.want_another(index, pause);
         }
     }
 
-    fn want_another(&mut self, index: usize) {
+    fn want_another(&mut self, index: usize, pause: Duration) {
         let (may, held) = (self.replaces_within().is_some(), &mut self.held[index]);
         if may && held.token.kind == HDFS_KIND && !std::mem::replace(&mut held.is_replaced, true) {
-            // One that was fetched a moment ago, and is near its last day already, serves for half its life.
-            let life = Duration::from_millis(
-                held.last_until
-                    .saturating_sub(signed(wall_time()))
-                    .clamp(0, 1 << 40)
-                    .unsigned_abs(),
-            );
-            let pause = if held.is_fetched && held.due.is_none() {
-                (life / 2).max(SHORTEST_PAUSE)
-            } else {
-                Duration::ZERO
-            };
             self.wanted.push((held.token.service.clone(), Instant::now() + pause));
         }
     }

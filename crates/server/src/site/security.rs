@@ -182,14 +182,15 @@ pub(super) fn login(
 }
 
 fn name_rules(keys: &Properties, is_kerberos: bool, signs_in: bool) -> NameRules {
-    let realm = (is_kerberos || signs_in).then(niddy_gssapi::default_realm).transpose();
-    let realm = realm.map_err(|why| {
+    let is_needed = is_kerberos || signs_in;
+    let realm = (is_needed || keys.trimmed(RULES).is_some()).then(niddy_gssapi::default_realm);
+    if let Some(Err(why)) = realm.as_ref().filter(|_| is_needed) {
         keys.report(Diagnostic::new(
             Severity::Error,
             format!("Kerberos has no default realm: {why}"),
-        ))
-    });
-    let realm = realm.ok().flatten().unwrap_or_default();
+        ));
+    }
+    let realm = realm.and_then(Result::ok).unwrap_or_default();
     let is_lenient =
         keys.parsed(&format!("{RULES}.mechanism"), |name| match &*name.to_ascii_lowercase() {
             "hadoop" => Ok(false),
@@ -197,7 +198,7 @@ fn name_rules(keys: &Properties, is_kerberos: bool, signs_in: bool) -> NameRules
             _ => Err("expected hadoop or mit".to_owned()),
         });
     let parse = |text: &str| NameRules::parse(text, &realm, is_lenient == Some(true));
-    let usual = if is_kerberos || signs_in { "DEFAULT" } else { NameRules::SIMPLE };
+    let usual = if is_needed { "DEFAULT" } else { NameRules::SIMPLE };
     keys.parsed(RULES, parse).unwrap_or_else(|| parse(usual).expect("they are valid"))
 }
 

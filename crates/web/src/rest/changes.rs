@@ -35,8 +35,7 @@ pub(super) fn make(moment: &Moment, request: &Request, route: &[&str]) -> Result
     let user = User { address: Some(request.peer), real_user, ..running.user(name) };
     let is_submission = request.head.method == Method::POST && route[0] == "apps";
     // The secret was given out for kills and moves, and a submission runs any command on the nodes.
-    let is_trusted =
-        request.signed_in.is_some() || options.trusted.iter().any(|it| it.contains(&request.peer));
+    let is_trusted = request.is_trusted(&options);
     let allowed = match is_submission && !(options.takes_submissions && is_trusted) {
         true => Err(Failure::forbidden(
             "a submission over REST needs an address in niddy.web.trusted-addresses, and \

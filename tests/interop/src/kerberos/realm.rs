@@ -26,11 +26,12 @@ pub(crate) struct Realm {
 }
 
 /// For the whole suite, and all that it starts.
-pub(crate) fn environment(folder: &Path) -> [(&'static str, PathBuf); 3] {
+pub(crate) fn environment(folder: &Path) -> [(&'static str, PathBuf); 4] {
     let settings = folder.join("krb5.conf");
     [
         ("KRB5_CONFIG", settings.clone()),
         ("KRB5_KDC_PROFILE", settings),
+        ("KRB5CCNAME", folder.join("alice.ticket")),
         ("KRB5RCACHEDIR", folder.to_owned()),
     ]
 }
@@ -73,7 +74,7 @@ impl Realm {
         };
         let settings = format!(
             "[libdefaults]\ndefault_realm = {REALM}\ndns_lookup_kdc = false\ndns_canonicalize_hostname = false
-             qualify_shortname = \"\"\nudp_preference_limit = 1\ndefault_ccache_name = FILE:{at}/alice.ticket
+             qualify_shortname = \"\"\nudp_preference_limit = 1\nrdns = false
              clockskew = 5\n[realms]\n{}{}[logging]\nkdc = STDERR\n",
             realm(REALM),
             realm(OTHER)

@@ -68,7 +68,7 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
         Ok(gates[0].arrivals()? == faults::MAPS && gates[1].arrivals()? == usize::from(suite.spark))
     })?;
     end_two_jobs(&pair, HADOOP, ["finished-0", "killed-0"])?;
-    pair.cluster.yarn("rmadmin -addToClusterNodeLabels merino(exclusive=false) -replaceLabelsOnNode far:1=merino")?.succeed()?;
+    label_a_node(&pair, "merino")?;
 
     suite.check("check --zookeeper, and joining as the standby", || {
         join(&mut pair, containers.len())
@@ -79,9 +79,7 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     suite.check("new jobs, and Hadoop's standby leads here", || {
         pair.start(HADOOP, Maker::Hadoop, &[])?;
         end_two_jobs(&pair, NIDDY, ["finished-1", "killed-1"])?;
-        pair.cluster
-            .yarn("rmadmin -addToClusterNodeLabels alpaca -replaceLabelsOnNode far:1=alpaca")?
-            .succeed()?;
+        label_a_node(&pair, "alpaca")?;
         ensure!(
             rest_at(HADOOP, "rules")?["rules"].is_string(),
             "Hadoop's standby does not redirect"
@@ -166,6 +164,14 @@ fn take_over(
     let labels = rest_at(place, "get-node-to-labels")?.to_string();
     ensure!(labels.contains("far:1") && labels.contains(label), "the labels are {labels}");
     Ok(())
+}
+
+fn label_a_node(pair: &Pair, label: &str) -> Result<()> {
+    let steps =
+        [format!("addToClusterNodeLabels {label}"), format!("replaceLabelsOnNode far:1={label}")];
+    steps
+        .iter()
+        .try_for_each(|it| pair.cluster.yarn(&format!("rmadmin -{it}"))?.succeed().map(drop))
 }
 
 fn apps(place: usize) -> Result<Vec<Value>> {
