@@ -126,3 +126,33 @@ fn our_copy_of_the_labels_holds_until_one_of_hadoops_servers_has_been_active() {
     records.remove(LABEL_FILES[0]);
     assert_eq!(labels(&records), ["ours"]);
 }
+
+/// Each line is a key and its bytes in hex. They are what the `pair` suite left, with Hadoop 3.4.2:
+/// the last two applications' records are ours, and the others Hadoop's.
+#[test]
+fn the_state_of_a_pair_in_format_1_opens_whole() {
+    let record = |line: &str| {
+        let (key, hex) = line.split_once(' ').unwrap();
+        let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+        (key.to_owned(), Some((0..hex.len()).step_by(2).map(byte).collect()))
+    };
+    let records = include_str!("../fixtures/zookeeper-format-1.txt").lines().map(record).collect();
+    for mut story in stories(&records) {
+        let view = story.call(|service| service.view());
+        let shown =
+            view.applications.iter().map(|it| (&*it.name, &*it.queue, it.final_status.unwrap()));
+        assert_eq!(
+            Vec::from_iter(shown),
+            [
+                ("survivor", "root.batch", FinalStatus::Succeeded),
+                ("cluster", "root.default", FinalStatus::Succeeded),
+                ("killed-0", "root.default", FinalStatus::Killed),
+                ("finished-0", "root.default", FinalStatus::Succeeded),
+                ("killed-1", "root.default", FinalStatus::Killed),
+                ("finished-1", "root.default", FinalStatus::Succeeded),
+            ]
+        );
+        assert_eq!(view.cluster_labels().names, ["alpaca", "merino"]);
+        assert_eq!(Vec::from_iter(view.labelled_nodes().into_values()), ["alpaca"]);
+    }
+}
