@@ -81,6 +81,9 @@ impl Round<'_> {
                 let parent = QueuePartition { partition, queue };
                 let whole = self.figures(parent).ideal.clone();
                 self.divide(parent, &whole, pass);
+                if self.makes_claims() {
+                    self.trim_ideals(parent, pass);
+                }
                 self.find_excess(parent, &whole);
             }
             for queue in self.leaves().filter(|&queue| tree[queue].preemptable) {
@@ -227,6 +230,23 @@ impl Round<'_> {
         dividing.left_at_first.get_or_insert_with(|| dividing.left.clone());
         dividing.left = dividing.left.non_negative();
         taken
+    }
+
+    /// Takes from each leaf's ideal what it has no call on, under the `mended` rules.
+    ///
+    /// Hadoop's `TempQueuePerPartition.offer` accepts an offer in all types or in none. A leaf that
+    /// lacks memory is so assigned idle vcores too, until those are the dominant share of its ideal,
+    /// and it seems to be within that however much memory it has borrowed.
+    fn trim_ideals(&mut self, parent: QueuePartition, pass: Pass) {
+        let tree = self.tree;
+        for &queue in tree[parent.queue].children.iter().filter(|&&it| tree[it].children.is_empty())
+        {
+            let slot = QueuePartition { queue, ..parent };
+            let (resources, figures) = (self.resources(slot), self.figures_mut(slot));
+            let pending = if pass.balance { &figures.pending } else { const { &Amounts::ZERO } };
+            let most = resources.guaranteed.max(&(&resources.used + pending));
+            figures.ideal = figures.ideal.min(&most);
+        }
     }
 
     /// Sets what each child holds beyond its due, scaled so that together they fit the budget.

@@ -128,6 +128,18 @@ fn kills_end_where_three_queues_want_different_resources_of_one_node() {
 }
 
 #[test]
+fn idle_vcores_do_not_let_a_queue_keep_the_memory_that_it_borrowed() {
+    let wanting = |name, count| app(name, name).unmanaged().with(tasks(count, size(4, 1)));
+    let config = queues([queue("etl", 30.0), queue("reports", 30.0), queue("adhoc", 40.0)]);
+    let config = config.with_calculator(ResourceCalculator::Dominant);
+    let mut story = Story::new(under(Rules::Mended, config, brisk().with_dead_zone(0.0)));
+    story.nodes(9, size(32, 16)).submit(wanting("etl", 36)).submit(wanting("reports", 21)).run(60);
+    story.submit(wanting("adhoc", 70)).run(120);
+    // 28 containers fit in its guarantee of 115.2 GB, and 15 did in what was free.
+    assert_eq!((used(&story, "adhoc"), losses(&story, "")), (size(112, 28), 13), "{story}");
+}
+
+#[test]
 fn nobody_is_warned_while_nodes_rejoin_after_a_restart() {
     let warned = BOTH.map(|rules| {
         let mut story = filled_under(rules, halves(), brisk());
