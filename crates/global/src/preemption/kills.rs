@@ -8,10 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Claim, Claims, Stage};
 use crate::GlobalScheduler;
 use crate::nodes::Room;
+use crate::placement::Task;
 use crate::usage::Total;
 
 /// The most claims whose victims are killed in one run of the cycle, which keeps each run short.
 const MOST_KILLS_AT_ONCE: usize = 1000;
+
+/// Among so few claims, the review has spared every victim that all of them can do without.
+const FEW_CLAIMS: usize = 32;
 
 /// What one run of the cycle has killed.
 #[derive(Clone, Debug, Default)]
@@ -19,15 +23,15 @@ pub(super) struct Kills {
     claims: usize,
     /// Any further kill is left to the next run.
     is_closed: bool,
-    /// The victims that held a type which their claim does not ask for: the size of the claim's task
-    /// on each node, and theirs.
-    lopsided: FxHashMap<NodeKey, Vec<(Amounts, Amounts)>>,
+    /// The victims that a later claim may be counting on: the size of their own claim's task on each
+    /// node, and theirs.
+    shared: FxHashMap<NodeKey, Vec<(Amounts, Amounts)>>,
 }
 
 impl Kills {
     /// Whether, with so much `room` left on a node, a job would have fitted beside its victim.
     fn has_needless_victim(&self, node: NodeKey, room: &Amounts) -> bool {
-        self.lopsided
+        self.shared
             .get(&node)
             .into_iter()
             .flatten()
@@ -68,11 +72,12 @@ impl GlobalScheduler {
     /// Kills the victims of the claims at the front whose warnings are over.
     ///
     /// A claim may count on what an earlier one's victim frees beyond that one's needs, such as the
-    /// GPUs of a task that a CPU job displaces. If its own victims would do for the earlier job too,
-    /// it waits for the next run, so that each kill is needed by the job that it names.
+    /// GPUs of a task that a CPU job displaces, or room within a limit. If its own victims would do for
+    /// the earlier job too, it waits for the next run, so that each kill is needed by the job it names.
     pub(super) fn kill_victims(&mut self, cluster: &Cluster) -> bool {
         let mut claims = std::mem::take(&mut self.claims.all);
         let (mut killed, mut changes) = (FxHashSet::default(), FxHashMap::<_, Amounts>::default());
+        let are_few = claims.len() <= FEW_CLAIMS;
         for claim in claims.iter_mut().filter(|claim| !claim.victims.is_empty()) {
             let is_due = self.kill_time(cluster, claim).is_some_and(|at| at <= cluster.now());
             if !is_due || self.claims.kills.is_closed {
@@ -97,11 +102,11 @@ impl GlobalScheduler {
             }
             for victim in victims {
                 let Room(held) = Room::new(self.fit_by, &victim.size);
+                let has_other_type =
+                    |task: &Task| !task.size.all(&held, |asked, held| asked > 0 || held == 0);
                 let there = claim.tasks.iter().find(|task| task.node == victim.node);
-                if let Some(task) =
-                    there.filter(|task| !task.size.all(&held, |asked, held| asked > 0 || held == 0))
-                {
-                    kills.lopsided.entry(task.node).or_default().push((task.size.clone(), held));
+                if let Some(task) = there.filter(|task| are_few || has_other_type(task)) {
+                    kills.shared.entry(task.node).or_default().push((task.size.clone(), held));
                 }
             }
             kills.claims += 1;

@@ -4,9 +4,9 @@ use niddy_guarantees::{Counts, Options, Policy, Suite, explain, generate, run};
 
 const SEEDS: u64 = 500;
 /// Later seeds, each of which meets a rare case that once went wrong.
-const RARE: [u64; 22] = [
+const RARE: [u64; 23] = [
     3340, 4162, 6180, 7623, 9030, 9759, 16625, 16712, 21943, 22191, 31814, 45283, 46045, 47839,
-    50799, 51554, 53969, 58844, 60187, 73365, 74498, 86336,
+    49656, 50799, 51554, 53969, 58844, 60187, 73365, 74498, 86336,
 ];
 
 /// A clean run proves little unless each of these has occurred in it.
