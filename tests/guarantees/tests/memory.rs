@@ -10,9 +10,9 @@ use peak_alloc::PeakAlloc;
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
 
-/// A leak of one byte for each job would be ten times this.
+/// A leak of one byte for each job would be a hundred times this.
 const SLACK: usize = 10_000;
-const JOBS: u64 = 100_000;
+const JOBS: u64 = 1_000_000;
 
 #[test]
 fn memory_is_flat_while_short_jobs_of_new_users_come_and_go() {
