@@ -95,6 +95,20 @@ impl Web {
         request: hyper::Request<Incoming>,
         peer: IpAddr,
     ) -> Result<Reply, Failure> {
+        let is_confirmation = request.uri().path().starts_with(Confirmation::PATH);
+        match self.admit_and_answer(request, peer).await {
+            reply if is_confirmation => {
+                Ok(pages::sandboxed(reply.unwrap_or_else(Failure::into_json)))
+            }
+            reply => reply,
+        }
+    }
+
+    async fn admit_and_answer(
+        self: &Arc<Self>,
+        request: hyper::Request<Incoming>,
+        peer: IpAddr,
+    ) -> Result<Reply, Failure> {
         if !self.running.admits(peer) {
             return Err(Failure::forbidden(format!("{peer} is not in niddy.allowed-addresses")));
         }

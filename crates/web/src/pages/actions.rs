@@ -43,6 +43,7 @@ pub(crate) struct Confirmation {
 }
 
 impl Confirmation {
+    pub(crate) const PATH: &str = "/cluster/confirm/";
     pub(crate) const LIFETIME: Duration = Duration::from_secs(300);
 }
 
@@ -108,7 +109,7 @@ pub(crate) fn propose(
     app.diagnostics = String::new();
     let token =
         moment.web.confirmations.add(Confirmation { user, app, action, proof: proof.clone() });
-    http::see_other(&format!("/cluster/confirm/{token}#{proof}"))
+    http::see_other(&format!("{}{token}#{proof}", Confirmation::PATH))
 }
 
 fn expired() -> Failure {
@@ -121,7 +122,11 @@ fn expired() -> Failure {
 /// The page between the steps.
 pub(super) fn confirmation(web: &Web, token: &str) -> Reply {
     let page = |it| document(StatusCode::OK, &question(token, &it), html! {});
-    let mut reply = web.confirmations.get(token).map_or_else(|| failure(expired()), page);
+    web.confirmations.get(token).map_or_else(|| failure(expired()), page)
+}
+
+/// Any reply at a confirmation's address, even a refusal, has the proof in its window's address.
+pub(crate) fn sandboxed(mut reply: Reply) -> Reply {
     let policy = format!("{CONTENT_POLICY}; sandbox allow-forms allow-scripts");
     let policy = HeaderValue::try_from(policy).expect("the policy is ASCII");
     reply.headers_mut().insert(CONTENT_SECURITY_POLICY, policy);
@@ -158,7 +163,7 @@ fn question(token: &str, Confirmation { user, app, action, .. }: &Confirmation) 
         ]))
         p { (effect) " You act as " strong { (user) } "." }
         noscript { p.worse { "Confirming needs JavaScript." } }
-        form #confirm .buttons method="post" action={ "/cluster/confirm/" (token) } {
+        form #confirm .buttons method="post" action={ (Confirmation::PATH) (token) } {
             input type="hidden" name="proof";
             button.danger[is_kill].primary[!is_kill] disabled { (button) }
             a href={ "/cluster/app/" (app.id) } { "Cancel" }

@@ -20,7 +20,7 @@ use hyper::{Method, StatusCode};
 use maud::{DOCTYPE, Markup, html};
 use niddy_charts::figures::duration;
 
-pub(crate) use self::actions::{Confirmation, propose};
+pub(crate) use self::actions::{Confirmation, propose, sandboxed};
 use crate::Web;
 use crate::http::{self, Failure, Reply, Request};
 use crate::moment::Moment;

@@ -28,7 +28,8 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     fs::write(cluster.path("secret"), SECRET)?;
     let secret = format!("--set=niddy.web.secret-file={}", cluster.path("secret"));
     cluster.serve(cluster.niddy().args(["serve", "--demo", &cluster.path("conf"), &secret]))?;
-    await_app("ingest-1", "be submitted", |_| true)?;
+    // By then four jobs are ahead of ours in its queue.
+    await_app("train-ranker-2", "be submitted", |_| true)?;
     let id = submit(NAME)?;
     await_app(NAME, "be listed", |_| true)?;
     read(suite, &mut browser, id)?;

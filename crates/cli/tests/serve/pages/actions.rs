@@ -106,6 +106,8 @@ async fn nothing_is_done_without_a_sign_in_from_another_site_or_without_the_proo
     let (address, proof) = propose(web, &cookie, &kill, "").await;
     let page = web.get(&address).await;
     assert!(page.head.contains("sandbox allow-forms") && !page.body.contains(&proof));
+    let refused = web.send(&format!("GET {address}"), &["Host: other.invalid"], "").await;
+    assert!(refused.status == 403 && refused.head.contains("sandbox allow-forms"));
     assert_eq!(confirm(web, &(address, String::new())).await, 403);
 
     web.send("POST /cluster/sign-out", &[&cookie], "").await;
