@@ -54,9 +54,9 @@ struct Arguments {
     /// Play these fail-overs, or have these conversations with a live Hadoop too, such as 0..250 [default: the recorded ones]
     #[arg(long, value_name = "FROM..TO", value_parser = range)]
     seeds: Option<Range<u64>>,
-    /// Keep Hadoop's answers to them, in place of those in tests/interop/answers
-    #[arg(long, requires = "seeds")]
-    record: bool,
+    /// Keep Hadoop's answers in this folder, and ask it only for those that are not there
+    #[arg(long, value_name = "DIR", requires = "seeds")]
+    answers: Option<PathBuf>,
     /// Leave out Spark, Flink and Tez
     #[arg(long)]
     no_spark: bool,
@@ -117,7 +117,7 @@ struct Suite {
     rules: Option<String>,
     spark: bool,
     seeds: Option<Range<u64>>,
-    records: bool,
+    answers: Option<PathBuf>,
     binary: PathBuf,
     folder: PathBuf,
 }
@@ -186,7 +186,7 @@ impl Arguments {
                     rules: self.rules.clone(),
                     spark: has_jobs && !self.no_spark,
                     seeds: self.seeds.clone(),
-                    records: self.record,
+                    answers: self.answers.clone(),
                     binary: binary.clone(),
                     folder: self.inside.clone().unwrap_or_default(),
                 }));
@@ -243,7 +243,7 @@ impl Suite {
             .args(self.rules.iter().flat_map(|rules| ["--rules", rules]))
             .args((!self.spark).then_some("--no-spark"))
             .args(self.seeds.iter().map(|seeds| format!("--seeds={seeds:?}")))
-            .args(self.records.then_some("--record"))
+            .args(self.answers.iter().flat_map(|it| ["--answers".as_ref(), it.as_path()]))
             .args(["--binary".as_ref(), &*self.binary, "--inside".as_ref(), folder.path()])
             .env("no_proxy", "*")
             .envs(

@@ -72,11 +72,19 @@ impl View {
         if request.applications {
             let live = ApplicationFilter {
                 queues: vec![found.path.clone()],
-                states: vec![application_state::ACCEPTED, application_state::RUNNING],
+                states: vec![
+                    application_state::ACCEPTED,
+                    application_state::RUNNING,
+                    application_state::FINISHED,
+                ],
                 scope: scope::VIEWABLE,
                 ..ApplicationFilter::default()
             };
             queue.applications = self.application_reports(viewer, &live);
+            // One that has finished stays in its queue until its master has exited.
+            queue
+                .applications
+                .retain(|it| it.state != application_state::FINISHED || it.usage.containers > 0);
         }
         Some(queue)
     }

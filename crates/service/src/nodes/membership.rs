@@ -55,9 +55,6 @@ impl Service {
             ..NodeDetails::new(state, address)
         };
         let mut node = Node { drain, ..Node::new(details, host_address, self.now) };
-        node.orders
-            .ended_applications
-            .extend(earlier.iter().flat_map(|it| it.orders.ended_applications.clone()));
         let is_healthy = request.status.as_mut().is_none_or(|status| node.note(status));
         let is_empty = request.containers.is_empty() && request.applications.is_empty();
         self.join(&id, node, request.containers, is_empty)?;
@@ -97,6 +94,9 @@ impl Service {
         // (`RMNodeImpl.ReconnectNodeTransition`).
         if is_empty && node.drain.is_none() && self.nodes.get(id).is_some_and(Node::is_usable) {
             self.tell(Event::NodeLost(id.clone()));
+        }
+        if let Some(earlier) = self.nodes.get(id).filter(|it| it.details.state.is_active()) {
+            node.orders.ended_applications.clone_from(&earlier.orders.ended_applications);
         }
         let mut joining = registration(id, &node.details);
         for one in held {

@@ -14,7 +14,7 @@ use niddy_yarn_protocol::Message;
 use niddy_yarn_protocol::admin::{
     self, AddLabels, NodeSize, RefreshNodes, Relabel, RemoveLabels, Resize, Size,
 };
-use niddy_yarn_protocol::common::{Empty, Label, NodeLabels};
+use niddy_yarn_protocol::common::{Empty, Label, NodeLabels, container_state};
 use niddy_yarn_protocol::launch::{self, Launch, Start, Started};
 use niddy_yarn_protocol::token::Key;
 use niddy_yarn_protocol::tracker::{self, Unregister, action};
@@ -32,27 +32,25 @@ const HEARTBEATS: usize = 3;
 impl Player<'_> {
     /// Each conversation has loopback addresses of its own.
     pub(super) fn node_id(&self, number: usize) -> NodeId {
-        NodeId::new(
-            &format!("127.{}.{}.{}", 1 + self.number / 250, self.number % 250, number + 1),
-            self.server.node_port,
-        )
+        let (high, low) = (1 + self.seed / 250 % 250, self.seed % 250);
+        NodeId::new(&format!("127.{high}.{low}.{}", number + 1), 8041)
     }
 
     pub(super) async fn node(&mut self, number: usize, step: NodeStep) -> Result<String> {
         let id = self.node_id(number);
         match (step, &mut self.nodes[number]) {
-            (NodeStep::Register, node @ None) => {
+            (NodeStep::Register, node) => {
+                *node = None;
                 let joined = Node::register(self.server.tracker, id.clone(), GIGABYTES).await?;
                 let said = joined.registered.action;
-                if let Some(key) =
-                    joined.registered.node_key.clone().filter(|_| said == action::CARRY_ON)
-                {
-                    if self.listening.insert(number) {
-                        listen(&mut self.tasks, &id, key, self.launcher.clone()).await?;
-                    }
-                    *node = Some(joined);
+                let key = joined.registered.node_key.clone().filter(|_| said == action::CARRY_ON);
+                let Some(key) = key else { return Ok(format!("refused with action {said}")) };
+                if self.listening.insert(number) {
+                    listen(&mut self.tasks, &id, key, self.launcher.clone()).await?;
                 }
-                return Ok(format!("action {said}"));
+                *node = Some(joined);
+                self.settle().await?;
+                self.await_update().await?;
             }
             (_, None) => return Ok("it is not running".to_owned()),
             (NodeStep::Unregister, node) => {
@@ -68,29 +66,36 @@ impl Player<'_> {
             (NodeStep::Health(is_well), Some(node)) => {
                 node.complaint = if is_well { "" } else { "a disk has failed" }.to_owned();
             }
-            (NodeStep::Register | NodeStep::Heartbeats, Some(_)) => {}
+            (NodeStep::Heartbeats, Some(_)) => {}
         }
-        let (mut stopped, mut ended, mut size) = (BTreeSet::new(), BTreeSet::new(), None);
+        let ([mut stopped, mut ended, mut signalled], mut size) =
+            ([const { BTreeSet::new() }; 3], None);
         for _ in 0..HEARTBEATS {
             let Some(node) = &mut self.nodes[number] else { break };
+            let statuses = node.request().status.containers;
+            let running = statuses.iter().filter(|it| it.state == container_state::RUNNING);
+            let running = Vec::from_iter(running.map(|it| it.id.read()));
             let orders = node.heartbeat().await?;
             if orders.action != action::CARRY_ON {
                 self.nodes[number] = None;
                 return Ok(format!("action {}", orders.action));
             }
-            stopped.extend(orders.stop.iter().map(|it| self.name(it.read())));
+            // Hadoop also has a node stop what has ended, which changes nothing.
+            let stop = orders.stop.iter().map(|it| it.read()).filter(|it| running.contains(it));
+            stopped.extend(stop.map(|it| self.name(it)));
             ended.extend(orders.ended_applications.iter().map(|it| self.name(it.read())));
+            signalled.extend(orders.signals.iter().map(|it| self.name(it.container.read())));
             size = orders.size.map(|it| it.memory_mb).or(size);
             self.settle().await?;
+            self.await_update().await?;
         }
-        // Only news counts: Hadoop repeats orders, and has a node stop what has ended by itself.
-        stopped.retain(|it| self.told.insert(it.clone()));
+        // Hadoop repeats this order.
         ended.retain(|it| self.told.insert(format!("{it} on {number}")));
-        Ok(format!(
-            "stop {stopped:?} ended {ended:?} size {:?}",
-            size.filter(|it| [48 << 10, 96 << 10].contains(it))
-                .filter(|it| self.told.insert(format!("{it} for {number}")))
-        ))
+        let orders = [("stop", stopped), ("ended", ended), ("signal", signalled)];
+        let orders = orders.into_iter().filter(|(_, it)| !it.is_empty());
+        let orders = orders.map(|(order, it)| format!(", {order} {}", self.sorted(it.into_iter())));
+        let size = size.map(|it| format!(", size={it}"));
+        Ok(format!("carry on{}", String::from_iter(orders.chain(size))))
     }
 
     pub(super) async fn administer(&mut self, user: &str, step: AdminStep) -> Result<String> {
@@ -99,7 +104,7 @@ impl Player<'_> {
         let answer = match step {
             AdminStep::Exclude(node, manner) => {
                 let host = node.map(|it| self.node_id(it).host().to_owned());
-                fs::write(&self.server.excluded, host.unwrap_or_default())?;
+                fs::write(self.server.files.excluded(), host.unwrap_or_default())?;
                 client
                     .call("refreshNodes", &RefreshNodes { manner, timeout_seconds: Some(3600) })
                     .await
@@ -129,6 +134,10 @@ impl Player<'_> {
                 client
                     .call("replaceLabelsOnNodes", &Relabel { nodes, known_nodes_only: false })
                     .await
+            }
+            AdminStep::Edit(queues) => {
+                self.server.files.write_queues(queues)?;
+                client.call("refreshQueues", &Empty {}).await
             }
             AdminStep::Refresh(what) => client.call(&format!("refresh{what}"), &Empty {}).await,
         };

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -18,28 +16,19 @@ use regex_lite::Regex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::task::JoinSet;
 
-use super::script::{self, AdminStep, NODES, NodeStep, Step};
+use super::idle::until_idle;
+use super::script::{self, AdminStep, NODES, NodeStep, Queues, Step};
+use super::servers::Server;
 
+/// How often a call that says "not yet" is repeated.
+pub(super) const MOST_REPEATS: usize = 50;
 /// Longer than any conversation.
 pub(super) const FOR_EVER: Duration = Duration::from_secs(3600);
-
-/// A ResourceManager that is running.
-pub(super) struct Server {
-    pub(super) client: SocketAddr,
-    pub(super) master: SocketAddr,
-    pub(super) tracker: SocketAddr,
-    pub(super) admin: SocketAddr,
-    pub(super) web: SocketAddr,
-    pub(super) excluded: PathBuf,
-    /// The port that its nodes listen on.
-    pub(super) node_port: u16,
-    /// How old its lists may be.
-    pub(super) list_age: Duration,
-}
 
 pub(super) struct Application {
     pub(super) id: ApplicationId,
     pub(super) owner: &'static str,
+    pub(super) keeps_containers: bool,
     /// Whether it is unmanaged, and its token has yet to be fetched.
     pub(super) awaits_token: bool,
     /// Its latest master's connection, and the number of its next heartbeat.
@@ -50,10 +39,7 @@ pub(super) struct Application {
 
 pub(super) struct Player<'a> {
     pub(super) server: &'a Server,
-    /// How many conversations the server has had.
-    pub(super) number: usize,
-    /// How long the server gets for what it does after answering.
-    pause: Duration,
+    pub(super) seed: u64,
     pub(super) nodes: [Option<Node>; NODES],
     pub(super) applications: Vec<Application>,
     /// The orders to nodes that would be no news.
@@ -79,19 +65,18 @@ pub(super) fn outcome<T>(answer: Answer<T>, describe: impl FnOnce(T) -> String) 
 }
 
 /// One line for each step, and several for the survey. It leaves the server as it found it.
-pub(super) async fn play(
-    server: &Server,
-    number: usize,
-    seed: u64,
-    pause: Duration,
-) -> Result<Vec<String>> {
+pub(super) fn play(server: &Server, seed: u64) -> Result<Vec<String>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(converse(server, seed))
+}
+
+async fn converse(server: &Server, seed: u64) -> Result<Vec<String>> {
     let ((launcher, launches), ids) =
         (unbounded_channel(), Regex::new(r"[a-z]+_(?:e\d+_)?(\d{13}_\d+)")?);
     let (nodes, applications, told, listening, tasks, events) = Default::default();
     let mut player = Player {
         server,
-        number,
-        pause,
+        seed,
         nodes,
         applications,
         told,
@@ -109,7 +94,9 @@ pub(super) async fn play(
             Step::Submit(job) => player.submit(job).await,
             Step::Master(job, step) => player.master(job, step).await,
             Step::Client(user, job, step) => player.client(user, job, step).await,
+            Step::Rest(user, job, step) => player.client_over_rest(user, job, step).await,
             Step::Admin(user, step) => player.administer(user, step).await,
+            Step::RestAdmin(user, step) => player.administer_over_rest(user, step),
             Step::Survey(user) => {
                 lines.extend(player.survey(user, &baseline).await?);
                 continue;
@@ -117,6 +104,7 @@ pub(super) async fn play(
         };
         let answer = answer.with_context(|| format!("seed {seed}, {step:?}"))?;
         player.settle().await?;
+        player.await_update().await?;
         lines.push(format!(
             "{step:?}: {answer}{}",
             String::from_iter(std::mem::take(&mut player.events))
@@ -141,13 +129,26 @@ impl Player<'_> {
             .fold(text, |text, it| text.replace(&self.node_id(it).to_string(), &format!("n{it}")))
     }
 
+    pub(super) fn sorted(&self, items: impl Iterator<Item = String>) -> String {
+        let mut items = Vec::from_iter(items.map(|it| self.name(it)));
+        items.sort();
+        format!("[{}]", items.join(", "))
+    }
+
     pub(super) async fn user(&self, name: &str) -> Result<User> {
         Ok(User::connect(self.server.client, name).await?)
     }
 
+    /// Lets Fair work out its demands and shares.
+    pub(super) async fn await_update(&self) -> Result<()> {
+        let Some(interval) = self.server.files.update_interval() else { return Ok(()) };
+        tokio::time::sleep(interval).await;
+        until_idle(self.server.process).await
+    }
+
     /// Waits for the server, and starts the masters that it has launched or made tokens for.
     pub(super) async fn settle(&mut self) -> Result<()> {
-        tokio::time::sleep(self.pause).await;
+        until_idle(self.server.process).await?;
         while let Ok(Launch { context, token }) = self.launches.try_recv() {
             let claim = ContainerClaim::decode(&*token.identifier)?;
             let id = claim.container.read();
@@ -191,9 +192,6 @@ impl Player<'_> {
 
     /// Has a container run on its node for so long, and then exit with `status`.
     pub(super) fn run(&mut self, node: &NodeId, id: ContainerId, time: Duration, status: i32) {
-        if time.is_zero() {
-            self.told.insert(self.name(id));
-        }
         let number = (0..NODES).find(|&it| self.node_id(it) == *node);
         if let Some(node) = number.and_then(|it| self.nodes[it].as_mut()) {
             node.run_to(id, time, status);
@@ -204,7 +202,7 @@ impl Player<'_> {
         let mut boss = self.user("boss").await?;
         for application in &self.applications {
             while boss.kill(application.id).await.is_ok_and(|is_done| !is_done) {
-                tokio::time::sleep(self.pause).await;
+                until_idle(self.server.process).await?;
             }
         }
         for node in 0..NODES {
@@ -213,6 +211,7 @@ impl Player<'_> {
         self.settle().await?;
         self.administer("boss", AdminStep::Exclude(None, 1)).await?;
         self.administer("boss", AdminStep::RemoveLabel("ssd")).await?;
+        self.administer("boss", AdminStep::Edit(Queues::Usual)).await?;
         self.settle().await
     }
 }
