@@ -125,13 +125,16 @@ fn des_key(sealing: [u8; 16]) -> ([u8; 16], [u8; BLOCK]) {
     (key, (bits as u64).to_be_bytes())
 }
 
+/// How the server shows that it knows the password too.
+type Proof = Vec<u8>;
+
 /// A client's answer to a challenge, the proof that it should get back, and its layer after that.
 pub(crate) fn answer(
     challenge: &[u8],
     (identifier, password): (&[u8], &[u8]),
     levels: &[Protection],
     client_nonce: &str,
-) -> Result<(Vec<u8>, Vec<u8>, Option<protection::Layer>), Fault> {
+) -> Result<(Vec<u8>, Proof, Option<protection::Layer>), Fault> {
     let nonce = directive(challenge, "nonce").ok_or_else(|| Fault::sasl("there is no nonce"))?;
     let (user, level) = (BASE64.encode(identifier), common_level(challenge, levels)?);
     let exchange = Exchange::new(&user, password, [nonce, client_nonce], level);
@@ -152,7 +155,7 @@ pub(crate) fn verify(
     nonce: &str,
     levels: &[Protection],
     passwords: &Passwords,
-) -> Result<(Vec<u8>, Vec<u8>, Option<protection::Layer>), Fault> {
+) -> Result<(Vec<u8>, Proof, Option<protection::Layer>), Fault> {
     let [user, client_nonce, response] =
         ["username", "cnonce", "response"].map(|name| directive(answer, name).unwrap_or_default());
     let identifier = BASE64.decode(user).map_err(|_| Fault::invalid_token("it is no token"))?;

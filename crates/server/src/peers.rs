@@ -12,17 +12,20 @@ use crate::site::{Options, Peer};
 const TIMEOUT: Duration = Duration::from_secs(5);
 const REMEMBERED: Duration = Duration::from_secs(1);
 
+/// The host and port of a server's pages.
+type WebAddress = (String, u16);
+
 /// The last answer, so that many requests cost the others one call.
 #[derive(Default)]
-pub(crate) struct ActivePeer(Mutex<Option<(Instant, Option<(String, u16)>)>>);
+pub(crate) struct ActivePeer(Mutex<Option<(Instant, Option<WebAddress>)>>);
 
 impl ActivePeer {
-    /// The host and port of its pages. It blocks.
+    /// Where its pages are. It blocks.
     pub(crate) fn pages(
         &self,
         options: &Options,
         runtime: &tokio::runtime::Handle,
-    ) -> Option<(String, u16)> {
+    ) -> Option<WebAddress> {
         let mut last = self.0.lock();
         if last.as_ref().is_none_or(|(at, _)| at.elapsed() > REMEMBERED) {
             let is_active = |peer: &&Peer| {

@@ -60,7 +60,11 @@ pub(crate) fn write(store: &mut dyn Store, batch: &mut Batch) -> Result<Vec<Stri
         match store.write(batch) {
             Err(Error::TooLarge(key)) => {
                 let below = format!("{key}/");
-                refused.extend(batch.extract_if(.., |it, _| *it == key || it.starts_with(&below)));
+                let (out, rest): (Batch, Batch) = std::mem::take(batch)
+                    .into_iter()
+                    .partition(|(it, _)| *it == key || it.starts_with(&below));
+                refused.extend(out);
+                *batch = rest;
                 keys.push(key);
             }
             Ok(()) => return Ok(keys),
