@@ -15,7 +15,7 @@ use niddy_yarn_protocol::client::{self, Submission};
 use niddy_yarn_protocol::tracker;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::{LocalSet, spawn_local};
-use tokio::time::{MissedTickBehavior, interval_at, sleep};
+use tokio::time::{MissedTickBehavior, interval_at, sleep, timeout};
 
 use crate::cluster::{CLIENTS, MASTERS, TRACKER};
 use crate::kerberos::SERVER;
@@ -23,6 +23,8 @@ use crate::kerberos::SERVER;
 /// Each master keeps so many containers, which each run for so long.
 const CONTAINERS: i32 = 40;
 const TASK_TIME: Duration = Duration::from_secs(20);
+/// The longest that a master waits for its token.
+const LAUNCH_TIME: Duration = Duration::from_secs(120);
 
 pub(super) struct Shape {
     pub(super) nodes: u32,
@@ -81,11 +83,10 @@ impl Load {
     /// Nobody calls again until all have joined.
     async fn join(&self, shape: &Shape, logins: Option<&[Login; 2]>) -> Answer<()> {
         let [node, user] = match logins {
-            Some(logins) => logins.each_ref().map(|login| Identity::Kerberos {
-                login,
-                user: None,
-                server: SERVER,
-            }),
+            // Hadoop gives an unmanaged master's token only to a caller whose full name is the
+            // owner's short one. No principal has such a name, but one that it acts for has.
+            Some([node, user]) => [(node, None), (user, Some("ann"))]
+                .map(|(login, user)| Identity::Kerberos { login, user, server: SERVER }),
             None => ["yarn", "ann"].map(Identity::User),
         };
         let (mut nodes, mut masters, mut ids) = (Vec::new(), Vec::new(), Vec::new());
@@ -104,12 +105,15 @@ impl Load {
             ids.push(user.submit(job).await?);
         }
         for &id in &ids[..shape.masters as usize] {
-            let token = loop {
-                match user.report(id).await?.master_token {
-                    Some(token) => break token,
-                    None => sleep(Duration::from_millis(10)).await,
+            let token = async {
+                loop {
+                    match user.report(id).await?.master_token {
+                        Some(token) => return Answer::Ok(token),
+                        None => sleep(Duration::from_millis(10)).await,
+                    }
                 }
             };
+            let token = timeout(LAUNCH_TIME, token).await.map_err(std::io::Error::from)??;
             masters.push(Master::register(MASTERS, &token).await?);
         }
         for (number, (node, id)) in (0..).zip(nodes) {

@@ -52,6 +52,7 @@ pub(crate) fn rpc(suite: &Suite) -> Result<()> {
 
 fn measure(suite: &Suite, maker: Maker, realm: Option<&Realm>) -> Result<[(&'static str, f64); 8]> {
     let ([core, secure], site) = (realm.map(Realm::settings).unwrap_or_default(), site(10));
+    let core = core + "hadoop.proxyuser.alice.hosts=*\nhadoop.proxyuser.alice.users=ann";
     let site = Site { core, yarn: secure + &site.yarn, ..site };
     let mut cluster = Cluster::new(suite, &format!("{maker:?}"), &site)?;
     fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
