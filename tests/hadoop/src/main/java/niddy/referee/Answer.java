@@ -1,7 +1,9 @@
 package niddy.referee;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.apache.hadoop.yarn.api.records.Resource;
 
 /** What Hadoop decided, one fact a line. tests/parity/src/answer.rs defines the format. */
@@ -10,6 +12,7 @@ final class Answer {
   int step;
 
   private final Scenario.Setup setup;
+  private final Set<String> patches = new HashSet<>();
   private StringBuilder lines = new StringBuilder();
   private Map<String, String> figures = new HashMap<>();
 
@@ -21,6 +24,12 @@ final class Answer {
     lines.append(step).append(' ').append(VirtualClock.now);
     for (Object word : words) lines.append(' ').append(word instanceof Resource size ? text(size) : word);
     lines.append('\n');
+  }
+
+  /** Whether the scenario is played on patched Hadoop. If so, says once that this patch acted. */
+  boolean patch(String name) {
+    if (setup.patched() && patches.add(name)) say("patch", name);
+    return setup.patched();
   }
 
   String text(Resource size) {

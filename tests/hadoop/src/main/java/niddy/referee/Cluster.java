@@ -37,6 +37,7 @@ final class Cluster {
   final Set<Integer> open = new HashSet<>();
   final Stopwatch stopwatch = new Stopwatch();
   Manager manager;
+  Timers timers;
 
   private final Set<Integer> accepted = new HashSet<>();
   private final Map<Integer, Integer> grants = new HashMap<>();

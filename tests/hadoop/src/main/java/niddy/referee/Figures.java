@@ -21,13 +21,11 @@ import org.apache.hadoop.yarn.util.resource.Resources;
 final class Figures {
   private final Cluster cluster;
   private final Scenario.Setup setup;
-  private final Timers timers;
   private final Map<String, String> figures = new TreeMap<>();
 
-  Figures(Cluster cluster, Scenario.Setup setup, Timers timers) {
+  Figures(Cluster cluster, Scenario.Setup setup) {
     this.cluster = cluster;
     this.setup = setup;
-    this.timers = timers;
   }
 
   Map<String, String> read() {
@@ -37,7 +35,7 @@ final class Figures {
       readCapacity(((CapacityScheduler) cluster.manager.scheduler).getRootQueue());
     }
     cluster.manager.scheduler.getSchedulerApplications().forEach((id, app) -> readApp("app" + id.getId(), app.getCurrentAppAttempt()));
-    if (timers.proportional != null) readLastRound();
+    if (cluster.timers.proportional != null) readLastRound();
     return figures;
   }
 
@@ -74,7 +72,7 @@ final class Figures {
   }
 
   private void readLastRound() {
-    Map<String, Map<String, TempQueuePerPartition>> round = Private.field(timers.proportional, "queueToPartitions");
+    Map<String, Map<String, TempQueuePerPartition>> round = Private.field(cluster.timers.proportional, "queueToPartitions");
     round.forEach((path, partitions) -> partitions.forEach((partition, queue) -> {
       put("ideal", name(path, partition), Private.field(queue, "idealAssigned"));
       put("to-take", name(path, partition), Private.field(queue, "toBePreempted"));

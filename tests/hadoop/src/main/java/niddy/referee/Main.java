@@ -11,7 +11,7 @@ import javassist.CannotCompileException;
 import javassist.NotFoundException;
 
 /**
- * Starts {@link Referee} in a class loader that applies {@link Rewrites} to Hadoop's released jars.
+ * Starts {@link Referee} in a class loader that applies {@link Rewrites} and {@link Patches} to Hadoop's released jars.
  * The one argument is an empty folder, which becomes Hadoop's configuration folder.
  */
 public final class Main {
@@ -35,16 +35,18 @@ public final class Main {
   }
 
   private static final class RewritingLoader extends URLClassLoader {
-    private final Rewrites rewrites = new Rewrites();
+    private final ClassEditor editor = new ClassEditor();
 
     RewritingLoader(URL[] path) {
       super(path, ClassLoader.getPlatformClassLoader());
+      new Rewrites(editor).register();
+      new Patches(editor).register();
     }
 
     @Override
     protected Class<?> findClass(String name) throws ClassNotFoundException {
       try {
-        byte[] code = rewrites.apply(name);
+        byte[] code = editor.apply(name);
         return code == null ? super.findClass(name) : defineClass(name, code, 0, code.length);
       } catch (CannotCompileException | NotFoundException | IOException failure) {
         throw new LinkageError("cannot rewrite " + name, failure);

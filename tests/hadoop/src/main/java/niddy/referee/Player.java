@@ -22,7 +22,6 @@ final class Player {
   private final Masters masters;
   private final Manager.Store store = new Manager.Store();
   private final Map<String, String> files;
-  private Timers timers;
   private Threads threads;
   private boolean placesOnManyNodes;
   private int joined;
@@ -40,6 +39,7 @@ final class Player {
   /** Returns how many nanoseconds the scheduler took. An exception from Hadoop ends the scenario. */
   long play() throws IOException {
     VirtualClock.now = 0;
+    Corrections.cluster = cluster;
     folder.replace(files);
     try {
       start();
@@ -47,7 +47,7 @@ final class Player {
         answer.step++;
         if (threads != null) threads.runUntil(step.at());
         // Within a millisecond, periodic work comes after nodes have joined and apps are submitted.
-        timers.runUntil(step instanceof AddNode || step instanceof Submit ? step.at() - 1 : step.at());
+        cluster.timers.runUntil(step instanceof AddNode || step instanceof Submit ? step.at() - 1 : step.at());
         VirtualClock.now = step.at();
         play(step);
         cluster.settle();
@@ -84,7 +84,7 @@ final class Player {
     conf.setBoolean("yarn.scheduler.capacity.schedule-asynchronously.enable", scenario.setup().threads());
     cluster.manager = new Manager(scenario.setup(), conf, store, restarts);
     if (scenario.setup().threads()) threads = new Threads(cluster);
-    timers = new Timers(cluster);
+    cluster.timers = new Timers(cluster);
     placesOnManyNodes = cluster.manager.scheduler instanceof CapacityScheduler capacity && capacity.isMultiNodePlacementEnabled();
   }
 
@@ -106,7 +106,7 @@ final class Player {
     else if (step instanceof Reload reload) reload(reload);
     else if (step instanceof Restart) restart();
     else if (step instanceof StartClock) cluster.stopwatch.reset();
-    else if (step instanceof Look) answer.sayChanges(new Figures(cluster, scenario.setup(), timers).read());
+    else if (step instanceof Look) answer.sayChanges(new Figures(cluster, scenario.setup()).read());
   }
 
   /** Each number chooses, modulo their count, one of the tasks that are not yet chosen. */
@@ -141,7 +141,7 @@ final class Player {
     long zero = step.at() - step.first() * step.interval() / nodes.length;
     for (long beat = step.first(); beat < step.first() + step.count(); beat++) {
       long at = zero + beat * step.interval() / nodes.length;
-      timers.runUntil(at);
+      cluster.timers.runUntil(at);
       VirtualClock.now = at;
       heartbeat(nodes[(int) (beat % nodes.length)]);
     }

@@ -27,7 +27,7 @@ record Scenario(Setup setup, List<Step> steps) {
 
   /** A size lists memory, vcores and then {@code types}. {@code labels} says which are exclusive. */
   record Setup(String policy, List<String> types, Map<String, Boolean> labels, Map<String, String> files,
-      boolean threads) {
+      boolean threads, boolean patched) {
     Resource resource(long[] size) {
       Resource resource = Resource.newInstance(size[0], (int) size[1]);
       for (int i = 2; i < size.length; i++) resource.setResourceValue(types.get(i - 2), size[i]);
