@@ -6,6 +6,8 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 
 /** A Flink job whose one task notes its container in a folder, and runs until there is a file "go". */
 public class Hold extends RichMapFunction<Long, Long> {
+  private static final long serialVersionUID = 1;
+
   private String folder;
 
   @Override

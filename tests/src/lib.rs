@@ -38,3 +38,7 @@ pub use story::Story;
 #[cfg(all(doctest, feature = "fair", feature = "preemption"))]
 #[doc = include_str!("../../docs/embedding.md")]
 struct EmbeddingGuide;
+
+#[cfg(all(doctest, feature = "fair"))]
+#[doc = include_str!("../../README.md")]
+struct Readme;

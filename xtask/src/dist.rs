@@ -31,7 +31,7 @@ pub(crate) fn build(shell: &Shell, workspace: &Workspace) -> Result<()> {
     let staged = shell.create_dir(scratch.path().join(&name))?;
     let binary = staged.join(&program);
     shell.copy_file(built, &binary)?;
-    for file in ["LICENSE", "README.md", "xtask/niddy.service"] {
+    for file in ["LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "xtask/niddy.service"] {
         shell.copy_file(file, &staged)?;
     }
     let docs = shell.create_dir(staged.join("docs"))?;

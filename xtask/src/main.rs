@@ -104,14 +104,14 @@ fn main() -> Result<()> {
         }
         Chore::Api => api::rewrite(&shell, &workspace),
         Chore::Snapshots { references } => snapshots::check(&shell, &here.join(references)),
-        Chore::Interop { arguments } => interop(&shell, &workspace, "debug", &arguments),
+        Chore::Interop { arguments } => interop(&shell, &workspace, &here, "debug", &arguments),
         Chore::Bench { arguments } => match arguments.first().map(String::as_str) {
             Some("rpc" | "private-rpc" | "take-over" | "polling" | "strain") => {
-                interop(&shell, &workspace, "release", &arguments)
+                interop(&shell, &workspace, &here, "release", &arguments)
             }
             Some("outcomes") => outcomes(&shell, &workspace, &here, &arguments[1..]),
             Some("costs") => costs::run(&shell, &workspace),
-            _ => bench(&shell, &workspace, &arguments),
+            _ => bench(&shell, &workspace, &here, &arguments),
         },
         Chore::Guarantees { arguments } => {
             let run = cmd!(shell, "cargo run --locked --quiet --release -p niddy-guarantees");
@@ -130,14 +130,19 @@ fn main() -> Result<()> {
     }
 }
 
-fn bench(shell: &Shell, workspace: &Workspace, arguments: &[String]) -> Result<()> {
-    cmd!(shell, "cargo build --locked --quiet --release -p niddy-parity --bin bench --bin weigh")
-        .run()?;
+/// The paths among `arguments` start from `here`.
+fn bench(shell: &Shell, workspace: &Workspace, here: &Path, arguments: &[String]) -> Result<()> {
+    let build = || cmd!(shell, "cargo build --locked --quiet --release");
+    build().args(["-p", "niddy-parity", "--bin=bench", "--bin=weigh", "--bin=measure"]).run()?;
+    if !names_binary(arguments) {
+        build().args(["-p", "niddy-cli"]).run()?;
+    }
     let program = workspace.target_directory.join("release/bench");
     if arguments.is_empty() {
         cmd!(shell, "{program}").run()?;
-        return outcomes(shell, workspace, &shell.current_dir(), &[]);
+        return outcomes(shell, workspace, here, &[]);
     }
+    shell.change_dir(here);
     hand_over(cmd!(shell, "{program} {arguments...}"))
 }
 
@@ -149,21 +154,30 @@ fn outcomes(shell: &Shell, workspace: &Workspace, here: &Path, arguments: &[Stri
     hand_over(cmd!(shell, "{program} {arguments...}"))
 }
 
-/// `profile` names the folder of `target` that the server and its peers are built in.
+/// `profile` names the folder of `target` that the server and its peers are built in. The paths
+/// among `arguments` start from `here`.
 fn interop(
     shell: &Shell,
     workspace: &Workspace,
+    here: &Path,
     profile: &str,
     arguments: &[String],
 ) -> Result<()> {
     // Built together, they have the features that the tests have, and share their build.
     let packages: &[&str] = match profile {
+        "release" if names_binary(arguments) => &["--release", "-p", "niddy-interop"],
         "release" => &["--release", "-p", "niddy-cli", "-p", "niddy-interop"],
         _ => &["--workspace", "--bins", "--tests"],
     };
     cmd!(shell, "cargo build --locked --quiet {packages...}").run()?;
     let program = workspace.target_directory.join(profile).join("niddy-interop");
+    shell.change_dir(here);
     hand_over(cmd!(shell, "{program} {arguments...}"))
+}
+
+/// Whether the caller brings the `niddy` to run.
+fn names_binary(arguments: &[String]) -> bool {
+    arguments.iter().any(|argument| argument.split('=').next() == Some("--binary"))
 }
 
 /// Runs a program that reports its own failures, and ends with its status.

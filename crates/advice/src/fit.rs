@@ -5,7 +5,7 @@
 //! type mostly share both, so each type gets the pair with which the replay comes nearest.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use niddy_charts::figures::{count, duration, memory};
@@ -15,7 +15,8 @@ use niddy_simulator::{ApplicationReport, Options, QueueReport, Report, State};
 use niddy_workload::{Guess, Job, Reading};
 
 use crate::parallel::map_in_parallel;
-use crate::{Error, Replay};
+use crate::progress::Stage;
+use crate::{Error, Progress, Replay};
 
 /// A replayed median is near the recorded one if it is within this time, or a quarter of it.
 const NEAR_MS: Millis = 10_000;
@@ -42,13 +43,15 @@ impl Replay {
         config: &Config,
         also: Option<&Config>,
         reading: &Reading,
+        progress: Progress,
     ) -> Result<(), Error> {
         let end_ms = self.options.until_ms.unwrap_or(Millis::MAX);
-        let mut recorded = self.first_jobs(|job| job.submit_ms <= end_ms);
-        if recorded.workload.jobs.iter().all(|job| job.record.is_none()) {
+        if self.workload.jobs.iter().all(|job| job.record.is_none() || job.submit_ms > end_ms) {
             return Ok(());
         }
-        let first = recorded.run(config, &mut ())?;
+        let mut recorded = self.first_jobs(|job| job.submit_ms <= end_ms);
+        let checking = "checking the replay against the record";
+        let first = recorded.run_showing(config, progress, checking)?;
         let mut miss = misses(&first);
         if miss.is_some() || error(&first) > GOOD_FIT * first.applications.len() as f64 {
             let mut tasks = 0;
@@ -59,18 +62,18 @@ impl Replay {
                 tasks += 10 + own.min(MOST_TASKS / 20);
                 tasks <= MOST_TASKS
             });
-            let guesses = best_guesses(sample, config, reading)?;
+            let guesses = best_guesses(sample, config, reading, progress)?;
             for (kind, guess) in &guesses {
                 self.workload.reshape(kind, *guess, reading);
                 recorded.workload.reshape(kind, *guess, reading);
                 self.workload.assumptions.push(describe(kind, *guess));
             }
             if !guesses.is_empty() {
-                miss = misses(&recorded.run(config, &mut ())?);
+                miss = misses(&recorded.run_showing(config, progress, checking)?);
             }
         }
         if let (Some(_), Some(also)) = (&miss, also) {
-            miss = misses(&recorded.run(also, &mut ())?).and(miss);
+            miss = misses(&recorded.run_showing(also, progress, checking)?).and(miss);
         }
         self.warnings.extend(miss);
         Ok(())
@@ -91,6 +94,7 @@ fn best_guesses(
     mut replay: Replay,
     config: &Config,
     reading: &Reading,
+    progress: Progress,
 ) -> Result<BTreeMap<Arc<str>, Guess>, Error> {
     let mut counts = BTreeMap::<Arc<str>, usize>::new();
     for usage in replay.workload.jobs.iter().filter_map(|job| job.record.as_ref()?.usage.as_ref()) {
@@ -103,10 +107,12 @@ fn best_guesses(
         let masters = MASTERS_MB.map(Some).into_iter().filter(|_| reading.master.is_none());
         let pairs = |master_mb| TASK_SECONDS.map(|task_seconds| Guess { master_mb, task_seconds });
         let tries = Vec::from_iter([None].into_iter().chain(masters).flat_map(pairs));
+        let words = format!("fitting the jobs of the type {kind:?} to the record");
+        let stage = Stage::begin(progress, &words, tries.len() * replay.workload.jobs.len());
         let errors = map_in_parallel(&tries, |&guess| {
             let mut trial = replay.clone();
             trial.workload.reshape(&kind, guess, reading);
-            trial.run(config, &mut ()).map_or(f64::MAX, |report| error(&report))
+            trial.run(config, &mut stage.counter()).map_or(f64::MAX, |report| error(&report))
         });
         let best = errors.into_iter().zip(tries).min_by(|one, other| one.0.total_cmp(&other.0));
         if let Some((error, guess)) = best.filter(|best| best.0 < least * CLEAR_GAIN) {
@@ -150,12 +156,12 @@ fn describe(kind: &str, guess: Guess) -> String {
 /// A warning, if some leaf's medians are not near the recorded ones.
 fn misses(report: &Report) -> Option<String> {
     const MOST_LISTED: usize = 3;
-    let is_parent =
-        |path| report.queues.iter().any(|it| QueuePath::new(&it.path).parent() == Some(path));
+    let parents = report.queues.iter().filter_map(|it| QueuePath::new(&it.path).parent());
+    let parents = BTreeSet::from_iter(parents);
     let leaves = report
         .queues
         .iter()
-        .filter(|it| it.figures.applications > 0 && !is_parent(QueuePath::new(&it.path)));
+        .filter(|it| it.figures.applications > 0 && !parents.contains(&QueuePath::new(&it.path)));
     let mut found = Vec::from_iter(leaves.flat_map(misses_of));
     let is_lost = |app: &&ApplicationReport| {
         app.recorded_runtime_ms.is_some() && app.state != State::Finished

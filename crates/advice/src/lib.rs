@@ -27,6 +27,7 @@ mod explain;
 mod fit;
 pub mod page;
 mod parallel;
+mod progress;
 mod rehearsal;
 mod replay;
 mod tune;
@@ -41,6 +42,7 @@ pub use explain::{
     Alternative, Answer, AppResult, Group, Holder, Listing, RebuiltCluster, Reservation, Setting,
     explain_live, explain_replay, list_replay,
 };
+pub use progress::Progress;
 pub use rehearsal::{Prospect, QueueSetting, Rehearsal, queue_settings, rehearse};
 pub use replay::{Replay, allocation, describe_loop, percentiles};
 pub use tune::{Goal, GoalResult, Request, TunedSetting, Tuning, tune};

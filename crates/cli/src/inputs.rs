@@ -84,11 +84,12 @@ pub(crate) fn replay(
         workload.assumptions.extend(niddy_advice::release_assumption(loaded));
     }
     let mut replay = Replay { workload, nodes, options, warnings: Vec::new() };
-    let as_recorded = files.load();
-    let as_recorded = as_recorded.config().unwrap_or(config);
-    let spinner = terminal::spinner("fitting the replay to the record");
-    replay.fit_to_record(as_recorded, (as_recorded != config).then_some(config), &reading)?;
-    drop(spinner);
+    if replay.workload.jobs.iter().any(|job| job.record.is_some()) {
+        let (as_recorded, bar) = (files.load(), terminal::Bar::new());
+        let as_recorded = as_recorded.config().unwrap_or(config);
+        let also = (as_recorded != config).then_some(config);
+        replay.fit_to_record(as_recorded, also, &reading, &|words, part| bar.show(words, part))?;
+    }
     jobs.scale.into_iter().try_for_each(|factor| replay.workload.scale(factor))?;
     if jobs.place_by_rules {
         replay.workload.forget_queues();

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use niddy_config::Sources;
 
 /// Just over the largest configuration file, so that an endless one is refused.
 const MOST_BYTES: u64 = (64 << 20) + 1;
 
-static READ: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
+static READ: Mutex<BTreeMap<PathBuf, Arc<[u8]>>> = Mutex::new(BTreeMap::new());
 
 /// Adds a folder, a file, a pipe, or standard input for `-`.
 pub(crate) fn with_config(sources: Sources, path: &PathBuf) -> Sources {
@@ -21,7 +21,8 @@ pub(crate) fn with_config(sources: Sources, path: &PathBuf) -> Sources {
     }
     let mut read = READ.lock().unwrap_or_else(PoisonError::into_inner);
     if !read.contains_key(path) {
-        let mut bytes = Vec::new();
+        // Untouched room costs nothing, and growing would copy.
+        let mut bytes = Vec::with_capacity(MOST_BYTES as usize);
         let result = match is_standard {
             true => io::stdin().take(MOST_BYTES).read_to_end(&mut bytes),
             false => {
@@ -32,7 +33,8 @@ pub(crate) fn with_config(sources: Sources, path: &PathBuf) -> Sources {
             // The reader fails too, and says why.
             return sources.with_path(path);
         }
-        read.insert(path.clone(), bytes);
+        read.insert(path.clone(), bytes.into());
     }
-    sources.with_bytes(if is_standard { Path::new("(standard input)") } else { path }, &read[path])
+    let name = if is_standard { Path::new("(standard input)") } else { path };
+    sources.with_shared_bytes(name, read[path].clone())
 }

@@ -25,7 +25,7 @@ impl Table {
             })
             .unzip();
         let mut table = comfy_table::Table::new();
-        table.load_preset(comfy_table::presets::NOTHING).set_header(headings);
+        table.load_style(comfy_table::presets::NOTHING).set_header(headings);
         for (column, alignment) in table.column_iter_mut().zip(alignments) {
             column.set_padding((0, 2)).set_cell_alignment(alignment);
         }

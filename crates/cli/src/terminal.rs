@@ -1,13 +1,15 @@
-//! Standard output, colour and logs.
+//! Standard output, colour, logs and the progress bar.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
+
+use crate::text::printable;
 
 pub(crate) fn stderr_has_colour() -> bool {
     io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
@@ -49,9 +51,30 @@ pub(crate) fn save(path: &Path, text: &str) -> io::Result<()> {
     std::fs::write(path, text).map_err(name)
 }
 
-/// Shows on a terminal that work goes on, until it is dropped.
-pub(crate) fn spinner(message: &'static str) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_message(message);
-    spinner.enable_steady_tick(Duration::from_millis(200));
-    spinner.with_finish(ProgressFinish::AndClear)
+/// A bar on a terminal that shows how far the work is, until it is dropped.
+pub(crate) struct Bar(ProgressBar);
+
+impl Bar {
+    const STEPS: f64 = 1000.0;
+    /// Work that takes less shows no bar.
+    const QUIET_START: Duration = Duration::from_millis(300);
+
+    pub(crate) fn new() -> Self {
+        let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {wide_msg}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::new(Self::STEPS as u64).with_style(style);
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub(crate) fn is_visible(&self) -> bool {
+        !self.0.is_hidden() && self.0.elapsed() >= Self::QUIET_START
+    }
+
+    /// Shows what is being done, and the `part` of it that is done.
+    pub(crate) fn show(&self, words: &str, part: f64) {
+        if self.is_visible() {
+            self.0.set_position((part.min(1.0) * Self::STEPS) as u64);
+            self.0.set_message(printable(words));
+        }
+    }
 }

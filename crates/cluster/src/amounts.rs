@@ -1,6 +1,7 @@
 //! Resources in the dense form that scheduling computes with. In Hadoop: `Resource`, `Resources`.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 
 use crate::further::Further;
@@ -109,10 +110,28 @@ impl Amounts {
         self.all(room, |wanted, there| wanted <= there)
     }
 
+    /// Whether it can grow by `more` and still fit in `limit`.
+    #[inline(always)]
+    pub fn fits_with(&self, more: &Self, limit: &Self) -> bool {
+        if self.are_plain(more) & limit.further.is_none() {
+            let fits = |own: i64, more, limit| own.saturating_add(more) <= limit;
+            return fits(self.memory, more.memory, limit.memory)
+                && fits(self.vcores, more.vcores, limit.vcores);
+        }
+        self.fits_with_in_full(more, limit)
+    }
+
+    #[inline(never)]
+    fn fits_with_in_full(&self, more: &Self, limit: &Self) -> bool {
+        (self + more).fits_in(limit)
+    }
+
     /// Whether it is exactly zero in every type. A negative amount counts as something.
     #[inline]
     pub fn is_zero(&self) -> bool {
-        self.all(self, |amount, _| amount == 0)
+        self.memory == 0
+            && self.vcores == 0
+            && self.further.as_slice().iter().all(|&amount| amount == 0)
     }
 
     /// Whether some type is below zero.
@@ -168,15 +187,6 @@ impl Amounts {
     }
 
     #[inline]
-    fn update(&mut self, other: &Self, combine: impl Fn(i64, i64) -> i64) {
-        self.memory = combine(self.memory, other.memory);
-        self.vcores = combine(self.vcores, other.vcores);
-        if !self.are_plain(other) {
-            self.further = self.further.zip(&other.further, combine);
-        }
-    }
-
-    #[inline]
     fn are_plain(&self, other: &Self) -> bool {
         self.further.is_none() & other.further.is_none()
     }
@@ -185,8 +195,20 @@ impl Amounts {
 impl Clone for Amounts {
     #[inline]
     fn clone(&self) -> Self {
-        let further = if self.further.is_none() { Further::None } else { self.further.copy() };
-        Self { further, ..*self }
+        #[inline(never)]
+        fn in_full(own: &Amounts) -> Amounts {
+            Amounts { further: own.further.clone(), ..*own }
+        }
+        if self.further.is_none() { Self::new(self.memory, self.vcores) } else { in_full(self) }
+    }
+
+    /// It writes in place. A copy of a value that was only just put together is slow to read.
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        (self.memory, self.vcores) = (source.memory, source.vcores);
+        if !self.are_plain(source) {
+            self.further.assign(&source.further);
+        }
     }
 }
 
@@ -199,21 +221,43 @@ impl PartialEq for Amounts {
 
 impl Eq for Amounts {}
 
+impl Hash for Amounts {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // Equal amounts may store different numbers of zeros.
+        let further = self.further.as_slice().iter().fold(0, |all, amount| all ^ amount);
+        (self.memory, self.vcores, further).hash(state);
+    }
+}
+
+/// Further types and saturation are both rare, and share one call that is kept out of line.
 macro_rules! saturating_operator {
-    ($Operator:ident::$operate:ident, $Assign:ident::$assign:ident, $each:path) => {
+    ($Operator:ident::$operate:ident, $Assign:ident::$assign:ident, $checked:path, $each:path) => {
         impl $Assign<&Self> for Amounts {
-            #[inline]
+            #[inline(always)]
             fn $assign(&mut self, other: &Self) {
-                self.update(other, $each);
+                #[inline(never)]
+                fn in_full(own: &mut Amounts, other: &Amounts) {
+                    own.memory = $each(own.memory, other.memory);
+                    own.vcores = $each(own.vcores, other.vcores);
+                    own.further.update(&other.further, $each);
+                }
+                if self.are_plain(other)
+                    && let Some(memory) = $checked(self.memory, other.memory)
+                    && let Some(vcores) = $checked(self.vcores, other.vcores)
+                {
+                    (self.memory, self.vcores) = (memory, vcores);
+                } else {
+                    in_full(self, other);
+                }
             }
         }
 
         impl $Operator<&Self> for Amounts {
             type Output = Self;
 
-            #[inline]
+            #[inline(always)]
             fn $operate(mut self, other: &Self) -> Self {
-                self.update(other, $each);
+                self.$assign(other);
                 self
             }
         }
@@ -221,16 +265,26 @@ macro_rules! saturating_operator {
         impl $Operator for &Amounts {
             type Output = Amounts;
 
-            #[inline]
+            #[inline(always)]
             fn $operate(self, other: Self) -> Amounts {
-                self.zip(other, $each)
+                #[inline(never)]
+                fn in_full(own: &Amounts, other: &Amounts) -> Amounts {
+                    own.zip(other, $each)
+                }
+                if self.are_plain(other)
+                    && let Some(memory) = $checked(self.memory, other.memory)
+                    && let Some(vcores) = $checked(self.vcores, other.vcores)
+                {
+                    return Amounts::new(memory, vcores);
+                }
+                in_full(self, other)
             }
         }
     };
 }
 
-saturating_operator!(Add::add, AddAssign::add_assign, i64::saturating_add);
-saturating_operator!(Sub::sub, SubAssign::sub_assign, i64::saturating_sub);
+saturating_operator!(Add::add, AddAssign::add_assign, i64::checked_add, i64::saturating_add);
+saturating_operator!(Sub::sub, SubAssign::sub_assign, i64::checked_sub, i64::saturating_sub);
 
 impl<'a> std::iter::Sum<&'a Self> for Amounts {
     fn sum<I: Iterator<Item = &'a Self>>(parts: I) -> Self {

@@ -23,45 +23,46 @@ pub enum Master {
 
 /// An application and its current attempt. A backlog has very many, so what few need is boxed.
 #[derive(Clone, Debug)]
+#[repr(C)] // What every heartbeat reads comes first.
 pub struct App {
     /// Its current attempt. The number is 0 before the first.
     pub attempt: AttemptId,
     /// Whether that attempt has started and not ended.
     pub active: bool,
+    /// Where its master stands.
+    pub master: Master,
+    /// Whether its gang was stopped, and its master has yet to ask for those tasks again.
+    pub is_gang_stopped: bool,
     /// Its user.
     pub user: UserKey,
     /// Its leaf queue.
     pub queue: QueueKey,
-    /// Its priority: the largest number is served first.
-    pub priority: i32,
-    /// When the attempt started.
-    pub started_at: Millis,
-    /// Where its master stands.
-    pub master: Master,
-    /// How its tasks may be placed and stopped, if it has said.
-    pub constraints: Option<Arc<Constraints>>,
-    /// Whether its gang was stopped, and its master has yet to ask for those tasks again.
-    pub is_gang_stopped: bool,
-    /// The partition that a managed master asks for, or else the one that it was submitted with.
-    pub master_partition: PartitionKey,
-    /// The label that it was submitted with, if any.
-    pub label: Option<PartitionKey>,
-    /// What it wants.
-    pub asks: Asks,
+    pub(crate) yarn: Option<Box<YarnFields>>,
+    /// The containers that its master has not fetched, in order of granting.
+    pub unfetched: Vec<ContainerKey>,
     /// Every partition that the attempt has asked for, in order of first asking.
     pub partitions: SmallVec<[PartitionKey; 4]>,
-    /// What its containers add up to, over all partitions.
-    pub used: Amounts,
     /// Its containers, in no useful order; see
     /// [`Cluster::by_id`](crate::Cluster::by_id).
     pub containers: Vec<ContainerKey>,
     /// Its reservations, in order of making.
     pub reservations: Vec<ContainerKey>,
-    /// The containers that its master has not fetched, in order of granting.
-    pub unfetched: Vec<ContainerKey>,
     /// The number of its attempt's latest container or reservation.
     pub last_container: u64,
-    pub(crate) yarn: Option<Box<YarnFields>>,
+    /// What its containers add up to, over all partitions.
+    pub used: Amounts,
+    /// What it wants.
+    pub asks: Asks,
+    /// Its priority: the largest number is served first.
+    pub priority: i32,
+    /// When the attempt started.
+    pub started_at: Millis,
+    /// How its tasks may be placed and stopped, if it has said.
+    pub constraints: Option<Arc<Constraints>>,
+    /// The partition that a managed master asks for, or else the one that it was submitted with.
+    pub master_partition: PartitionKey,
+    /// The label that it was submitted with, if any.
+    pub label: Option<PartitionKey>,
 }
 
 /// What only an application with a master has.

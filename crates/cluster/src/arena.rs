@@ -48,6 +48,20 @@ keys! {
     UserKey;
 }
 
+impl From<u32> for ContainerKey {
+    #[inline]
+    fn from(slot: u32) -> Self {
+        Self(slot)
+    }
+}
+
+impl From<ContainerKey> for u32 {
+    #[inline]
+    fn from(key: ContainerKey) -> Self {
+        key.0
+    }
+}
+
 impl QueueKey {
     /// The root of every [`QueueTree`](crate::QueueTree).
     pub const ROOT: Self = Self(0);
@@ -78,11 +92,23 @@ impl<K, V> Default for Table<K, V> {
 
 impl<K: Key, V> Table<K, V> {
     /// Stores `value` under a key of the table's choosing.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: V) -> K {
         let key = K::from_index(self.vacant.pop().map_or(self.slots.len(), |index| index as usize));
         self.insert(key, value);
         key
+    }
+
+    /// The same, but the value is made where it is to stay, which saves a large one a copy.
+    #[inline(always)]
+    pub fn add_with(&mut self, make: impl FnOnce() -> V) -> (K, &mut V) {
+        let key = K::from_index(self.vacant.pop().map_or(self.slots.len(), |index| index as usize));
+        (key, self.slot(key).get_or_insert_with(make))
+    }
+
+    /// Makes room for keys up to `count`, so that the table need not move as it grows.
+    pub fn reserve(&mut self, count: usize) {
+        self.slots.reserve_exact(count.saturating_sub(self.slots.len()));
     }
 
     /// Takes a value out, and lets [`add`](Self::add) use its key again.
@@ -93,8 +119,15 @@ impl<K: Key, V> Table<K, V> {
         value
     }
 
-    /// Stores `value` under a key of the caller's choosing.
+    /// Like [`free`](Self::free), for a value that is not wanted.
     #[inline]
+    pub fn discard(&mut self, key: K) {
+        self.slots[key.index()] = None;
+        self.vacant.push(key.index() as u32);
+    }
+
+    /// Stores `value` under a key of the caller's choosing.
+    #[inline(always)]
     pub fn insert(&mut self, key: K, value: V) {
         *self.slot(key) = Some(value);
     }
@@ -160,10 +193,10 @@ impl<K: Key, V> Table<K, V> {
         &mut self.slots[key.index()]
     }
 
-    /// These tables are most of the core's memory, so they grow by an eighth and do not double.
+    /// These tables are most of the core's memory, so a large one grows by an eighth and does not double.
     #[cold]
     fn grow(&mut self, length: usize) {
-        if self.slots.capacity() < length {
+        if self.slots.capacity() < length && length * size_of::<V>() > 256 << 10 {
             self.slots.reserve_exact(length + length / 8 - self.slots.len());
         }
         self.slots.resize_with(length, || None);

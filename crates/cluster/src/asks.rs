@@ -17,6 +17,18 @@ pub struct AskKey {
     pub request_id: i64,
 }
 
+impl AskKey {
+    /// Like a binary search of a `list` that is in order of key. Most lists have one or two.
+    #[inline]
+    pub fn find_in<T>(self, list: &[T], key_of: impl Fn(&T) -> Self) -> Result<usize, usize> {
+        match list {
+            [first, ..] if key_of(first) == self => Ok(0),
+            [_, second, ..] if key_of(second) == self => Ok(1),
+            _ => list.binary_search_by_key(&self, key_of),
+        }
+    }
+}
+
 /// How close to its wish a container is placed, closest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Locality {
@@ -114,7 +126,9 @@ impl Ask {
     /// Whether every level that a grant on `node` at `locality` uses up still wants a container.
     #[inline]
     pub(crate) fn can_grant(&self, node: &Node, locality: Locality) -> bool {
-        self.any.count > 0 && used_places(node, locality).all(|place| self.count_at(place) > 0)
+        self.any.count > 0
+            && (locality == Locality::Any || self.count_at(node.rack) > 0)
+            && (locality != Locality::Node || self.count_at(node.name) > 0)
     }
 }
 
@@ -207,10 +221,10 @@ impl Asks {
     ) -> Option<Asked> {
         let index = self.find(key).ok()?;
         let ask = Some(&mut self.asks[index]).filter(|ask| ask.can_grant(node, locality))?;
-        let mut relax = [true; 2];
-        for (place, relax) in used_places(node, locality).zip(&mut relax) {
-            *relax = ask.places.take(place).unwrap_or(true);
-        }
+        let relax = [
+            locality == Locality::Any || ask.places.take(node.rack).unwrap_or(true),
+            locality != Locality::Node || ask.places.take(node.name).unwrap_or(true),
+        ];
         ask.any.count -= 1;
         self.pending -= &ask.any.size;
         let other_size = (ask.any.size != *size).then(|| Box::new(ask.any.size.clone()));
@@ -263,7 +277,7 @@ impl Asks {
 
     #[inline]
     fn find(&self, key: AskKey) -> Result<usize, usize> {
-        self.asks.binary_search_by_key(&key, |ask| ask.key)
+        key.find_in(&self.asks, |ask| ask.key)
     }
 
     fn index_or_insert(&mut self, key: AskKey) -> usize {

@@ -36,6 +36,9 @@ pub struct Calculator {
 }
 
 impl Calculator {
+    /// The calculator that looks at memory alone, where there are no further types.
+    pub const MEMORY: Self = Self { dominant: false, width: 2 };
+
     /// The calculator `kind`, over `width` resource types.
     pub fn new(kind: ResourceCalculator, width: usize) -> Self {
         Self { dominant: kind == ResourceCalculator::Dominant, width }
@@ -91,11 +94,31 @@ impl Calculator {
         if self.dominant { size.fits_in(room) } else { size.memory <= room.memory }
     }
 
-    /// The least room, type by type, in which `size` fits by this calculator.
+    /// Whether `used` can grow by `more` and still fit in `limit`, in each type that counts.
     #[inline]
-    pub fn least_room(self, size: &Amounts) -> Amounts {
-        let counts = |index| self.dominant || index == 0;
-        Amounts::from_fn(self.width, |i| if counts(i) { size.get(i) } else { i64::MIN })
+    pub fn fits_with(self, used: &Amounts, more: &Amounts, limit: &Amounts) -> bool {
+        match self.dominant {
+            true => used.fits_with(more, limit),
+            false => used.memory.saturating_add(more.memory) <= limit.memory,
+        }
+    }
+
+    /// `left + right` in the types that count. The others are zero.
+    #[inline(always)]
+    pub fn sum(self, left: &Amounts, right: &Amounts) -> Amounts {
+        match self.dominant {
+            true => left + right,
+            false => Amounts::new(left.memory.saturating_add(right.memory), 0),
+        }
+    }
+
+    /// `left - right` in the types that count. The others are zero.
+    #[inline(always)]
+    pub fn difference(self, left: &Amounts, right: &Amounts) -> Amounts {
+        match self.dominant {
+            true => left - right,
+            false => Amounts::new(left.memory.saturating_sub(right.memory), 0),
+        }
     }
 
     /// How many containers of `size` fit in `room`, at most `i32::MAX`.
@@ -212,7 +235,7 @@ impl Calculator {
         self.each(|i| round_up(ask.get(i).max(minimum.get(i)), step.get(i)).min(maximum.get(i)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn each(self, amount: impl Fn(usize) -> i64) -> Amounts {
         if self.dominant {
             return self.each_type(amount);
@@ -236,7 +259,7 @@ impl Calculator {
 /// `part / whole` in 32 bits. Nothing out of nothing is 0, and something out of it is infinite.
 #[inline]
 pub fn quotient(part: i64, whole: i64) -> f32 {
-    if part == 0 && whole == 0 { 0.0 } else { part as f32 / whole as f32 }
+    if part | whole == 0 { 0.0 } else { part as f32 / whole as f32 }
 }
 
 #[inline]
@@ -260,8 +283,9 @@ fn round_down(amount: i64, step: i64) -> i64 {
     if step == 0 { amount } else { amount / step * step }
 }
 
-/// Whether rounding needs no division. Steps are nearly always powers of two.
+/// Whether rounding needs no division. Steps are nearly always powers of two, which the last test
+/// tells more quickly than a count of bits.
 #[inline]
 fn is_mask(amount: i64, step: i64) -> bool {
-    (amount | step) as u64 >> 62 == 0 && (step as u64).is_power_of_two()
+    (amount | step) as u64 >> 62 == 0 && step ^ (step - 1) > step - 1
 }

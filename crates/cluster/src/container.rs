@@ -6,6 +6,7 @@ use crate::{Amounts, AppKey, AskKey, Locality, NodeKey, PartitionKey};
 
 /// A container that counts for its application, or a reservation, which is one in waiting.
 #[derive(Clone, Debug)]
+#[repr(align(64))] // So that it fills two cache lines, and does not straddle three.
 pub struct Container {
     /// Its id. A reservation keeps its id when it is fulfilled.
     pub id: ContainerId,
@@ -34,8 +35,6 @@ pub struct Container {
     /// Whether victims that were killed for it still take its space. It counts for its application,
     /// which has not been told of it.
     pub awaits_space: bool,
-    /// Where it is in its application's list.
-    pub(crate) slot: u32,
 }
 
 impl Container {

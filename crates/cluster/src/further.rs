@@ -60,24 +60,36 @@ impl Further {
     /// Kept out of line, so that its callers stay small for the clusters that never get here.
     #[inline(never)]
     pub(crate) fn zip(&self, other: &Self, combine: impl Fn(i64, i64) -> i64) -> Self {
-        if let (Self::Few(2, [a, b]), Self::Few(2, [c, d])) = (self, other) {
-            return Self::Few(2, [combine(*a, *c), combine(*b, *d)]);
-        }
         let count = self.as_slice().len().max(other.as_slice().len());
-        Self::from_fn(count, |index| combine(self.get(index), other.get(index)))
+        match (self.pair(), other.pair()) {
+            (Some([a, b]), Some([c, d])) if count > 0 => {
+                Self::Few(count as u8, [combine(a, c), if count == 2 { combine(b, d) } else { 0 }])
+            }
+            _ => Self::from_fn(count, |index| combine(self.get(index), other.get(index))),
+        }
+    }
+
+    #[inline(never)]
+    pub(crate) fn assign(&mut self, source: &Self) {
+        self.clone_from(source);
+    }
+
+    #[inline]
+    pub(crate) fn update(&mut self, other: &Self, combine: impl Fn(i64, i64) -> i64) {
+        match (&mut *self, other) {
+            (Self::Few(count, [a, b]), Self::Few(others, [c, d])) => {
+                (*count, *a, *b) = (*others.max(count), combine(*a, *c), combine(*b, *d));
+            }
+            _ => *self = self.zip(other, combine),
+        }
     }
 
     #[inline(never)]
     pub(crate) fn all(&self, other: &Self, test: impl Fn(i64, i64) -> bool) -> bool {
-        if let (Self::Few(2, [a, b]), Self::Few(2, [c, d])) = (self, other) {
-            return test(*a, *c) && test(*b, *d);
-        }
         let count = self.as_slice().len().max(other.as_slice().len());
-        (0..count).all(|index| test(self.get(index), other.get(index)))
-    }
-
-    #[inline(never)]
-    pub(crate) fn copy(&self) -> Self {
-        self.clone()
+        match (self.pair(), other.pair()) {
+            (Some([a, b]), Some([c, d])) if count > 0 => test(a, c) && (count == 1 || test(b, d)),
+            _ => (0..count).all(|index| test(self.get(index), other.get(index))),
+        }
     }
 }

@@ -21,6 +21,7 @@ mod defaulted;
 mod error;
 mod exact;
 mod further;
+mod held;
 mod names;
 mod node;
 mod node_filter;
@@ -44,17 +45,18 @@ pub use arena::{
 };
 pub use asks::{Ask, AskChange, AskKey, Asks, Level, Locality, Request};
 pub use calculator::{Calculator, ResourceCalculator, quotient};
-pub use cluster::{Cluster, Committed, Configuration, NewApp, NewNode, Refused};
+pub use cluster::{Cluster, Committed, Configuration, NewApp, NewNode, Refused, is_fragmented};
 pub use constraints::{Attributes, Constraints};
 pub use container::{Asked, Container};
 pub use defaulted::Defaulted;
 pub use error::ConfigError;
 pub use exact::{ExactClaim, Fraction, as_typed, divide_exactly};
+pub use held::{Arrivals, HeldList, RunningLimits, release_held};
 pub use node::{Node, Partition, Stopping};
 pub use policy::{
     Access, Accounting, Admission, Admitted, AppUsage, Applicant, AskRules, Entitlement,
     Entitlements, Inspection, OfferKind, Offers, PartitionEntitlement, Placed, Placement, Policy,
-    Preemptible, Proposal, Setting, Timeouts, UserLimits, WantedHeartbeats,
+    Preemptible, Proposal, Setting, Timeouts, UserLimits, WaitGroup, WantedHeartbeats,
 };
 pub use queue_tree::{QueueEntry, QueueTree};
 pub use rules::Rules;

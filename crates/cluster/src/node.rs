@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use niddy_records::{ContainerId, Millis, NodeId};
+use smallvec::SmallVec;
 
 use crate::{Amounts, Attributes, ContainerKey, PartitionKey, PlaceKey, QueueKey};
 
 /// A machine that runs containers.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))] // A heartbeat finds it in no cache, and reads the first fields.
 pub struct Node {
     /// Its size less what is taken. It is negative in a type that the calculator ignores, after a
     /// resize, and while a lazily preempted container stops.
@@ -16,24 +18,24 @@ pub struct Node {
     pub reservation: Option<ContainerKey>,
     /// Its partition.
     pub partition: PartitionKey,
+    /// Whether it takes no more containers, so that it can leave.
+    pub is_draining: bool,
+    /// Its place in [`Cluster::nodes`](crate::Cluster::nodes), which is the order of joining.
+    pub position: usize,
+    /// Its containers in order of granting, without the reservation.
+    pub containers: SmallVec<[ContainerKey; 8]>,
+    /// Containers that have ended for their application, but take space until the node reports it.
+    pub stopping: Vec<Stopping>,
+    /// Its size.
+    pub total: Amounts,
     /// The name by which asks know it.
     pub name: PlaceKey,
     /// Its rack.
     pub rack: PlaceKey,
-    /// Its size.
-    pub total: Amounts,
     /// Its id.
     pub id: NodeId,
-    /// Its place in [`Cluster::nodes`](crate::Cluster::nodes), which is the order of joining.
-    pub position: usize,
-    /// Its containers in order of granting, without the reservation.
-    pub containers: Vec<ContainerKey>,
-    /// Containers that have ended for their application, but take space until the node reports it.
-    pub stopping: Vec<Stopping>,
     /// What a job's selectors see of it.
     pub attributes: Attributes,
-    /// Whether it takes no more containers, so that it can leave.
-    pub is_draining: bool,
 }
 
 /// What is left of a container that was told to stop.

@@ -17,6 +17,7 @@ pub struct QueueTree<T> {
 
 /// One queue of a [`QueueTree`]. It dereferences to its value.
 #[derive(Clone, Debug)]
+#[repr(C)] // The first fields of `T` are then read with these.
 pub struct QueueEntry<T> {
     /// Its full path.
     pub path: Arc<str>,

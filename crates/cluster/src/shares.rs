@@ -46,7 +46,10 @@ fn compare(cluster: &[i64], left: &[i64], right: &[i64]) -> Ordering {
     // Most often one side has more memory and no less of anything, which takes no division to see.
     let order = left[0].cmp(&right[0]);
     let all = |test: fn(&i64, &i64) -> bool| left.iter().zip(right).all(|(l, r)| test(l, r));
-    let is_plain = cluster[0] > 0 && left[0].min(right[0]) >= 0 && left[0].min(right[0]) < 1 << 50;
+    // Preemption takes shares of a parent's ideal, where a type can be negative and more is less.
+    let is_plain = cluster[0] > 0
+        && cluster.iter().all(|&whole| whole >= 0)
+        && (0..1 << 50).contains(&left[0].min(right[0]));
     let is_settled = match order {
         Ordering::Less => is_plain && all(i64::le),
         Ordering::Greater => is_plain && all(i64::ge),
@@ -78,4 +81,16 @@ fn top(cluster: &[i64], amounts: &[i64]) -> f64 {
 fn shares(cluster: &[i64], amounts: &[i64]) -> impl Iterator<Item = f64> {
     let present = cluster.iter().zip(amounts).filter(|(whole, _)| **whole != 0);
     present.map(|(&whole, &part)| part as f64 / whole as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn less_of_everything_can_be_the_larger_share_of_a_negative_whole() {
+        // The largest shares are -2 of -1, and 6 of 10.
+        assert_eq!(compare(&[10, 10, -1], &[5, 5, -2], &[6, 6, 0]), Ordering::Greater);
+        assert_eq!(compare(&[10, 10, 1], &[5, 5, -2], &[6, 6, 0]), Ordering::Less);
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Amounts, ResourceTypes};
+use crate::{Amounts, Calculator, ResourceTypes};
 
 use niddy_records::Resource;
 use serde::{Serialize, Serializer};
@@ -142,6 +142,9 @@ struct Details {
     #[serde(serialize_with = "as_map")]
     numbers: Vec<(&'static str, Figure)>,
     setting: Option<Setting>,
+    /// Whether the scheduler ignores the other types in its numbers, so that its words leave them out.
+    #[serde(skip)]
+    counts_only_memory: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -191,7 +194,8 @@ impl Wait {
 #[doc(hidden)]
 impl Wait {
     pub fn new(reason: Reason) -> Self {
-        Self(Box::new(Details { reason, queue: None, note: None, numbers: vec![], setting: None }))
+        let (queue, note, numbers, setting, counts_only_memory) = Default::default();
+        Self(Box::new(Details { reason, queue, note, numbers, setting, counts_only_memory }))
     }
 
     /// No leaf queue takes the application, for the reason in `note`.
@@ -204,6 +208,13 @@ impl Wait {
     pub fn with_amounts(self, types: &ResourceTypes, amounts: [&Amounts; 3]) -> Self {
         let [ask, used, limit] = amounts.map(|amounts| types.named(&amounts.non_negative()));
         self.with_number("ask", ask).with_number("used", used).with_number("limit", limit)
+    }
+
+    /// Has its words show only the types that `calculator` counts.
+    #[must_use]
+    pub fn counted_by(mut self, calculator: Calculator) -> Self {
+        self.0.counts_only_memory = !calculator.is_dominant();
+        self
     }
 
     #[must_use]
@@ -244,7 +255,14 @@ impl fmt::Display for Wait {
         f.write_str(&self.cause())?;
         for (index, (name, figure)) in self.numbers().enumerate() {
             let name = name.replace('_', " ");
-            write!(f, "{} {name} {figure}", if index == 0 { ":" } else { "," })?;
+            write!(f, "{} {name} ", if index == 0 { ":" } else { "," })?;
+            match figure {
+                Figure::Resource(size) if self.0.counts_only_memory => match size.memory_mb() {
+                    whole if whole % 1024 == 0 => write!(f, "<{} GB>", whole / 1024),
+                    megabytes => write!(f, "<{megabytes} MB>"),
+                },
+                _ => figure.fmt(f),
+            }?;
         }
         match &self.0.setting {
             Some(Setting { key, value }) => write!(f, " ({key} = {value})"),

@@ -39,10 +39,12 @@ impl Document {
     }
 
     pub(crate) fn parse(path: &Path, bytes: &[u8]) -> Self {
-        let (root, warnings, is_partial) = match forms::parse(path, bytes) {
+        let converted = xml::check_size(path, bytes)
+            .map_or_else(|it| Some(Err(it)), |()| forms::parse(path, bytes));
+        let (root, warnings, is_partial) = match converted {
             Some(Ok(converted)) => (Ok(converted.root), converted.warnings, converted.is_partial),
             Some(Err(problem)) => (Err(problem), Vec::new(), false),
-            None => (xml::parse(path, bytes), Vec::new(), false),
+            None => (PropertyFile::parse_within_limits(path, bytes), Vec::new(), false),
         };
         let contents = root.and_then(recognise);
         Self {

@@ -1,6 +1,6 @@
 //! The result of reading a configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -139,7 +139,8 @@ impl Loaded {
     pub fn read<T>(&self, read: impl FnOnce(&Properties) -> T) -> (T, Vec<Diagnostic>) {
         let properties = Properties::of_settings(&self.settings);
         let (result, mut diagnostics) = (read(&properties), properties.into_diagnostics());
-        diagnostics.retain(|diagnostic| !self.diagnostics.contains(diagnostic));
+        let known = HashSet::<&Diagnostic>::from_iter(&self.diagnostics);
+        diagnostics.retain(|diagnostic| !known.contains(diagnostic));
         (result, diagnostics)
     }
 

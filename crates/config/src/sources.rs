@@ -59,8 +59,14 @@ impl Sources {
 
     /// Adds the bytes of one file. Diagnostics call it `name`.
     #[must_use]
-    pub fn with_bytes(mut self, name: impl Into<PathBuf>, bytes: &[u8]) -> Self {
-        self.sources.push(Source::Text { name: name.into(), bytes: bytes.into() });
+    pub fn with_bytes(self, name: impl Into<PathBuf>, bytes: &[u8]) -> Self {
+        self.with_shared_bytes(name, bytes.into())
+    }
+
+    /// The same, without a copy.
+    #[must_use]
+    pub fn with_shared_bytes(mut self, name: impl Into<PathBuf>, bytes: Arc<[u8]>) -> Self {
+        self.sources.push(Source::Text { name: name.into(), bytes });
         self
     }
 

@@ -1,10 +1,8 @@
 //! Warnings for the scheduling keys that nothing acted on.
 
-use std::collections::BTreeSet;
-
 use crate::document::CAPACITY_PREFIX;
 use crate::loaded::Scheduler;
-use crate::properties::Properties;
+use crate::properties::{MissedKeys, Properties};
 
 const FAIR_ONLY: [&str; 2] = ["yarn.scheduler.fair.", "yarn.scheduler.increment-allocation-"];
 const CAPACITY_ONLY: [&str; 2] = [CAPACITY_PREFIX, "yarn.resourcemanager.monitor.capacity."];
@@ -103,14 +101,22 @@ fn is_on_parent(key: &str, properties: &Properties) -> bool {
 }
 
 /// The key that is not set and that `key` is most nearly a spelling of.
-fn likely_meaning<'a>(key: &str, missed: &'a BTreeSet<String>) -> Option<&'a String> {
+fn likely_meaning(key: &str, missed: &MissedKeys) -> Option<String> {
     let under_root = key.replacen(CAPACITY_PREFIX, &format!("{CAPACITY_PREFIX}root."), 1);
-    if let Some(meant) = missed.get(&under_root) {
-        return Some(meant);
-    }
-    let close = missed.iter().filter(|other| other.len().abs_diff(key.len()) <= MAX_TYPOS);
-    let scored = close.map(|other| (typos(key, other), other));
-    scored.filter(|(typos, _)| *typos <= MAX_TYPOS).min().map(|(_, other)| other)
+    let mut nearest: Option<(Option<usize>, String)> = None;
+    missed.for_each(|other| {
+        let edits = match other.len().abs_diff(key.len()) {
+            // It counts as nearer than any misspelling.
+            _ if other == under_root => None,
+            0..=MAX_TYPOS => Some(typos(key, other)),
+            _ => return,
+        };
+        let is_nearest = nearest.as_ref().is_none_or(|best| (edits, other) < (best.0, &best.1));
+        if edits <= Some(MAX_TYPOS) && is_nearest {
+            nearest = Some((edits, other.to_owned()));
+        }
+    });
+    nearest.map(|(_, meant)| meant)
 }
 
 /// The edits between two keys. Taking `_` for `-` is one habit, however often it shows.

@@ -15,7 +15,7 @@ use crate::mistakes;
 /// The largest file. Ten thousand queues with ten settings each take about 15 MB.
 pub(crate) const MAX_BYTES: usize = 64 << 20;
 /// The most elements, which take far more memory than their text. Those queues have 300,000.
-const MAX_ELEMENTS: usize = 2_000_000;
+pub(crate) const MAX_ELEMENTS: usize = 2_000_000;
 /// The deepest nesting, which also bounds every recursion over the tree.
 pub(crate) const MAX_DEPTH: usize = 100;
 
@@ -52,11 +52,28 @@ impl Element {
     }
 }
 
-/// Reads one byte past the limit at most, so that [`parse`] can refuse an endless file.
+/// Reads one byte past the limit at most, so that [`check_size`] can refuse an endless file.
 pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let (file, most) = (File::open(path)?, MAX_BYTES as u64 + 1);
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+    file.take(most).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+pub(crate) fn check_size(file: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let message = || format!("the file is over the limit of {} MB", MAX_BYTES >> 20);
+    if bytes.len() > MAX_BYTES {
+        Err(Diagnostic::error(&Place::in_file(file), message()))
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether the tree of `bytes` is small enough to be built before the limits are known to hold.
+pub(crate) fn is_small(bytes: &[u8]) -> bool {
+    let starts_part =
+        |pair: &&[u8]| matches!(pair, [b'<', next] if *next != b'/') || pair[0] == b'=';
+    bytes.len() <= MAX_BYTES / 4 && bytes.windows(2).filter(starts_part).count() <= MAX_ELEMENTS / 5
 }
 
 /// The text, in the encoding of its byte-order mark, or else the one that it declares, or UTF-8.
@@ -80,11 +97,37 @@ fn decode<'a>(bytes: &'a [u8], file: &Place) -> Result<Cow<'a, str>, Diagnostic>
 
 /// Parses the contents of `file` into its root element.
 pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
+    parse_into(file, bytes, |parent, mut element| {
+        let text = element.children.is_empty().then_some(&element.text);
+        let values = element.attributes.iter().map(|(_, value)| value);
+        values.chain(text).for_each(|text| element.place.holds(text));
+        element.children.shrink_to_fit();
+        parent.children.push(element);
+    })
+}
+
+/// Checks `file` as [`parse`] does, but keeps only the elements that lead to an include.
+pub(crate) fn outline(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
+    // Far more than a file may follow.
+    let mut room = 0..MAX_ELEMENTS / 500;
+    parse_into(file, bytes, |parent, mut element| {
+        let is_kept =
+            ["include", "fallback"].contains(&element.local_name()) && room.next().is_some();
+        if is_kept || !element.children.is_empty() {
+            element.attributes.retain(|(name, _)| name == "href");
+            parent.children.push(Element { text: String::new(), ..element });
+        }
+    })
+}
+
+/// `adopt` is given each element as it ends, with its parent.
+fn parse_into(
+    file: &Path,
+    bytes: &[u8],
+    mut adopt: impl FnMut(&mut Element, Element),
+) -> Result<Element, Diagnostic> {
+    check_size(file, bytes)?;
     let file = Place::in_file(file);
-    if bytes.len() > MAX_BYTES {
-        let message = format!("the file is over the limit of {} MB", MAX_BYTES >> 20);
-        return Err(Diagnostic::error(&file, message));
-    }
     let text = decode(bytes, &file)?;
     let bytes = text.as_bytes();
     let mut reader = ParserConfig::new()
@@ -120,18 +163,13 @@ pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
                     ..Element::default()
                 });
             }
-            Ok(XmlEvent::Characters(text)) => {
-                if let Some(element) = open.last_mut() {
-                    element.text.push_str(&text);
-                }
-            }
+            Ok(XmlEvent::Characters(text)) => match open.last_mut() {
+                Some(element) if element.text.is_empty() => element.text = text,
+                Some(element) => element.text.push_str(&text),
+                None => {}
+            },
             Ok(XmlEvent::EndElement { .. }) => match (open.pop(), open.last_mut()) {
-                (Some(mut element), Some(parent)) => {
-                    let text = element.children.is_empty().then_some(&element.text);
-                    let values = element.attributes.iter().map(|(_, value)| value);
-                    values.chain(text).for_each(|text| element.place.holds(text));
-                    parent.children.push(element);
-                }
+                (Some(element), Some(parent)) => adopt(parent, element),
                 (element, _) => root = element.unwrap_or_default(),
             },
             // The parser would take an external entity as empty, and repeat an internal one

@@ -96,10 +96,6 @@ pub(crate) fn restore_tasks(cluster: &Cluster, tasks: &[SavedTask]) -> Option<Ta
     tasks.iter().map(task).collect()
 }
 
-pub(crate) fn apps_by_id(cluster: &Cluster) -> FxHashMap<ApplicationId, AppKey> {
-    cluster.apps().map(|(key, app)| (app.attempt.application(), key)).collect()
-}
-
 impl GlobalScheduler {
     pub(crate) fn save_queue(
         &self,
@@ -153,10 +149,9 @@ impl GlobalScheduler {
         self.refresh_queues(cluster);
         self.history.averages = saved.history.iter().cloned().collect();
         self.restore_tickets(cluster, saved);
-        let apps = apps_by_id(cluster);
         for hold in &saved.holds {
             let tasks = restore_tasks(cluster, &hold.tasks).filter(|tasks| !tasks.is_empty());
-            let Some((&app, tasks)) = apps.get(&hold.application).zip(tasks) else { continue };
+            let Some((app, tasks)) = cluster.app_key(hold.application).zip(tasks) else { continue };
             let is_on_own_node =
                 |&key: &ContainerKey| tasks.iter().any(|task| task.node == cluster[key].node);
             let [backfill, overtakers] = [&hold.backfill, &hold.overtakers].map(|ids| {
@@ -180,8 +175,8 @@ impl GlobalScheduler {
                 );
             }
         }
-        for (&app, since) in
-            saved.line.iter().filter_map(|(id, since)| Some((apps.get(id)?, *since)))
+        for (app, since) in
+            saved.line.iter().filter_map(|(id, since)| Some((cluster.app_key(*id)?, *since)))
         {
             self.holds.line_up(self.apps[app].leaf, app, since);
         }

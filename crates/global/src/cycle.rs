@@ -44,6 +44,13 @@ pub(crate) enum Grant {
 }
 
 impl GlobalScheduler {
+    /// Works out the queues' entitlements, if the nodes have changed since.
+    pub fn catch_up(&mut self, cluster: &Cluster) {
+        if self.is_stale {
+            self.refresh_queues(cluster);
+        }
+    }
+
     /// Makes one decision, and says whether there may be another.
     fn step(&mut self, cluster: &Cluster) -> bool {
         self.start_claimed(cluster)
@@ -237,7 +244,7 @@ impl GlobalScheduler {
 
 /// A node's heartbeat is no offer here: the cycle runs whenever something has changed.
 impl Offers for GlobalScheduler {
-    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) {
+    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) -> bool {
         if let OfferKind::Heartbeat(node) = offer {
             self.set_silent(cluster, node, false);
         }
@@ -255,6 +262,7 @@ impl Offers for GlobalScheduler {
             }
             self.line_up_overdue(cluster);
         }
+        true
     }
 
     fn next_proposal(&mut self, cluster: &Cluster) -> Option<Proposal> {
@@ -278,13 +286,7 @@ impl Offers for GlobalScheduler {
         earliest(cycle.map(|due| due.max(cluster.unticked())), self.policy.next_removal(cluster))
     }
 
-    fn catch_up(&mut self, cluster: &Cluster) {
-        if self.is_stale {
-            self.refresh_queues(cluster);
-        }
-    }
-
-    fn wanted_heartbeats(&self, _: &Cluster) -> WantedHeartbeats {
+    fn wanted_heartbeats<'a>(&'a self, _: &'a Cluster) -> WantedHeartbeats<'a> {
         match self.pass.is_due || self.nodes.silent > 0 {
             true => WantedHeartbeats::All,
             false => WantedHeartbeats::None,

@@ -14,7 +14,8 @@ use crate::cycle::Grant;
 use crate::line::Line;
 use crate::nodes::Room;
 use crate::placement::{Candidates, Task, Tasks};
-use crate::waiting::{AskRank, ClassKey, Shape};
+use crate::shape::Shape;
+use crate::waiting::{AskRank, ClassKey};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Hold {
@@ -60,6 +61,11 @@ pub(crate) struct Holds {
 }
 
 impl Holds {
+    /// The hold of `leaf`, if it is for `app`.
+    pub(crate) fn of(&self, leaf: QueueKey, app: AppKey) -> Option<&Hold> {
+        self.by_leaf.get(&leaf).filter(|hold| hold.app == app)
+    }
+
     pub(crate) fn is_holding_or_in_line(&self, leaf: QueueKey) -> bool {
         self.by_leaf.contains_key(&leaf) || self.line.has(leaf)
     }
@@ -106,9 +112,7 @@ impl GlobalScheduler {
             // The limit on masters rests on the dues.
             self.refresh_dues();
         }
-        let is_allowed = |(_, class): &(AskRank, ClassKey)| {
-            self.limit(cluster, &self.waiting.classes[*class], self.claims.freed()).is_none()
-        };
+        let is_allowed = |&(_, class): &(AskRank, ClassKey)| self.is_allowed(cluster, class);
         let first_on = |&partition: &PartitionKey| {
             let classes = self.queues[(leaf, partition)].waiting_classes.iter();
             Some((classes.map(|(&rank, &class)| (rank, class)).find(is_allowed)?, partition))
@@ -118,6 +122,11 @@ impl GlobalScheduler {
             Some(classes) => classes.into_iter().find(is_allowed),
             None => Some(first),
         }
+    }
+
+    /// Whether no limit keeps a class from starting, once the claims' victims have gone.
+    fn is_allowed(&self, cluster: &Cluster, class: ClassKey) -> bool {
+        self.limit(cluster, &self.waiting.classes[class], self.claims.freed()).is_none()
     }
 
     /// Starts the job of one hold that is up for review, or ends the hold if it is of no more use.
@@ -138,9 +147,7 @@ impl GlobalScheduler {
         let is_held =
             |&(rank, class): &(AskRank, ClassKey)| self.is_for(cluster, hold, rank, shape(class));
         let state = &self.apps[hold.app];
-        let is_allowed = |(_, class): &(AskRank, ClassKey)| {
-            self.limit(cluster, &self.waiting.classes[*class], self.claims.freed()).is_none()
-        };
+        let is_allowed = |&(_, class): &(AskRank, ClassKey)| self.is_allowed(cluster, class);
         let own = state.entries.iter().map(|&(class, ask)| (state.rank(hold.app, ask), class));
         let own = own.filter(|it| hold.is_cleared && is_allowed(it));
         let Some((rank, class)) = first.into_iter().chain(own).find(is_held) else {

@@ -3,8 +3,9 @@
 use niddy_cluster::{Amounts, Cluster, Fraction, PartitionKey, QueueKey, UserKey};
 
 use crate::GlobalScheduler;
+use crate::shape::Shape;
 use crate::usage::{Running, Total, Usage};
-use crate::waiting::{Class, Shape};
+use crate::waiting::Class;
 
 /// A limit that binds. It is cheap to return, and gets its numbers only when someone asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,15 +14,16 @@ use crate::cycle::Grant;
 use crate::holds::Hold;
 use crate::placement::{Candidates, Search, Tasks};
 use crate::queues::Ticket;
+use crate::shape::Shape;
 use crate::time_to_room::sort_by_time_to_room;
-use crate::waiting::{AskRank, ClassKey, Shape};
+use crate::waiting::{AskRank, ClassKey};
 
 /// One leaf in this many nodes may hold at once, so that draining nodes waste little.
 const NODES_PER_HOLD: usize = 10;
 /// So many may hold on a cluster of any size, since the tasks on a held node may never end.
 const FEWEST_HOLDS: usize = 4;
 /// Where that is more than one in ten of the nodes, a leaf waits this many times as long.
-const PATIENCE_ON_FEW_NODES: u64 = 100;
+const WAIT_FACTOR_ON_FEW_NODES: u64 = 100;
 /// A leaf that runs nothing is overdue once queues have been served this many times for each
 /// running container.
 const OVERDUE_AFTER: u64 = 4;
@@ -149,7 +150,7 @@ impl GlobalScheduler {
             _ if !has_waited(1) => false,
             _ if holds < cluster.nodes().len() / NODES_PER_HOLD => true,
             _ if holds >= FEWEST_HOLDS => false,
-            _ => has_waited(PATIENCE_ON_FEW_NODES) || !held.any(|task| could_use(task.node)),
+            _ => has_waited(WAIT_FACTOR_ON_FEW_NODES) || !held.any(|task| could_use(task.node)),
         }
     }
 

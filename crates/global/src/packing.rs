@@ -11,7 +11,7 @@ use niddy_cluster::{Amounts, NodeKey};
 use smallvec::SmallVec;
 
 use crate::placement::{Candidates, Packing};
-use crate::waiting::Group;
+use crate::shape::Group;
 
 /// The search gives up after trying this many tasks on nodes.
 const MOST_TRIES: usize = 200_000;

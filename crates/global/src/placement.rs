@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 use crate::GlobalScheduler;
 use crate::nodes::{Listing, NodeKind, Room};
 use crate::packing::exact_fit;
-use crate::waiting::{AskRank, Class, Shape};
+use crate::shape::Shape;
+use crate::waiting::{AskRank, Class};
 
 /// A hold chooses among this many more nodes than it needs.
 const SPARE_NODES_TO_HOLD: usize = 32;

@@ -1,12 +1,11 @@
-//! What each queue is due, and the order in which queues are served.
+//! The queues, and the order in which they are served.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Bound, Index, IndexMut};
 
 use niddy_cluster::{
-    Amounts, Cluster, Entitlement, ExactClaim, Fraction, Key, PartitionKey, QueueEntry, QueueKey,
-    QueueTree, divide_exactly,
+    Amounts, Cluster, Entitlement, Fraction, Key, PartitionKey, QueueEntry, QueueKey, QueueTree,
 };
 
 use crate::usage::Total;
@@ -26,7 +25,7 @@ pub(crate) struct Queues {
     /// The leaves that have waiting asks and nothing running, by ticket.
     pub(crate) unserved: BTreeSet<(u64, QueueKey, PartitionKey)>,
     /// Some queue has gained or lost its work since the dues were worked out.
-    are_dues_stale: bool,
+    pub(crate) are_dues_stale: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -185,55 +184,8 @@ impl GlobalScheduler {
             }
             queues.table[key].on.resize_with(queues.partitions.len(), QueueState::default);
         }
-        for partition in queues.partitions.clone() {
-            for (queue, steady) in self.divide(partition, |_| true) {
-                self.queues[(queue, partition)].steady = steady;
-            }
-        }
+        self.refresh_steady_dues();
         self.queues.are_dues_stale = true;
-    }
-
-    /// Brings every queue's [`due`](QueueState::due) up to date.
-    pub(crate) fn refresh_dues(&mut self) {
-        if !std::mem::take(&mut self.queues.are_dues_stale) {
-            return;
-        }
-        for partition in self.queues.partitions.clone() {
-            for (queue, due) in self.dues(partition) {
-                self.queues[(queue, partition)].due = due;
-            }
-        }
-        self.claims.note_dues_changed();
-    }
-
-    pub(crate) fn dues(&self, partition: PartitionKey) -> Vec<(QueueKey, Fraction)> {
-        self.divide(partition, |queue| self.queues[(queue, partition)].has_work)
-    }
-
-    /// Divides a partition down the tree, among the queues that are `active`.
-    fn divide(
-        &self,
-        partition: PartitionKey,
-        active: impl Fn(QueueKey) -> bool,
-    ) -> Vec<(QueueKey, Fraction)> {
-        let mut dues = vec![(QueueKey::ROOT, Fraction::WHOLE)];
-        let mut next = 0;
-        while let Some(&(parent, due)) = dues.get(next) {
-            let claim = |&child: &QueueKey| {
-                let entitlement = &self.queues[child].entitlement;
-                let (own, weight) = (entitlement.on(partition), entitlement.weight);
-                let weight = weight.or(self.balances().then_some(own.minimum.0));
-                match active(child) {
-                    true => ExactClaim::new(weight.unwrap_or(0), own.minimum.0, own.ceiling.0),
-                    false => ExactClaim::new(0, 0, 0),
-                }
-            };
-            let children = &self.queues[parent].children;
-            let parts = divide_exactly(due.0, &Vec::from_iter(children.iter().map(claim)));
-            dues.extend(children.iter().copied().zip(parts.into_iter().map(Fraction)));
-            next += 1;
-        }
-        dues
     }
 
     /// Puts every queue that has waiting asks in its place again.

@@ -1,16 +1,14 @@
 //! Why an application waits, by the same tests that the cycle applies.
 
-use niddy_cluster::{Amounts, AppKey, Cluster, Fraction, Reason, Setting, Wait};
+use niddy_cluster::{Amounts, AppKey, Cluster, Fraction, Reason, Setting, Wait, is_fragmented};
 
 use crate::GlobalScheduler;
 use crate::limits::Limit;
 use crate::nodes::Room;
 use crate::placement::{Candidates, Search};
+use crate::shape::Shape;
 use crate::usage::{Running, Total};
-use crate::waiting::{Class, Shape};
-
-/// Scattered free space counts as an idle cluster, rather than a full one, from this share up.
-const IDLE_SHARE: f64 = 0.1;
+use crate::waiting::Class;
 
 const MAKING_ROOM: &str = "preemption is making room for it";
 
@@ -81,10 +79,10 @@ impl GlobalScheduler {
                 return Obstacle::Locality;
             }
         }
-        let least = partition.total.scale(IDLE_SHARE).max(&class.total);
-        let is_idle =
-            |kind| class.total.get(kind) == 0 || partition.free.get(kind) >= least.get(kind);
-        if self.fit_by.types().all(is_idle) { Obstacle::Fragments } else { Obstacle::Full }
+        match is_fragmented(self.fit_by, &class.total, &partition.total, &partition.free) {
+            true => Obstacle::Fragments,
+            false => Obstacle::Full,
+        }
     }
 
     pub(crate) fn describe(
@@ -126,8 +124,7 @@ impl GlobalScheduler {
                 // A node that has shrunk below what it runs takes nothing.
                 let open = open.filter(|free| !Room::new(self.fit_by, free).0.any_negative());
                 let nearest = open.min_by_key(lack).unwrap_or(const { &Amounts::ZERO });
-                let is_holding =
-                    self.holds.by_leaf.get(&shape.leaf).is_some_and(|hold| hold.app == app);
+                let is_holding = self.holds.of(shape.leaf, app).is_some();
                 let is_held = |(node, is_open): (&niddy_cluster::Node, bool)| {
                     !is_open && size.fits_in(&node.free)
                 };

@@ -56,12 +56,6 @@ impl Fault {
         Self::new("org.apache.hadoop.ipc.RpcNoSuchMethodException", message).coded(NO_SUCH_METHOD)
     }
 
-    /// The same refusal, in other words.
-    #[must_use]
-    pub fn reworded(self, words: impl FnOnce(&str) -> String) -> Self {
-        Self { message: words(&self.message), ..self }
-    }
-
     /// The Java class of the exception.
     pub fn class(&self) -> &str {
         &self.class

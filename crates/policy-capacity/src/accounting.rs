@@ -2,8 +2,8 @@
 //! `AbstractCSQueue.allocateResource`, `AbstractCSQueue.releaseResource`.
 
 use niddy_cluster::{
-    Accounting, Amounts, AppKey, AskChange, Asks, Cluster, Container, ContainerKey, Master, Node,
-    NodeKey, PartitionKey, QueueKey,
+    Accounting, Amounts, AppKey, AskChange, Asks, Cluster, Container, ContainerKey, Level, Master,
+    Node, NodeKey, PartitionKey, QueueKey,
 };
 use niddy_records::{ContainerId, ContainerState};
 
@@ -29,12 +29,9 @@ impl Accounting for CapacityScheduler {
         let AskChange { before, after, .. } = change;
         self.apps[app].forgets_unlabelled &= change.partition_after != PartitionKey::DEFAULT;
         let leaf = self.apps[app].queue;
-        self.charge_pending(
-            leaf,
-            change.partition_before,
-            &negated(&before.size.times(before.count)),
-        );
-        self.charge_pending(leaf, change.partition_after, &after.size.times(after.count));
+        // In this order, an ask that is only renewed never leaves its queues wanting nothing.
+        self.charge_ask(leaf, change.partition_after, after, 1);
+        self.charge_ask(leaf, change.partition_before, before, -1);
         if cluster[app].asks.is_empty() {
             self.stop_asking(cluster, app);
         } else if before.count == 0 && after.count > 0 {
@@ -66,17 +63,17 @@ impl Accounting for CapacityScheduler {
         // Hadoop does this in `CapacityScheduler.removeNode`, and again in
         // `updateNodeLabelsAndQueueResource` on hearing that the label has gone. The second time
         // can start more masters.
-        self.resolve(cluster, QueueKey::ROOT);
-        self.resolve(cluster, QueueKey::ROOT);
+        self.note_nodes_changed(cluster);
+        self.note_nodes_changed(cluster);
     }
 
     fn node_resized(&mut self, cluster: &Cluster, node: NodeKey) {
         self.passes.open(cluster, node);
-        self.resolve(cluster, QueueKey::ROOT);
+        self.note_nodes_changed(cluster);
     }
 
     fn node_relabelled(&mut self, cluster: &Cluster, node: NodeKey, before: PartitionKey) {
-        // Nodes join by the thousand before any application, and each has its label repeated.
+        // With no application, a label that is only repeated changes nothing.
         if before == cluster[node].partition && self.tree[QueueKey::ROOT].admitted == 0 {
             return;
         }
@@ -85,7 +82,11 @@ impl Accounting for CapacityScheduler {
         if before != cluster[node].partition {
             self.node_order.forget(node, before);
         }
-        self.resolve(cluster, QueueKey::ROOT);
+        self.note_nodes_changed(cluster);
+    }
+
+    fn settle_nodes(&mut self, cluster: &Cluster) {
+        self.resolve_if_due(cluster);
     }
 
     /// A reservation already counts as use, so its fulfilment changes no queue's or user's.
@@ -152,11 +153,15 @@ impl CapacityScheduler {
         partition: PartitionKey,
         change: &Amounts,
     ) {
-        self.tree.update_lineage(leaf, |queue| {
+        self.tree.charge_lineage(leaf, partition, |queue| {
             queue.usage[partition].used += change;
             queue.measure(cluster, partition);
+            true
         });
-        self.tree[leaf].charge_user(cluster, self.apps[app].user, partition, change);
+        self.tree.note_if_near_maximum(leaf, partition);
+        let (queue, state) = (&mut self.tree[leaf], &mut self.apps[app]);
+        queue.leaf.users.look_up(state);
+        queue.charge_user(cluster, state.user, partition, change);
         if self.tree.config.eager_user_limits {
             self.tree[leaf].refresh_user_limit(cluster, partition, Sharing::Competing);
         }
@@ -170,13 +175,35 @@ impl CapacityScheduler {
     }
 
     #[inline]
-    pub(crate) fn charge_pending(
+    fn charge_pending(&mut self, leaf: QueueKey, partition: PartitionKey, change: &Amounts) {
+        self.tree.charge_lineage(leaf, partition, |queue| {
+            let pending = &mut queue.usage[partition].pending;
+            let was_zero = pending.is_zero();
+            *pending += change;
+            was_zero != pending.is_zero()
+        });
+    }
+
+    /// Adds what an ask wants to what is pending, or with a `sign` of -1 takes it off.
+    pub(crate) fn charge_ask(
         &mut self,
         leaf: QueueKey,
         partition: PartitionKey,
-        change: &Amounts,
+        level: &Level,
+        sign: i64,
     ) {
-        self.tree.update_lineage(leaf, |queue| queue.usage[partition].pending += change);
+        if level.count == 0 {
+            return;
+        }
+        self.charge_pending(leaf, partition, &level.size.times(level.count).map(|it| it * sign));
+        let largest = &mut self.tree[leaf].leaf.largest_ask;
+        if level.size.fits_in(largest) {
+            return self.tree.note_if_near_maximum(leaf, partition);
+        }
+        *largest = level.size.max(largest);
+        for partition in Vec::from_iter(self.tree[leaf].usage.iter().map(|(key, _)| key)) {
+            self.tree.note_if_near_maximum(leaf, partition);
+        }
     }
 
     /// Counts a reservation as such, or with `false` no longer. Either starts its renewals afresh.
@@ -233,10 +260,7 @@ impl CapacityScheduler {
             self.charge(cluster, app, leaf, before, &negated(size));
             self.charge(cluster, app, leaf, after, size);
             if master {
-                let sign = i64::from(self.apps[app].phase == Phase::Active);
-                self.charge_master(app, -sign);
-                self.apps[app].master_partition = after;
-                self.charge_master(app, sign);
+                self.move_master(app, after);
             }
         }
     }

@@ -38,6 +38,9 @@ impl CapacityScheduler {
                         ));
                     }
                 }
+                if !self.tree.are_children_in_order(cluster, key, partition) {
+                    return Err(format!("the children of {} are out of order", queue.path));
+                }
                 if usage.of_guarantee.is_nan() || usage.of_partition.is_nan() {
                     return Err(format!("the use of {} is not a number", queue.path));
                 }

@@ -42,5 +42,6 @@ pub(crate) fn on_one_node(
     let partition = cluster.partition(label);
     let node = cluster.add_node(NewNode { id: NodeId::new("all", 0), rack: "", partition, total });
     scheduler.node_added(&cluster, node);
+    scheduler.settle_nodes(&cluster);
     Ok((cluster, scheduler, partition))
 }

@@ -52,6 +52,7 @@ mod ordering;
 mod partitions;
 mod preemption;
 mod report;
+mod resolve;
 mod scheduler;
 mod tree;
 mod user_limit;

@@ -32,6 +32,13 @@ impl CapacityScheduler {
     }
 
     #[inline]
+    pub(crate) fn is_monitor_awake(&self) -> bool {
+        let (config, awake) = (&self.tree.config, self.monitors);
+        (awake.may_rebalance && config.management_interval.is_some())
+            || (awake.may_remove && config.removal_interval.is_some())
+    }
+
+    #[inline]
     pub(crate) fn next_monitor(&self, cluster: &Cluster) -> Option<Millis> {
         let [rebalancing, removal] = self.monitor_intervals();
         let next = |interval| cluster.next_multiple(interval);
@@ -53,6 +60,9 @@ impl CapacityScheduler {
         for &key in &expired {
             let parent = self.tree.remove_expired(key);
             self.resolve(cluster, parent);
+        }
+        if !expired.is_empty() {
+            self.forget_removed_leaves(cluster, |tree, leaf| tree.get(leaf).is_none());
         }
         self.monitors.may_remove = self.tree.has_idle_queues();
         !expired.is_empty()

@@ -2,39 +2,49 @@
 //! `PriorityUtilizationQueueOrderingPolicy`, `FifoOrderingPolicy`, `FairOrderingPolicy`.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 
-use niddy_cluster::{AppKey, PartitionKey, QueueKey};
+use niddy_cluster::{AppKey, Key, PartitionKey, QueueKey};
 use niddy_records::{ApplicationId, Millis};
 
 use crate::tree::{Queue, Tree};
 use crate::{AppOrder, QueueOrder};
 
-/// A child's place among its siblings, first place least.
+/// A child's place among its siblings, first place least. It is one number in two
+/// halves, with the child's key in its lowest bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct QueueRank {
-    has_no_access: bool,
-    has_no_capacity: bool,
-    is_satisfied: bool,
-    priority: Reverse<i32>,
-    utilization: u32,
-    tie_break: u32,
-}
+pub(crate) struct QueueRank(u64, u64);
 
 impl QueueRank {
     /// `order` is the parent's.
     #[inline]
-    pub(crate) fn of(queue: &Queue, partition: PartitionKey, order: QueueOrder) -> Self {
+    pub(crate) fn of(
+        key: QueueKey,
+        queue: &Queue,
+        partition: PartitionKey,
+        order: QueueOrder,
+    ) -> Self {
         let (entitlement, usage) = (&queue.entitlements[partition], &queue.usage[partition]);
         let has_no_capacity = entitlement.fractions.of_partition == 0.0;
         let utilization = if has_no_capacity { usage.of_partition } else { usage.of_guarantee };
-        Self {
-            has_no_access: !queue.may_use(partition),
-            has_no_capacity,
-            is_satisfied: utilization >= 1.0,
-            priority: Reverse(if order == QueueOrder::Priority { queue.rules.priority } else { 0 }),
-            utilization: sortable(utilization),
-            tie_break: entitlement.tie_break,
-        }
+        let priority = if order == QueueOrder::Priority { queue.rules.priority } else { 0 };
+        // Each with its width in bits, the weightiest first.
+        let fields: [(u32, u32); 7] = [
+            ((!queue.may_use(partition)).into(), 1),
+            (has_no_capacity.into(), 1),
+            ((utilization >= 1.0).into(), 1),
+            (i32::MAX.abs_diff(priority), 32),
+            (sortable(utilization), 31),
+            (entitlement.tie_break, 30),
+            (key.index() as u32, 32),
+        ];
+        let bits = fields.iter().fold(0, |bits, &(field, width)| bits << width | u128::from(field));
+        Self((bits >> 64) as u64, bits as u64)
+    }
+
+    #[inline]
+    pub(crate) fn queue(self) -> QueueKey {
+        QueueKey::from_index(self.1 as u32 as usize)
     }
 }
 
@@ -114,8 +124,9 @@ impl OrderingKey {
 }
 
 /// Applications in order. An offer walks it far more often than it changes, so it is a plain list.
+/// Most leave it near the front, which moves only those before them.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct SortedApps(Vec<(AppRank, AppKey)>);
+pub(crate) struct SortedApps(VecDeque<(AppRank, AppKey)>);
 
 impl SortedApps {
     /// Adds an application, unless it is there already.
@@ -139,6 +150,10 @@ impl SortedApps {
     #[inline]
     pub(crate) fn get(&self, index: usize) -> Option<AppKey> {
         self.0.get(index).map(|(_, app)| *app)
+    }
+
+    pub(crate) fn first(&self) -> Option<(AppRank, AppKey)> {
+        self.0.front().copied()
     }
 
     #[inline]
@@ -203,13 +218,14 @@ mod tests {
         let node =
             cluster.add_node(NewNode { id: NodeId::new("n", 0), rack: "", partition, total });
         scheduler.node_added(&cluster, node);
+        scheduler.settle_nodes(&cluster);
         let tree = &mut scheduler.tree;
         let children = tree[QueueKey::ROOT].children.clone();
         let rank = |(child, (.., used)): (QueueKey, &(_, _, i64))| {
             let queue = &mut tree[child];
             queue.usage[partition].used.memory = used * 1024;
             queue.measure(&cluster, partition);
-            QueueRank::of(queue, partition, order)
+            QueueRank::of(child, queue, partition, order)
         };
         children.into_iter().zip(siblings).map(rank).collect()
     }

@@ -8,6 +8,7 @@ use niddy_cluster::{Key, PartitionKey};
 /// One value for each partition, including those that do not exist yet. Most clusters have only
 /// the default one, so that is kept in place.
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(crate) struct PerPartition<T> {
     unlabelled: T,
     labelled: Vec<T>,

@@ -156,6 +156,6 @@ impl LeafQueues for CapacityScheduler {
         };
         let queue = &mut self.tree[leaf];
         queue.refresh_user_limit(cluster, partition, sharing);
-        queue.user_limit(cluster, user, partition, sharing)
+        queue.user_limit(cluster, user, partition, sharing).into_owned()
     }
 }

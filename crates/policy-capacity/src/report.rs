@@ -121,12 +121,13 @@ impl CapacityScheduler {
     pub(crate) fn read_headroom(&mut self, cluster: &Cluster, app: AppKey) -> Amounts {
         let state = &self.apps[app];
         let Some(leaf) = state.considered_by else { return Amounts::ZERO };
-        let leaf = if self.tree.get(leaf).is_some() { leaf } else { state.queue };
+        let leaf = if leaf == QueueKey::ROOT { state.queue } else { leaf };
         let partitions = match &cluster[app].partitions[..] {
             [] => &[PartitionKey::DEFAULT],
             asked => asked,
         };
         let forgets = state.forgets_unlabelled && partitions.len() > 1;
+        self.tree[leaf].leaf.users.look_up(&mut self.apps[app]);
         let mut headroom = Amounts::ZERO;
         for &partition in partitions.iter().filter(|&&at| !forgets || at != PartitionKey::DEFAULT) {
             self.tree[leaf].refresh_user_limit(cluster, partition, Sharing::Competing);
@@ -150,11 +151,15 @@ impl CapacityScheduler {
             true => &queue.leaf.published_limit,
             false => &queue.entitlements[partition].maximum,
         };
-        let for_user = match &self.apps[app].former_holdings {
-            Some(holdings) => user_limit.shortfall(&holdings[partition].used),
-            None => user_limit.shortfall(queue.leaf.users.used(user, partition)),
+        let held = match &self.apps[app].former_holdings {
+            Some(holdings) => &holdings[partition].used,
+            None => queue.leaf.users.used(user, partition),
         };
-        let allowed = for_user.min(&queue_limit.shortfall(&queue.usage[partition].used));
+        let (for_user, for_queue) = (
+            by.difference(&user_limit, held),
+            by.difference(queue_limit, &queue.usage[partition].used),
+        );
+        let allowed = for_user.min(&for_queue).shortfall(&Amounts::ZERO);
         let total = &cluster[partition].total;
         let free = total - &self.tree[QueueKey::ROOT].usage[partition].used;
         by.min(total, &free, &by.round_down(&allowed, cluster.minimum())).clone()

@@ -1,16 +1,17 @@
 //! The scheduler's state, built and reloaded from a config. In Hadoop: `CapacityScheduler`.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 
-use niddy_cluster::{AppKey, Cluster, ConfigError, PartitionKey, Policy, QueueKey, Table, UserKey};
+use niddy_cluster::{AppKey, Cluster, ConfigError, Policy, QueueKey, Table, UserKey};
 
 use crate::CapacityConfig;
 use crate::apps::{AppState, UserApps};
 use crate::lazy::KillableContainers;
 use crate::monitors::Monitors;
 use crate::offer::{NodeOrder, OfferSkipping, Passes, Progress};
+use crate::resolve::Unresolved;
 use crate::tree::Tree;
-use crate::users::Sharing;
 
 /// The Capacity Scheduler.
 #[derive(Clone, Debug)]
@@ -18,6 +19,11 @@ pub struct CapacityScheduler {
     pub(crate) tree: Tree,
     pub(crate) apps: Table<AppKey, AppState>,
     pub(crate) user_apps: Table<UserKey, UserApps>,
+    /// How many wait for the limit on masters.
+    pub(crate) pending_apps: usize,
+    /// Those that a limit has let go since the core last asked.
+    pub(crate) let_go: BTreeSet<AppKey>,
+    pub(crate) unresolved: Option<Unresolved>,
     pub(crate) killable: KillableContainers,
     pub(crate) progress: Progress,
     pub(crate) skipping: OfferSkipping,
@@ -37,6 +43,9 @@ impl CapacityScheduler {
             tree: Tree::new(config, cluster).map_err(first)?,
             apps: Table::default(),
             user_apps: Table::default(),
+            pending_apps: 0,
+            let_go: BTreeSet::new(),
+            unresolved: None,
             killable: KillableContainers::default(),
             progress: Progress::default(),
             skipping: OfferSkipping::default(),
@@ -55,7 +64,11 @@ impl CapacityScheduler {
         config: &CapacityConfig,
         cluster: &mut Cluster,
     ) -> Result<(), ConfigError> {
-        self.tree = self.tree.refreshed(config, cluster).map_err(first)?;
+        let tree = self.tree.refreshed(config, cluster).map_err(first)?;
+        let before = std::mem::replace(&mut self.tree, tree);
+        self.forget_removed_leaves(cluster, |tree, leaf| {
+            tree.get(leaf).is_none_or(|now| !now.is_leaf() || now.path != before[leaf].path)
+        });
         for key in self.tree.subtree(QueueKey::ROOT) {
             let queue = &mut *self.tree[key];
             queue.leaf.users.reweigh(cluster, &queue.rules.user_weights);
@@ -64,22 +77,6 @@ impl CapacityScheduler {
         self.resolve(cluster, QueueKey::ROOT);
         self.release_all(cluster);
         Ok(())
-    }
-
-    /// Works out the entitlements at and below `top` again, and all that follows from them.
-    pub(crate) fn resolve(&mut self, cluster: &Cluster, top: QueueKey) {
-        let (by, top) = (self.tree.by, self.tree.resolve(cluster, top));
-        for key in self.tree.subtree(top) {
-            self.tree[key].leaf.users.remeasure(cluster, by);
-            self.activate_pending(cluster, key);
-            let queue = &mut self.tree[key];
-            if queue.leaf.active.len() > 0 {
-                queue.refresh_user_limit(cluster, PartitionKey::DEFAULT, Sharing::Competing);
-                queue.leaf.active.iter().for_each(|app| self.apps[app].consider(key));
-            }
-        }
-        self.skipping.note_change(cluster);
-        self.monitors.wake();
     }
 }
 

@@ -28,25 +28,28 @@ pub(crate) struct UserLimitInputs<'a> {
 
 impl UserLimitInputs<'_> {
     /// The limit of a user of weight 1.
+    #[inline(always)]
     pub(crate) fn limit(&self) -> Amounts {
         let (share, ceiling) = (self.share(), self.ceiling());
         self.by.round_up(self.by.min(self.partition, &share, &ceiling), self.step)
     }
 
+    #[inline(always)]
     fn capacity(&self) -> &Amounts {
         self.by.max(self.partition, self.guarantee, self.step)
     }
 
     /// What competition leaves one user.
+    #[inline(always)]
     pub(crate) fn share(&self) -> Amounts {
         let Self { by, step, partition, .. } = *self;
         let consumed = by.scale_up(partition, self.usage_ratio.into(), step);
         let current = match by.compare(partition, &consumed, self.capacity()).is_lt() {
             true => self.capacity().clone(),
-            false => consumed + step,
+            false => by.sum(&consumed, step),
         };
         let least = by.divide_up(&current.scale(self.percent.into()), 100);
-        let shared = self.held.map_or(current, |held| held + step);
+        let shared = self.held.map_or(current, |held| by.sum(held, step));
         by.max(partition, &by.divide_up_by_weight(&shared, self.weights), &least).clone()
     }
 
@@ -55,6 +58,7 @@ impl UserLimitInputs<'_> {
         self.factor == -1.0 || self.guarantee.is_zero()
     }
 
+    #[inline(always)]
     pub(crate) fn ceiling(&self) -> Amounts {
         if self.borrowing {
             self.partition.clone()

@@ -1,8 +1,8 @@
 //! What holds an application back. This asks the predicates that decide, and changes nothing.
 
 use niddy_cluster::{
-    Amounts, AppKey, AppUsage, Ask, Cluster, Inspection, PartitionKey, QueueEntry, QueueKey,
-    Reason, Wait,
+    AppKey, AppUsage, Ask, Cluster, Inspection, PartitionKey, QueueEntry, QueueKey, Reason, Wait,
+    WaitGroup,
 };
 use niddy_records::QueueReport;
 
@@ -29,7 +29,7 @@ enum Limit {
 impl Inspection for CapacityScheduler {
     fn reason(&self, cluster: &Cluster, app: AppKey) -> Option<Reason> {
         let ask = cluster[app].asks.iter().next()?;
-        Some(match self.binding_limit(cluster, app, ask) {
+        Some(match self.resolved(cluster).binding_limit(cluster, app, ask) {
             None => {
                 return cluster.space_reason(&cluster[app], ask, Some(ask.partition), self.tree.by);
             }
@@ -42,6 +42,29 @@ impl Inspection for CapacityScheduler {
     }
 
     fn wait(&self, cluster: &Cluster, app: AppKey) -> Option<Wait> {
+        self.resolved(cluster).wait_of(cluster, app)
+    }
+
+    fn wait_group(&self, cluster: &Cluster, app: AppKey) -> Option<WaitGroup> {
+        let phase = self.resolved(cluster).apps[app].phase;
+        WaitGroup::of(&cluster[app], phase as u8, phase == Phase::Active)
+    }
+
+    fn queues(&self, cluster: &Cluster, partition: PartitionKey) -> Vec<QueueReport> {
+        self.resolved(cluster).queue_reports(cluster, partition)
+    }
+
+    fn app_usage(&self, cluster: &Cluster, app: AppKey) -> AppUsage {
+        self.resolved(cluster).usage_of(cluster, app)
+    }
+
+    fn audit(&self, cluster: &Cluster) -> Result<(), String> {
+        self.resolved(cluster).recount(cluster)
+    }
+}
+
+impl CapacityScheduler {
+    fn wait_of(&self, cluster: &Cluster, app: AppKey) -> Option<Wait> {
         let ask = cluster[app].asks.iter().next()?;
         Some(match self.binding_limit(cluster, app, ask) {
             None => {
@@ -63,20 +86,6 @@ impl Inspection for CapacityScheduler {
         })
     }
 
-    fn queues(&self, cluster: &Cluster, partition: PartitionKey) -> Vec<QueueReport> {
-        self.queue_reports(cluster, partition)
-    }
-
-    fn app_usage(&self, cluster: &Cluster, app: AppKey) -> AppUsage {
-        self.usage_of(cluster, app)
-    }
-
-    fn audit(&self, cluster: &Cluster) -> Result<(), String> {
-        self.recount(cluster)
-    }
-}
-
-impl CapacityScheduler {
     fn binding_limit(&self, cluster: &Cluster, app: AppKey, ask: &Ask) -> Option<Limit> {
         let state = &self.apps[app];
         let leaf = &self.tree[state.queue];
@@ -109,8 +118,7 @@ impl CapacityScheduler {
             return None;
         }
         let at_maximum = || self.queue_at_maximum(cluster, state.queue, ask).map(Limit::Maximum);
-        let excess = self.excess_over_user_limit(cluster, app, ask.partition, Sharing::Competing);
-        if excess.is_some_and(|excess| excess.is_zero()) {
+        if leaf.is_within_user_limit(cluster, state.user, ask.partition, Sharing::Competing) {
             return at_maximum().or_else(|| self.withholder(cluster, state.queue, ask));
         }
         let inputs = leaf.user_limit_inputs(cluster, ask.partition, Sharing::Competing);
@@ -138,20 +146,24 @@ impl CapacityScheduler {
     /// spare room that `ask` does not fit in the rest.
     fn withholder(&self, cluster: &Cluster, leaf: QueueKey, ask: &Ask) -> Option<Limit> {
         let (by, partition) = (self.tree.by, ask.partition);
-        self.tree.lineage(leaf).find_map(|(_, own)| {
+        self.tree.lineage(leaf).find_map(|(own_key, own)| {
             let parent = &self.tree[own.parent?];
             let mut spare = parent.spare(cluster, partition, &cluster[partition].total);
-            let rank = |queue| QueueRank::of(queue, partition, parent.rules.queue_order);
-            let is_earlier = |&&key: &&QueueKey| rank(&self.tree[key]) < rank(own);
-            let would_fit = by.fits_in(&ask.any.size, &spare);
-            let mut earlier = parent.children.iter().filter(|_| would_fit).filter(is_earlier);
-            let withholder = earlier.find(|&&key| {
-                if self.blocking_ask(cluster, key, partition).is_some() {
-                    spare -= &self.tree[key].room_to_grow(partition);
-                }
+            let rank =
+                |key| QueueRank::of(key, &self.tree[key], partition, parent.rules.queue_order);
+            let near = &parent.usage[partition].children.near_maximum;
+            if near.is_empty() || !by.fits_in(&ask.any.size, &spare) {
+                return None;
+            }
+            let is_blocked = |&key: &QueueKey| self.blocking_ask(cluster, key, partition).is_some();
+            let blocked = near.iter().copied().filter(is_blocked).map(rank);
+            let mut earlier = Vec::from_iter(blocked.filter(|&other| other < rank(own_key)));
+            earlier.sort_unstable();
+            let withholder = earlier.into_iter().map(QueueRank::queue).find(|&key| {
+                spare -= &self.tree[key].room_to_grow(partition);
                 !by.fits_in(&ask.any.size, &spare)
             });
-            withholder.copied().map(Limit::Withheld)
+            withholder.map(Limit::Withheld)
         })
     }
 
@@ -256,12 +268,6 @@ impl CapacityScheduler {
 /// The key of a setting that a queue has of its own, or else takes from the scheduler.
 fn setting(queue: &QueueEntry<Queue>, name: &str, is_own: bool) -> String {
     if is_own { queue.prefix.key(name) } else { keys::global(name) }
-}
-
-impl Queue {
-    fn room_to_grow(&self, partition: PartitionKey) -> Amounts {
-        &self.entitlements[partition].maximum - &self.usage[partition].used
-    }
 }
 
 fn enforced_partition_wait(leaf: &QueueEntry<Queue>) -> Wait {

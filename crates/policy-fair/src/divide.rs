@@ -90,17 +90,23 @@ pub(crate) fn divide_as_hadoop(total: i64, claims: &[Claim]) -> Vec<i64> {
 /// The share per unit of weight. Each claim in `groups` comes with the number of siblings that make
 /// it; the list is left reduced to what the search needed.
 pub(crate) fn rate(total: i64, groups: &mut Vec<(Claim, i64)>) -> f64 {
-    let mut fixed = 0_i64;
-    groups.retain(|(claim, count)| {
+    // Most siblings make one of a few claims, and each step of the search goes through all there are.
+    const MOST_MERGED: usize = 16;
+    let (mut fixed, mut kept) = (0_i64, 0);
+    for index in 0..groups.len() {
+        let (claim, count) = groups[index];
         if !claim.is_weighted() {
-            fixed = fixed.saturating_add(claim.share(0.0).saturating_mul(*count));
+            fixed = fixed.saturating_add(claim.share(0.0).saturating_mul(count));
+        } else if let Some(same) =
+            groups[..kept].iter_mut().take(MOST_MERGED).find(|it| it.0 == claim)
+        {
+            same.1 += count;
+        } else {
+            groups[kept] = (claim, count);
+            kept += 1;
         }
-        claim.is_weighted()
-    });
-    groups.dedup_by(|(claim, count), (kept, kept_count)| {
-        *kept_count += if claim == kept { *count } else { 0 };
-        claim == kept
-    });
+    }
+    groups.truncate(kept);
     let taken_at = |rate: f64| {
         (groups.iter().map(|(claim, count)| claim.share(rate).saturating_mul(*count)))
             .fold(0, i64::saturating_add)

@@ -10,14 +10,19 @@ pub(crate) fn scale_down(amount: i64, factor: impl Into<f64>) -> i64 {
 }
 
 /// `amount` times `factor`, rounded up.
+#[inline]
 pub(crate) fn scale_up(amount: i64, factor: f32) -> i64 {
     (amount as f64 * f64::from(factor)).ceil() as i64
 }
 
 /// How many of `nodes` one application may reserve. This product stays in 32 bits, so that 5% of
 /// 20 nodes is 1 rather than 2.
+#[inline]
 pub(crate) fn reservable_nodes(nodes: usize, fraction: f32) -> usize {
-    (nodes as f32 * fraction).ceil() as usize
+    // `ceil` is a call on the oldest x86-64, for which Rust builds.
+    let product = nodes as f32 * fraction;
+    let whole = product as u32;
+    whole as usize + usize::from((whole as f32) < product)
 }
 
 /// The part of `total` that is `used`. It is NaN if both are zero.

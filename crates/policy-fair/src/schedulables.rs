@@ -9,7 +9,7 @@
 
 use niddy_cluster::{Amounts, Node};
 
-use crate::rank::Rank;
+use crate::rank::{Rank, Standing};
 use crate::sorted_list::SortedList;
 
 /// Lower bounds on the nodes that an application, or anyone in a queue, would react to.
@@ -84,9 +84,10 @@ impl<K: Copy + Eq> SortedSchedulables<K> {
         self.order.iter().count()
     }
 
-    #[inline]
-    pub(crate) fn iter(&self) -> impl Iterator<Item = K> {
-        self.order.iter().map(|(_, member)| *member)
+    /// The first answer that `ask` gets from a member, in order.
+    #[inline(always)]
+    pub(crate) fn find_map<T>(&self, ask: impl FnMut(K) -> Option<T>) -> Option<T> {
+        self.order.find_map(ask)
     }
 
     /// The members of both, in one order.
@@ -107,40 +108,37 @@ impl<K: Copy + Eq> SortedSchedulables<K> {
     }
 
     /// Moves `member` from the position that it `holds` to `next`. Either may be none.
-    #[inline]
     pub(crate) fn reposition(
         &mut self,
         member: K,
         holds: &mut Option<Position>,
         next: Option<Position>,
     ) {
-        let (old, new) = (holds.as_ref(), next.as_ref());
-        match (old.map(|position| &position.rank), new.map(|position| &position.rank)) {
-            (Some(old), Some(new)) if old != new => self.order.rerank(member, old, new.clone()),
-            (Some(old), None) => self.order.remove(old),
-            (None, Some(new)) => self.order.insert(new.clone(), member),
-            _ => {}
-        }
-        let (old, new) = (
-            old.map(|position| &position.smallest_ask),
+        let (old, new) = (holds.as_mut(), next.as_ref());
+        self.recount(
+            old.as_ref().map(|position| &position.smallest_ask),
             new.map(|position| &position.smallest_ask),
         );
-        if old != new {
-            self.recount(old, new);
+        match (old.map(|position| &mut position.rank), new.map(|position| &position.rank)) {
+            (Some(old), Some(new)) => self.order.rerank(member, old, new.standing.clone()),
+            (Some(old), None) => self.order.remove(old),
+            (None, Some(new)) => self.order.insert(new.clone(), member),
+            (None, None) => {}
         }
         *holds = next;
     }
 
-    /// The same, for a position of which only the rank changes, as it does with nearly every grant.
-    #[inline]
-    pub(crate) fn rerank(&mut self, member: K, holds: &mut Option<Position>, rank: Rank) {
-        if let Some(position) = holds.as_mut().filter(|position| position.rank != rank) {
-            self.order.rerank(member, &position.rank, rank.clone());
-            position.rank = rank;
-        }
+    /// The same, for a position of which only the standing changes, as it does with nearly every
+    /// grant.
+    #[inline(always)]
+    pub(crate) fn rerank(&mut self, member: K, position: &mut Position, standing: Standing) {
+        self.order.rerank(member, &mut position.rank, standing);
     }
 
     fn recount(&mut self, old: Option<&SmallestAsk>, new: Option<&SmallestAsk>) {
+        if old == new {
+            return;
+        }
         let mut is_changed = false;
         if let Some(index) = old.and_then(|old| self.index_of(old)) {
             self.smallest_asks[index].1 -= 1;

@@ -57,6 +57,7 @@ mod proportional;
 mod rehearsal;
 mod standalone;
 mod starvation;
+mod terms;
 
 pub use config::{PreemptionConfig, Protect, WithinQueueOrder};
 pub use niddy_cluster::preemption::{Explanation, Party, Rule};
@@ -71,7 +72,8 @@ pub use standalone::{
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::{Engine, Naming, Step};
-    pub use crate::fewest::{Terms, Trial, fewest_victims};
+    pub use crate::fewest::{Trial, fewest_victims};
     pub use crate::losers::Losers;
     pub use crate::proportional::{Assessment, Outcome};
+    pub use crate::terms::Terms;
 }

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
 
 use crate::ParseError;
 
@@ -28,6 +28,7 @@ impl ApplicationId {
     }
 
     /// Its place among that ResourceManager's applications, from 1.
+    #[inline]
     pub const fn sequence(self) -> u32 {
         self.sequence
     }
@@ -49,6 +50,7 @@ pub struct AttemptId {
 
 impl AttemptId {
     /// The application that it is an attempt of.
+    #[inline]
     pub const fn application(self) -> ApplicationId {
         ApplicationId::new(self.cluster_timestamp, self.sequence)
     }
@@ -67,10 +69,20 @@ impl AttemptId {
 
 /// Names a container: `container_1700000000000_0007_01_000002`, or after a restart
 /// `container_e03_1700000000000_0007_01_000002`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ContainerId {
     attempt: AttemptId,
     number: u64,
+}
+
+/// As one word, since the id of every container is looked up several times.
+impl Hash for ContainerId {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let AttemptId { cluster_timestamp, sequence, number } = self.attempt;
+        let attempt = u64::from(sequence) << 24 ^ u64::from(number) << 56;
+        state.write_u64(cluster_timestamp ^ attempt ^ self.number);
+    }
 }
 
 impl ContainerId {
@@ -83,6 +95,7 @@ impl ContainerId {
     }
 
     /// The application that it was granted to.
+    #[inline]
     pub const fn application(self) -> ApplicationId {
         self.attempt.application()
     }
@@ -98,6 +111,7 @@ impl ContainerId {
     }
 
     /// Its place among the attempt's containers of that epoch, from 1.
+    #[inline]
     pub const fn sequence(self) -> u64 {
         self.number & ((1 << Self::EPOCH_SHIFT) - 1)
     }
@@ -105,20 +119,18 @@ impl ContainerId {
 
 /// Names a node: `worker7.example.org:8041`.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NodeId(Arc<Address>);
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Address {
-    host: Box<str>,
+pub struct NodeId {
+    /// Every record of a container has a copy, which for a short name counts no reference.
+    host: SmolStr,
     port: u16,
     /// Of the other two. Every heartbeat looks its node up.
-    hash: u64,
+    hash: u32,
 }
 
 impl Hash for NodeId {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.hash);
+        state.write_u32(self.hash);
     }
 }
 
@@ -127,18 +139,18 @@ impl NodeId {
     /// share a host; use 0 where there is none.
     pub fn new(host: &str, port: u16) -> Self {
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one((host, port));
-        Self(Arc::new(Address { host: host.into(), port, hash }))
+        Self { host: host.into(), port, hash: hash as u32 }
     }
 
     /// Its host name.
     #[inline]
     pub fn host(&self) -> &str {
-        &self.0.host
+        &self.host
     }
 
     /// Its port.
     pub fn port(&self) -> u16 {
-        self.0.port
+        self.port
     }
 }
 

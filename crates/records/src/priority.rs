@@ -14,11 +14,13 @@ pub struct Priority(i32);
 
 impl Priority {
     /// The priority with this number.
+    #[inline]
     pub const fn new(value: i32) -> Self {
         Self(value)
     }
 
     /// Its number.
+    #[inline]
     pub const fn value(self) -> i32 {
         self.0
     }

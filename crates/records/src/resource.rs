@@ -70,8 +70,8 @@ impl From<&str> for ResourceType {
 pub struct Resource {
     memory_mb: i64,
     vcores: i64,
-    /// Sorted by name, and shared so that a clone never allocates.
-    further: Option<Arc<[Named]>>,
+    /// Sorted by name, and shared so that a clone never allocates. Unlike a slice, it takes one word.
+    further: Option<Arc<Vec<Named>>>,
 }
 
 type Named = (Arc<str>, i64);
@@ -87,6 +87,7 @@ impl Resource {
     pub const ZERO: Self = Self::new(0, 0);
 
     /// So many megabytes (of 2²⁰ bytes) and virtual cores.
+    #[inline]
     pub const fn new(memory_mb: i64, vcores: i64) -> Self {
         Self { memory_mb, vcores, further: None }
     }
@@ -116,11 +117,13 @@ impl Resource {
     }
 
     /// Memory, in megabytes.
+    #[inline]
     pub const fn memory_mb(&self) -> i64 {
         self.memory_mb
     }
 
     /// Virtual cores.
+    #[inline]
     pub const fn vcores(&self) -> i64 {
         self.vcores
     }
@@ -201,7 +204,7 @@ impl Resource {
 
     #[inline]
     fn named(&self) -> &[Named] {
-        self.further.as_deref().unwrap_or_default()
+        self.further.as_deref().map_or(&[], Vec::as_slice)
     }
 
     fn names_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {

@@ -50,6 +50,8 @@ pub enum Effect {
         /// Its node's index in [`ResourceManager::nodes`](crate::ResourceManager::nodes) at that
         /// moment, for a [`driver`](crate::driver).
         position: usize,
+        /// Its [`slot`](crate::ResourceManager::slot), likewise.
+        slot: u32,
     },
     /// Start an application's master in this container.
     LaunchMaster(Container),
@@ -72,6 +74,8 @@ pub enum Effect {
         container: Container,
         /// For whom, and by which rule.
         explanation: Box<Explanation>,
+        /// The [`slot`](crate::ResourceManager::slot) that it had.
+        slot: u32,
     },
     /// A container ended in any other way.
     #[non_exhaustive]
@@ -80,6 +84,8 @@ pub enum Effect {
         container: Container,
         /// How.
         exit: ExitStatus,
+        /// The [`slot`](crate::ResourceManager::slot) that it had.
+        slot: u32,
     },
     /// Tell a node to stop a container. If it had started, its space is taken until the node
     /// reports its end.

@@ -36,7 +36,7 @@ pub struct View {
 impl View {
     fn of(core: &ResourceManager) -> Arc<Self> {
         let (applications, nodes, queues) = (core.applications(), core.nodes(), core.queues());
-        Arc::new(Self { at: core.cluster.now(), applications, nodes, queues })
+        Arc::new(Self { at: core.now(), applications, nodes, queues })
     }
 }
 
@@ -136,7 +136,8 @@ impl Driver {
                 None => {}
             }
             if self.core.next_deadline().is_some_and(|due| due <= now) {
-                self.core.tick_at(now);
+                // A tick is never refused.
+                let _ = self.core.apply(now, &Event::Tick);
                 is_stale = true;
             }
             self.core.effects().for_each(&mut sink);

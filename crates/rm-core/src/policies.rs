@@ -1,7 +1,6 @@
 //! The policies that this build has, behind one type.
 
 use std::any::Any;
-use std::ops::{Deref, DerefMut};
 
 use niddy_cluster::{Cluster, ConfigError, Entitlements, Policy, Rules, Settings};
 use niddy_global::GlobalScheduler;
@@ -75,17 +74,12 @@ impl PolicyConfig {
     }
 }
 
-/// The policy in force. It dereferences to the trait, which is all that the core knows of it.
-#[derive(Clone)]
-pub(crate) struct AnyPolicy(Box<dyn Policy>);
-
-impl AnyPolicy {
-    pub(crate) fn new(config: &Config, cluster: &mut Cluster) -> Result<Self, ConfigError> {
-        Ok(Self(match config.rules() {
-            Rules::Global => Box::new(new_global(config, cluster)?),
-            _ => config.policy().build(cluster)?,
-        }))
-    }
+/// What schedules: the policy's own cycle, or under the `global` rules that cycle around it.
+pub(crate) fn new(config: &Config, cluster: &mut Cluster) -> Result<Box<dyn Policy>, ConfigError> {
+    Ok(match config.rules() {
+        Rules::Global => Box::new(new_global(config, cluster)?),
+        _ => config.policy().build(cluster)?,
+    })
 }
 
 /// The `global` cycle, over the queues of either policy.
@@ -128,20 +122,4 @@ pub(crate) fn reload(
         cluster.roll_back(before);
         cluster.set_rules(old);
     })
-}
-
-impl Deref for AnyPolicy {
-    type Target = dyn Policy;
-
-    #[inline]
-    fn deref(&self) -> &Self::Target {
-        &*self.0
-    }
-}
-
-impl DerefMut for AnyPolicy {
-    #[inline]
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut *self.0
-    }
 }

@@ -33,7 +33,6 @@ pub struct Submission {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum MasterKind {
-    None,
     Unmanaged,
     Managed(Vec<ResourceRequest>),
 }
@@ -64,7 +63,7 @@ impl Submission {
         Self::of_kind(id, user, MasterKind::Unmanaged)
     }
 
-    pub(crate) fn of_kind(id: ApplicationId, user: &str, master: MasterKind) -> Self {
+    fn of_kind(id: ApplicationId, user: &str, master: MasterKind) -> Self {
         Self {
             id,
             user: user.to_owned(),

@@ -12,7 +12,8 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{mpsc, watch};
 
-use crate::link::{Clock, Common, Link};
+use crate::clock::Clock;
+use crate::link::{Common, Link};
 use crate::ports::{Clients, Masters, Tracker};
 use crate::state::OpenStore;
 use crate::{Setup, StartError, demo, launcher, writer};
@@ -71,7 +72,7 @@ impl Active {
                     link.renew_recovered();
                 }
                 tokio::select! {
-                    () = attend(&link, listeners, unlaunched, demo) => {}
+                    () = serve_and_launch(&link, listeners, unlaunched, demo) => {}
                     () = link.run_timer() => {}
                     _ = end.wait_for(|ending| *ending) => {}
                 }
@@ -139,7 +140,7 @@ pub(crate) fn listen(
 }
 
 /// All that the network thread does, beside the timer.
-async fn attend(
+async fn serve_and_launch(
     link: &Link,
     [client, master, tracker]: [TcpListener; 3],
     launches: mpsc::UnboundedReceiver<Launch>,

@@ -11,8 +11,9 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::active::{Active, other};
+use crate::clock::Clock;
 use crate::failover::{Request, Role};
-use crate::link::{Clock, Common, Link};
+use crate::link::{Common, Link};
 use crate::running::ForPages;
 use crate::state::OpenStore;
 use crate::{Addresses, Setup, StartError};

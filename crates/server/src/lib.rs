@@ -11,6 +11,7 @@
 
 mod active;
 mod changes;
+mod clock;
 mod context;
 mod delegation;
 mod demo;

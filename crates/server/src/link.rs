@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use niddy_records::Millis;
 use niddy_service::{Launch, Output, Refusal, Service, Ticket, Timings, View, Write};
@@ -12,36 +12,13 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::{Notify, Semaphore};
 
+use crate::clock::{Clock, wall_time};
 use crate::logs::{Audit, Logs};
 use crate::renewer::Renewer;
 use crate::site::Site;
 
 /// A lookup may start a process, and thousands of nodes may register at once.
 static LOOKUPS: Semaphore = Semaphore::const_new(8);
-
-pub(crate) fn stopping() -> Refusal {
-    Refusal::NotActive
-}
-
-/// The wall clock as it was at the start, carried on by one that nobody sets. A step of the wall
-/// clock would otherwise expire every node at once.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Clock(Millis, Instant);
-
-impl Clock {
-    pub(crate) fn start() -> Self {
-        Self(wall_time(), Instant::now())
-    }
-
-    pub(crate) fn now(self) -> Millis {
-        self.0 + self.1.elapsed().as_millis() as Millis
-    }
-}
-
-/// For what other machines compare with their own clocks.
-pub(crate) fn wall_time() -> Millis {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Millis)
-}
 
 /// What is done once a change is durable or refused.
 pub(crate) trait Answer: FnOnce(&Service, Result<(), Refusal>) + Send + 'static {}
@@ -121,7 +98,7 @@ impl Link {
         work: impl FnOnce(&Site) -> T + Send + 'static,
     ) -> Result<T, Refusal> {
         let (link, _place) = (self.clone(), LOOKUPS.acquire().await);
-        tokio::task::spawn_blocking(move || work(link.site())).await.map_err(|_| stopping())
+        tokio::task::spawn_blocking(move || work(link.site())).await.map_err(|_| Refusal::NotActive)
     }
 
     /// A view with every change that a caller was told of. Callers wait as long as it takes for the

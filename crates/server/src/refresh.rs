@@ -10,7 +10,7 @@ use niddy_rm_core::{Acl, Config};
 use niddy_service::{Refusal, Service};
 use niddy_yarn_protocol::admin::{RefreshNodes, manner};
 
-use crate::link::{Link, stopping};
+use crate::link::Link;
 use crate::site::{self, Reading, Site};
 
 /// How often Fair's allocation file is looked at, and how long it must have been left alone.
@@ -59,7 +59,7 @@ impl Link {
             Refresh::Nodes(request) => return self.refresh_nodes(&request),
             Refresh::NodeSizes => {
                 let sizes = site.node_sizes()?;
-                return self.call(|it| it.set_node_sizes(&sizes)).ok_or_else(stopping)?;
+                return self.call(|it| it.set_node_sizes(&sizes)).ok_or(Refusal::NotActive)?;
             }
             Refresh::Admins => {
                 let admins = site.read_site()?.value("yarn.admin.acl");
@@ -93,12 +93,12 @@ impl Link {
             site.put_in_force(reading);
             Ok(())
         };
-        self.call(apply).ok_or_else(stopping)?
+        self.call(apply).ok_or(Refusal::NotActive)?
     }
 
     fn refresh_nodes(&self, request: &RefreshNodes) -> Result<(), Refusal> {
         let known = self.call(|it| (it.hosts().clone(), it.view()));
-        let (mut hosts, view) = known.ok_or_else(stopping)?;
+        let (mut hosts, view) = known.ok_or(Refusal::NotActive)?;
         if request.manner != manner::END_GRACE {
             hosts = self.site().hosts_again(&hosts)?;
             self.site().forget_lookups();
@@ -111,7 +111,7 @@ impl Link {
             service.set_host_addresses(&addresses);
             service.refresh_nodes(request, hosts);
         };
-        self.call(apply).ok_or_else(stopping)
+        self.call(apply).ok_or(Refusal::NotActive)
     }
 
     /// The Fair Scheduler takes up a changed allocation file without being told.

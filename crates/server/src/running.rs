@@ -15,7 +15,7 @@ use niddy_yarn_protocol::common::Token;
 use parking_lot::Mutex;
 
 use crate::failover::Role;
-use crate::link::{Answer, Link, stopping};
+use crate::link::{Answer, Link};
 use crate::logs::Audit;
 use crate::peers::ActivePeer;
 use crate::{Addresses, StartError};
@@ -67,10 +67,10 @@ impl ForPages {
     ) -> Result<T, Refusal> {
         let (sender, answer) = mpsc::channel();
         if self.role == Role::Standby {
-            return Err(stopping());
+            return Err(Refusal::NotActive);
         }
         start(Box::new(move |result| drop(sender.send(result))));
-        answer.recv().map_err(|_| stopping())?
+        answer.recv().map_err(|_| Refusal::NotActive)?
     }
 }
 
@@ -101,7 +101,7 @@ impl Running for ForPages {
     fn new_application(&self) -> Result<(ApplicationId, Resource), Refusal> {
         let new =
             |it: &mut Service| (it.new_application().id.read(), it.core().maximum_allocation(None));
-        self.link.call(new).ok_or_else(stopping)
+        self.link.call(new).ok_or(Refusal::NotActive)
     }
 
     fn submit(&self, user: &User, submission: Submission) -> Result<(), Refusal> {

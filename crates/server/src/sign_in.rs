@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use niddy_security::{cookie, http};
 use niddy_service::{Offered, Refusal, SignedIn, TokenCaller, User};
 
-use crate::link::{Link, stopping, wall_time};
+use crate::clock::wall_time;
+use crate::link::Link;
 use crate::logs::Audit;
 
 impl Link {
@@ -30,7 +31,8 @@ impl Link {
     fn prove(&self, offered: &Offered, address: IpAddr) -> Result<SignedIn, (String, Refusal)> {
         let (options, unknown) = (self.site().options(), |why| ("UNKNOWN".to_owned(), why));
         let (names, now) = (&options.security.names, wall_time());
-        let settings = options.security.sign_in.as_ref().ok_or_else(|| unknown(stopping()))?;
+        let settings =
+            options.security.sign_in.as_ref().ok_or_else(|| unknown(Refusal::NotActive))?;
         let short = |name: &str| {
             names.short_name(name).map_err(|why| (name.to_owned(), Refusal::Forbidden(why)))
         };
@@ -44,8 +46,8 @@ impl Link {
         let (name, principal) = match (&offered.token, offered.ticket, kept) {
             (Some(token), ..) => {
                 let claim = self
-                    .call(|service| service.genuine(token))
-                    .ok_or_else(|| unknown(stopping()))?;
+                    .call(|service| service.verify_token(token))
+                    .ok_or_else(|| unknown(Refusal::NotActive))?;
                 let claim = claim.map_err(|why| unknown(Refusal::Forbidden(why)))?;
                 let real_user = claim
                     .real_user

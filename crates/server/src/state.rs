@@ -86,7 +86,9 @@ impl OpenStore {
         let (name, settings) = (&self.name, (site.config(), Arc::clone(&site.options().service)));
         let records = self.store.read_all().map_err(|why| unusable(name, why))?;
         let stored = match self.layout {
-            Some(layout) => Stored::read_hadoops(records, layout, (&settings.0, &settings.1), now),
+            Some(layout) => {
+                Stored::read_in_hadoop_layout(records, layout, (&settings.0, &settings.1), now)
+            }
             None => Stored::read(records),
         };
         let stored = stored.map_err(|why| unusable(name, why))?;

@@ -7,7 +7,7 @@ use niddy_records::ApplicationId;
 use niddy_service::{Records, Service, Stored};
 use niddy_yarn_protocol::token::Key;
 
-use crate::link::wall_time;
+use crate::clock::wall_time;
 use crate::site::{Options, Site, ZooKeeper};
 use crate::{as_served, label_files, renewer, state};
 
@@ -38,7 +38,7 @@ pub fn try_take_over(sources: Sources) -> Result<TakeOver, String> {
     let settings =
         options.zookeeper.as_ref().ok_or("the configuration keeps no state in ZooKeeper")?;
     let config = site.config();
-    let stored = Stored::read_hadoops(
+    let stored = Stored::read_in_hadoop_layout(
         read(&options, settings)?,
         settings.layout,
         (&config, &options.service),

@@ -110,7 +110,7 @@ impl Service {
         caller: &TokenCaller,
         token: &Token,
     ) -> Result<(Ticket, i64), Refusal> {
-        let (claim, name) = (self.genuine(token)?, &caller.name);
+        let (claim, name) = (self.verify_token(token)?, &caller.name);
         match claim.renewer() {
             "" => {
                 Err(Refusal::Forbidden(format!("{name} tried to renew a token without a renewer")))
@@ -126,7 +126,7 @@ impl Service {
 
     /// `cancelDelegationToken`.
     pub fn cancel_token(&mut self, caller: &TokenCaller, token: &Token) -> Result<Ticket, Refusal> {
-        let claim = self.genuine(token)?;
+        let claim = self.verify_token(token)?;
         if claim.owner() != caller.full_name && claim.renewer() != caller.name {
             let why = format!("{} is not authorized to cancel the token", caller.full_name);
             return Err(Refusal::Forbidden(why));
@@ -155,7 +155,7 @@ impl Service {
     }
 
     /// What a token says, if it is a valid one of ours.
-    pub fn genuine(&self, token: &Token) -> Result<DelegationClaim, String> {
+    pub fn verify_token(&self, token: &Token) -> Result<DelegationClaim, String> {
         let (claim, password) = self.delegation_password(&token.identifier)?;
         let is_right = bool::from(password.ct_eq(&token.password));
         is_right.then_some(claim).ok_or_else(|| "the token has a wrong password".to_owned())

@@ -3,6 +3,7 @@
 use niddy_records::{AttemptId, AttemptReport, Millis, Resource};
 use serde::{Deserialize, Serialize};
 
+use crate::Usage;
 use crate::figures::log_url;
 
 /// What the service knows of an application.
@@ -114,59 +115,4 @@ pub enum LogStatus {
     Failed,
     /// Some never said.
     TimedOut,
-}
-
-/// Resources multiplied by the time for which they were held. Its serde form is stored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    memory_mb_ms: i64,
-    vcore_ms: i64,
-    /// What is held, and since when. After a restart the nodes say.
-    #[serde(skip)]
-    held: (i64, i64, Millis),
-}
-
-impl Usage {
-    pub(crate) fn of_seconds(memory_mb: i64, vcores: i64) -> Self {
-        let [memory_mb_ms, vcore_ms] = [memory_mb, vcores].map(|it| it.saturating_mul(1000));
-        Self { memory_mb_ms, vcore_ms, held: (0, 0, 0) }
-    }
-
-    /// Megabyte-seconds and vcore-seconds up to `now`.
-    pub fn seconds(mut self, now: Millis) -> (i64, i64) {
-        self.change(now, &Resource::ZERO, 0);
-        (self.memory_mb_ms / 1000, self.vcore_ms / 1000)
-    }
-
-    /// From `now`, this much more is held.
-    pub fn take(&mut self, now: Millis, size: &Resource) {
-        self.change(now, size, 1);
-    }
-
-    /// From `now`, this much less is.
-    pub fn give_back(&mut self, now: Millis, size: &Resource) {
-        self.change(now, size, -1);
-    }
-
-    fn change(&mut self, now: Millis, size: &Resource, sign: i64) {
-        let (memory, vcores, since) = self.held;
-        let span = i64::try_from(now.saturating_sub(since)).unwrap_or(i64::MAX);
-        self.memory_mb_ms = self.memory_mb_ms.saturating_add(memory.saturating_mul(span));
-        self.vcore_ms = self.vcore_ms.saturating_add(vcores.saturating_mul(span));
-        self.held = (memory + sign * size.memory_mb(), vcores + sign * size.vcores(), now);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn usage_is_the_area_under_what_was_held() {
-        let (mut usage, size) = (Usage::default(), Resource::new(1024, 2));
-        usage.take(1_000, &size);
-        usage.take(3_000, &size);
-        usage.give_back(4_000, &size);
-        assert_eq!(usage.seconds(6_000), (6 * 1024, 12));
-    }
 }

@@ -24,7 +24,9 @@ mod saving;
 mod service;
 mod stored;
 mod summary;
+mod timings;
 mod tokens;
+mod usage;
 mod view;
 
 use niddy_records::ApplicationId;
@@ -33,20 +35,20 @@ pub use access::{User, Viewer};
 pub use clients::Change;
 pub use codes::Named;
 pub use delegation::TokenCaller;
-pub use details::{ApplicationDetails, LogStatus, MasterAddresses, Usage};
+pub use details::{ApplicationDetails, LogStatus, MasterAddresses};
 pub use effects::Holding;
 pub use job_tokens::JobTokens;
 pub use nodes::{Arrival, HostLists, LabelChange, NodeDetails, Utilization};
 pub use options::{Options, Rolling, Security, TokenLifetimes};
-pub use running::{
-    CrossOrigin, Offered, Running, Setting, SignedIn, Standing, Timings, WebOptions,
-};
+pub use running::{CrossOrigin, Offered, Running, Setting, SignedIn, Standing, WebOptions};
 pub use saving::{Ticket, Write, Written};
 pub use service::{Output, Service};
 pub use stored::{HadoopLayout, LABEL_FILES, Records, Stored};
 pub use summary::Summary;
+pub use timings::Timings;
 pub use tokens::Launch;
-pub use view::{Counts, NodeView, Preemption, View, with_wait};
+pub use usage::Usage;
+pub use view::{Counts, HeldOnLabels, NodeView, Preemption, View, with_wait};
 
 /// Why something was not done. It displays as a sentence for the user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use niddy_records::{ApplicationId, ApplicationReport};
+use niddy_records::{ApplicationId, ApplicationReport, Resource};
 
 use crate::figures::java_resource;
 use crate::{Named, Output, Service};
@@ -39,8 +39,8 @@ impl Service {
         let attempt = report.attempt.and_then(|id| self.core.attempt(id));
         let url = attempt.as_ref().map(|it| self.reporter().attempt(details, it).tracking_url);
         let host = attempt.as_ref().and_then(|it| Some(it.master.as_ref()?.node.host()));
-        let [used, lost] = [details.usage, details.preempted_usage].map(|it| it.seconds(self.now));
-        let seconds = |(memory, vcores)| format!("{memory} MB-seconds, {vcores} vcore-seconds");
+        let [used, lost] =
+            [&details.usage, &details.preempted_usage].map(|it| it.seconds(self.now));
         let (preempted, mut tags) = (&details.preempted, details.tags.clone());
         tags.sort();
         let fields: [(&str, &dyn ToString); 26] = [
@@ -56,16 +56,16 @@ impl Service {
             ("launchTime", &details.launched_at.unwrap_or(0)),
             ("finishTime", &report.ended_at.unwrap_or(self.now)),
             ("finalStatus", &report.final_status.name()),
-            ("memorySeconds", &used.0),
-            ("vcoreSeconds", &used.1),
-            ("preemptedMemorySeconds", &lost.0),
-            ("preemptedVcoreSeconds", &lost.1),
+            ("memorySeconds", &used.memory_mb()),
+            ("vcoreSeconds", &used.vcores()),
+            ("preemptedMemorySeconds", &lost.memory_mb()),
+            ("preemptedVcoreSeconds", &lost.vcores()),
             ("preemptedAMContainers", &details.preempted_masters),
             ("preemptedNonAMContainers", &details.preempted_tasks),
             ("preemptedResources", &java_resource(preempted)),
             ("applicationType", &details.kind),
-            ("resourceSeconds", &seconds(used)),
-            ("preemptedResourceSeconds", &seconds(lost)),
+            ("resourceSeconds", &self.resource_seconds(&used)),
+            ("preemptedResourceSeconds", &self.resource_seconds(&lost)),
             ("applicationTags", &tags.join(",")),
             ("applicationNodeLabel", &details.label.as_deref().unwrap_or_default()),
             ("diagnostics", &report.diagnostics),
@@ -73,6 +73,16 @@ impl Service {
         ];
         let line = fields.map(|(key, it)| format!("{key}={}", escape(&it.to_string()))).join(",");
         Some(Summary { report, line })
+    }
+
+    /// The form of Hadoop's `StringHelper.getResourceSecondsString`.
+    fn resource_seconds(&self, seconds: &Resource) -> String {
+        let types = self.config.settings().resource_types();
+        let further = String::from_iter(seconds.further().map(|(name, amount)| {
+            let unit = types.iter().find(|it| it.name() == name).map(|it| String::from(it.unit()));
+            format!(", {amount} {name}-{}seconds", unit.unwrap_or_default())
+        }));
+        format!("{} MB-seconds, {} vcore-seconds{further}", seconds.memory_mb(), seconds.vcores())
     }
 }
 

@@ -7,7 +7,7 @@ use niddy_records::{
     ApplicationId, ApplicationReport, ApplicationState, AttemptReport, Container, Millis, NodeId,
     NodeReport, NodeState, QueueReport, Resource, ResourceRequest,
 };
-use niddy_rm_core::{Config, Explanation, PolicyConfig};
+use niddy_rm_core::{Config, Explanation, PolicyConfig, Rules};
 use niddy_yarn_protocol::Units;
 use niddy_yarn_protocol::token::Key;
 use rustc_hash::FxHashMap;
@@ -49,11 +49,15 @@ pub struct View {
     pub(crate) units: Units,
 }
 
+/// By label, what an application uses and what is reserved for it.
+pub type HeldOnLabels = BTreeMap<String, (Resource, Resource)>;
+
 /// An application beyond its report.
 struct Entry {
     details: Arc<ApplicationDetails>,
     attempt: Option<AttemptReport>,
     requests: Vec<ResourceRequest>,
+    on_labels: HeldOnLabels,
     wait: Option<Arc<str>>,
 }
 
@@ -154,6 +158,7 @@ impl Service {
                 details: Arc::clone(&application.details),
                 attempt: report.attempt.and_then(|id| self.core.attempt(id)),
                 requests: self.core.requests(report.id),
+                on_labels: self.core.held_on_labels(report.id),
                 wait: wait.map(|(_, words)| Arc::clone(words)),
             };
             Some((report.id, entry))
@@ -199,6 +204,12 @@ impl View {
         self.details.get(&id).map_or(&[], |entry| &entry.requests)
     }
 
+    /// What an application holds on labelled nodes.
+    pub fn held_on_labels(&self, id: ApplicationId) -> &HeldOnLabels {
+        static NONE: HeldOnLabels = BTreeMap::new();
+        self.details.get(&id).map_or(&NONE, |entry| &entry.on_labels)
+    }
+
     /// An application's diagnostics. As in Hadoop, those of one that has not started say why.
     pub fn diagnostics(&self, report: &ApplicationReport) -> String {
         with_wait(report, self.details.get(&report.id).and_then(|entry| entry.wait.as_deref()))
@@ -221,6 +232,11 @@ impl View {
     pub fn is_fair(&self) -> bool {
         is_fair(&self.config)
     }
+
+    /// Whether the scheduler acts on nodes' labels and applications' priorities.
+    pub fn has_labels_and_priorities(&self) -> bool {
+        has_labels_and_priorities(&self.config)
+    }
 }
 
 fn waits_for_master(report: &ApplicationReport) -> bool {
@@ -237,6 +253,11 @@ pub fn with_wait(report: &ApplicationReport, wait: Option<&str>) -> String {
 
 pub(crate) fn is_fair(config: &Config) -> bool {
     matches!(config.policy(), PolicyConfig::Fair(_))
+}
+
+/// Hadoop's Fair Scheduler has neither, and the `global` rules have both.
+pub(crate) fn has_labels_and_priorities(config: &Config) -> bool {
+    !is_fair(config) || config.rules() == Rules::Global
 }
 
 impl<'a> NodeView<'a> {

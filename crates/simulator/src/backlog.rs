@@ -42,6 +42,7 @@ impl<'w> Backlog<'w> {
         self.batches.iter().filter(|batch| batch.count > 0)
     }
 
+    #[inline]
     pub(crate) fn is_changed(&self) -> bool {
         self.is_changed
     }
@@ -64,13 +65,15 @@ impl<'w> Backlog<'w> {
 
     /// Gives a container on `node` to the first task that prefers it, else to the first. Returns
     /// that task's kind and when it was asked for.
+    #[inline]
     pub(crate) fn take(&mut self, node: usize, topology: &Topology) -> Option<(&'w Tasks, Millis)> {
         while self.batches.front()?.count == 0 {
             self.batches.pop_front();
             self.first_serial += 1;
         }
-        let index = self.first_that_prefers(node).unwrap_or(0);
+        let mut index = 0;
         if !self.preferences.is_empty() {
+            index = self.first_that_prefers(node).unwrap_or(0);
             self.withdraw_preferences(index, [Place::Node(node), topology.rack_of(node)]);
         }
         let batch = &mut self.batches[index];

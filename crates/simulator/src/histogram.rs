@@ -5,39 +5,78 @@ use niddy_records::Millis;
 /// Each power of two is cut into 2⁷ buckets, so a bucket's middle is within 0.4% of its values.
 const PRECISION_BITS: u32 = 7;
 
+/// Up to so many records are kept as they come, since most queues and users have few.
+const FEW: usize = 128;
+
 /// How often each length of time was seen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Histogram {
+    /// Buckets, each with a count, until there are `buckets`.
+    few: Vec<(usize, u64)>,
     buckets: Vec<u64>,
-    least: Millis,
-    most: Millis,
+    /// The least and the most.
+    range: Option<(Millis, Millis)>,
 }
 
 impl Histogram {
     #[inline]
     pub(crate) fn record(&mut self, value: Millis, times: u64) {
-        let bucket = bucket_of(value);
-        if bucket >= self.buckets.len() {
-            if self.buckets.is_empty() {
-                self.least = value;
-            }
-            self.buckets.resize(bucket + 1, 0);
-        }
-        self.buckets[bucket] += times;
-        self.least = self.least.min(value);
-        self.most = self.most.max(value);
+        self.widen(value, value);
+        self.count(bucket_of(value), times);
     }
 
-    /// The least value that `percent` of all values do not exceed. At 100 it is exact.
-    pub(crate) fn percentile(&self, percent: u64) -> Option<Millis> {
-        let total: u64 = self.buckets.iter().sum();
-        let rank = (total * percent).div_ceil(100);
-        let mut seen = 0;
-        let bucket = self.buckets.iter().position(|count| {
-            seen += count;
-            seen >= rank
-        })?;
-        Some(if rank == total { self.most } else { middle_of(bucket).clamp(self.least, self.most) })
+    /// Takes in all that `other` has seen.
+    pub(crate) fn add(&mut self, other: &Self) {
+        other.range.inspect(|&(least, most)| self.widen(least, most));
+        other.counts().for_each(|(bucket, times)| self.count(bucket, times));
+    }
+
+    /// For each of `percents`, the least value that so many of all values do not exceed. At 100 it is
+    /// exact.
+    pub(crate) fn percentiles<const N: usize>(&self, percents: [u64; N]) -> [Option<Millis>; N] {
+        let mut counts = Vec::from_iter(self.counts());
+        counts.sort_unstable();
+        let total: u64 = counts.iter().map(|(_, times)| times).sum();
+        percents.map(|percent| {
+            let ((least, most), rank, mut seen) = (self.range?, (total * percent).div_ceil(100), 0);
+            let &(bucket, _) = counts.iter().find(|(_, times)| {
+                seen += times;
+                seen >= rank
+            })?;
+            Some(if rank == total { most } else { middle_of(bucket).clamp(least, most) })
+        })
+    }
+
+    #[inline]
+    fn widen(&mut self, from: Millis, to: Millis) {
+        let (least, most) = self.range.get_or_insert((from, to));
+        (*least, *most) = (from.min(*least), to.max(*most));
+    }
+
+    #[inline]
+    fn count(&mut self, bucket: usize, times: u64) {
+        match self.buckets.get_mut(bucket) {
+            Some(count) => *count += times,
+            None => self.count_new(bucket, times),
+        }
+    }
+
+    fn count_new(&mut self, bucket: usize, times: u64) {
+        if let Some((_, count)) = self.few.last_mut().filter(|(last, _)| *last == bucket) {
+            return *count += times;
+        }
+        self.few.push((bucket, times));
+        if self.few.len() > FEW || !self.buckets.is_empty() {
+            for (bucket, times) in std::mem::take(&mut self.few) {
+                self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
+                self.buckets[bucket] += times;
+            }
+        }
+    }
+
+    fn counts(&self) -> impl Iterator<Item = (usize, u64)> {
+        let buckets = self.buckets.iter().copied().enumerate().filter(|&(_, times)| times > 0);
+        self.few.iter().copied().chain(buckets)
     }
 }
 
@@ -68,15 +107,32 @@ mod tests {
             values.sort_unstable();
             for percent in [50, 95] {
                 let exact = values[(values.len() * percent).div_ceil(100) - 1];
-                let found = histogram.percentile(percent as u64).unwrap();
+                let found = histogram.percentiles([percent as u64])[0].unwrap();
                 assert!(found.abs_diff(exact) <= exact / 200, "seed {seed}: {found} for {exact}");
             }
-            assert_eq!(histogram.percentile(100), values.last().copied());
+            assert_eq!(histogram.percentiles([100]), [values.last().copied()]);
+        }
+    }
+
+    #[test]
+    fn two_that_are_added_are_as_one_that_saw_all() {
+        for sizes in [[0, 5], [5, 0], [100, 100], [3, 500], [500, 3]] {
+            let (mut random, mut whole) = (fastrand::Rng::with_seed(1), Histogram::default());
+            let [mut first, second] = sizes.map(|size| {
+                let mut part = Histogram::default();
+                for value in (0..size).map(|_| random.u64(..100_000)) {
+                    part.record(value, 2);
+                    whole.record(value, 2);
+                }
+                part
+            });
+            first.add(&second);
+            assert_eq!(first.percentiles([1, 50, 100]), whole.percentiles([1, 50, 100]));
         }
     }
 
     #[test]
     fn nothing_has_no_percentile() {
-        assert_eq!(Histogram::default().percentile(50), None);
+        assert_eq!(Histogram::default().percentiles([50]), [None]);
     }
 }

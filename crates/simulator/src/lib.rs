@@ -27,6 +27,7 @@ mod histogram;
 mod loops;
 mod master;
 mod observer;
+mod outboxes;
 mod reasons;
 mod report;
 mod setup;
@@ -35,6 +36,7 @@ mod statistics;
 mod timeline;
 mod topology;
 mod totals;
+mod wait_groups;
 
 use niddy_records::Millis;
 use niddy_rm_core::{Config, ConfigError, ResourceManager, Rules};

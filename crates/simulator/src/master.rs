@@ -10,7 +10,7 @@ use crate::backlog::{Backlog, Batch};
 use crate::topology::Topology;
 
 /// Masters beat at this interval whatever the config says of nodes.
-const HEARTBEAT_MS: Millis = 1000;
+pub(crate) const HEARTBEAT_MS: Millis = 1000;
 
 /// A task that has a container.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +93,7 @@ impl<'w> Master<'w> {
         self.later_groups.is_empty() && self.alarm_ms().is_some_and(|end_ms| end_ms <= now)
     }
 
+    #[inline]
     pub(crate) fn waiting_count(&self) -> u64 {
         self.waiting
     }
@@ -102,6 +103,7 @@ impl<'w> Master<'w> {
     }
 
     /// Gives a container to a task, and says when that task was asked for.
+    #[inline]
     pub(crate) fn take(
         &mut self,
         ask: u32,
@@ -117,12 +119,13 @@ impl<'w> Master<'w> {
         Some((Task { ask, kind }, asked_ms))
     }
 
-    pub(crate) fn task_ended(&mut self, task: Task<'w>, is_done: bool) {
-        if is_done {
-            self.done += 1;
-        } else {
-            self.killed.push(task);
-        }
+    #[inline]
+    pub(crate) fn task_finished(&mut self) {
+        self.done += 1;
+    }
+
+    pub(crate) fn task_killed(&mut self, task: Task<'w>) {
+        self.killed.push(task);
     }
 
     /// The part of a heartbeat after taking containers: learns of ended tasks, and queues those

@@ -13,6 +13,12 @@ pub trait Observer {
         Ok(())
     }
 
+    /// Whether it wants [`event`](Self::event) and [`step`](Self::step) at all, which slow a run down.
+    /// It is asked once.
+    fn hears_every_step(&self) -> bool {
+        true
+    }
+
     /// Called every ten simulated seconds while anything changes.
     fn progress(&mut self, _progress: Progress) {}
 
@@ -24,11 +30,19 @@ pub trait Observer {
     fn step(&mut self, _now: Millis, _input: &Input, _core: &ResourceManager) {}
 }
 
-impl Observer for () {}
+impl Observer for () {
+    fn hears_every_step(&self) -> bool {
+        false
+    }
+}
 
 impl Observer for &mut (dyn Observer + '_) {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         (**self).event(event)
+    }
+
+    fn hears_every_step(&self) -> bool {
+        (**self).hears_every_step()
     }
 
     fn progress(&mut self, progress: Progress) {

@@ -6,7 +6,7 @@ use niddy_rm_core::Reason;
 /// Samples of why one application waits. Each stands until the next.
 #[derive(Clone, Default)]
 pub(crate) struct ReasonLog {
-    latest: Option<(Reason, Millis)>,
+    pub(crate) latest: Option<(Reason, Millis)>,
     totals_ms: Vec<(Reason, Millis)>,
 }
 
@@ -14,12 +14,16 @@ impl ReasonLog {
     #[inline]
     pub(crate) fn sample(&mut self, now: Millis, reason: Option<Reason>) {
         if let Some((held, since)) = self.latest.filter(|&(_, since)| since < now) {
-            match self.totals_ms.iter_mut().find(|(known, _)| *known == held) {
-                Some((_, total_ms)) => *total_ms += now - since,
-                None => self.totals_ms.push((held, now - since)),
-            }
+            self.add(held, now - since);
         }
         self.latest = reason.map(|reason| (reason, now));
+    }
+
+    pub(crate) fn add(&mut self, reason: Reason, time_ms: Millis) {
+        match self.totals_ms.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, total_ms)) => *total_ms += time_ms,
+            None => self.totals_ms.push((reason, time_ms)),
+        }
     }
 
     pub(crate) fn totals_ms(&self) -> &[(Reason, Millis)] {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use niddy_records::{NodeId, Resource};
 use niddy_rm_core::{Config, NodeRegistration, ResourceManager, Settings};
-use niddy_workload::{Node, Nodes, Workload};
+use niddy_workload::{Group, Node, Nodes, Workload};
 
 use crate::topology::Topology;
 use crate::{Error, Observer};
@@ -69,12 +69,23 @@ pub(crate) fn start(
     observer: &mut dyn Observer,
 ) -> Result<ResourceManager, Error> {
     let mut core = ResourceManager::new(fit(config, nodes))?;
+    core.reserve_room(nodes.list.len(), 0, 0);
     for node in &nodes.list {
         let input = registration(node, core.settings()).into();
         core.apply(0, &input)?;
         observer.step(0, &input, &core);
     }
     Ok(core)
+}
+
+/// How many containers could run at once, up to a bound.
+pub(crate) fn most_containers(workload: &Workload, nodes: &Nodes, settings: &Settings) -> usize {
+    const BOUND: u64 = 1 << 20;
+    let least_mb = settings.minimum_allocation().memory_mb().max(1);
+    let fit = nodes.list.iter().map(|node| (node.size.memory_mb() / least_mb).unsigned_abs() + 1);
+    let tasks = workload.jobs.iter().flat_map(|job| job.groups.iter()).map(Group::task_count);
+    let wanted = tasks.fold(workload.jobs.len() as u64, u64::saturating_add);
+    fit.fold(0, u64::saturating_add).min(wanted).min(BOUND) as usize
 }
 
 /// What the readers guessed, and what does not fit between the inputs.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use niddy_records::{Millis, QueuePath, Resource, ResourceType};
 
 use crate::timeline::Recorder;
-use crate::totals::{Meter, Totals, rounded};
+use crate::totals::{Change, Meter, Totals, rounded};
 use crate::{ApplicationReport, Figures, Options, QueueReport, State, Timeline, UserReport};
 
 /// A queue or a user in the [`Statistics`].
@@ -27,8 +27,6 @@ pub(crate) struct Statistics {
     totals: Vec<Totals>,
     queues: BTreeMap<String, TotalsKey>,
     users: BTreeMap<String, TotalsKey>,
-    /// The size of the container being counted, one number for each meter.
-    amounts: Vec<i64>,
     warm_up_ms: Millis,
     is_warm: bool,
     recorder: Option<Recorder>,
@@ -42,14 +40,12 @@ impl Statistics {
             .into_iter()
             .chain(further.iter().map(ResourceType::name));
         let types = Vec::from_iter(names.map(str::to_owned));
-        let amounts = vec![0; types.len()];
         let (queues, users) = Default::default();
         Self {
             types,
             totals: Vec::new(),
             queues,
             users,
-            amounts,
             warm_up_ms: options.warm_up_ms,
             is_warm: false,
             recorder: options.timeline.then(Recorder::default),
@@ -121,8 +117,8 @@ impl Statistics {
     }
 
     fn open(&mut self, name: &str, parent: Option<TotalsKey>) -> TotalsKey {
-        let meters = vec![Meter::default(); self.amounts.len()];
-        self.totals.push(Totals { name: name.to_owned(), parent, meters, ..Totals::default() });
+        let further = vec![Meter::default(); self.types.len() - 2];
+        self.totals.push(Totals { name: name.to_owned(), parent, further, ..Totals::default() });
         TotalsKey(self.totals.len() as u32 - 1)
     }
 
@@ -144,7 +140,7 @@ impl Statistics {
     }
 
     pub(crate) fn used(&self, key: TotalsKey) -> Vec<i64> {
-        self.totals(key).meters.iter().map(|meter| meter.used).collect()
+        self.totals(key).meters().map(|meter| meter.used).collect()
     }
 
     pub(crate) fn containers_finished(&self, key: TotalsKey) -> u64 {
@@ -159,50 +155,73 @@ impl Statistics {
         &self.totals[key.0 as usize]
     }
 
+    #[inline]
     pub(crate) fn granted(&mut self, now: Millis, owner: Owner, size: &Resource) {
-        if now >= self.due_ms {
-            self.catch_up(now);
-        }
-        self.measure(size);
-        self.update(owner, |totals, amounts| {
-            totals.figures.containers_allocated += 1;
-            for (meter, &amount) in totals.meters.iter_mut().zip(amounts) {
-                meter.change(now, amount);
-                meter.peak = meter.peak.max(meter.used);
-            }
-        });
+        self.change_use(now, owner, size, 1, |totals| totals.figures.containers_allocated += 1);
     }
 
+    #[inline]
     pub(crate) fn freed(&mut self, now: Millis, owner: Owner, size: &Resource, is_finished: bool) {
+        let count = |totals: &mut Totals| totals.containers_finished += u64::from(is_finished);
+        self.change_use(now, owner, size, -1, count);
+    }
+
+    #[inline(always)]
+    fn change_use(
+        &mut self,
+        now: Millis,
+        owner: Owner,
+        size: &Resource,
+        sign: i64,
+        count: impl Fn(&mut Totals),
+    ) {
         if now >= self.due_ms {
             self.catch_up(now);
         }
-        self.measure(size);
-        self.update(owner, |totals, amounts| {
-            totals.containers_finished += u64::from(is_finished);
-            for (meter, &amount) in totals.meters.iter_mut().zip(amounts) {
-                meter.change(now, -amount);
-            }
+        let [memory, vcores] =
+            [size.memory_mb(), size.vcores()].map(|it| Change::new(now, it * sign));
+        self.update(owner, |totals| {
+            count(totals);
+            totals.basic[0].change(memory);
+            totals.basic[1].change(vcores);
         });
+        for index in 2..self.types.len() {
+            let change = Change::new(now, size.get(&self.types[index]) * sign);
+            self.update(owner, |totals| totals.further[index - 2].change(change));
+        }
     }
 
     pub(crate) fn preempted(&mut self, owner: Owner) {
-        self.update(owner, |totals, _| totals.figures.containers_preempted += 1);
+        self.update(owner, |totals| totals.figures.containers_preempted += 1);
     }
 
     /// Enters the work of a container that must start over.
     pub(crate) fn lost(&mut self, owner: Owner, size: &Resource, ran_ms: Millis) {
-        self.measure(size);
-        self.update(owner, |totals, amounts| {
+        let amounts = Vec::from_iter(self.types.iter().map(|name| size.get(name)));
+        self.update(owner, |totals| {
             totals.figures.lost_work_ms = totals.figures.lost_work_ms.saturating_add(ran_ms);
-            for (meter, &amount) in totals.meters.iter_mut().zip(amounts) {
+            for (meter, &amount) in totals.meters_mut().zip(&amounts) {
                 meter.lost += i128::from(amount) * i128::from(ran_ms);
             }
         });
     }
 
+    /// The queues above get these at the end, by [`sum_task_waits`](Self::sum_task_waits).
+    #[inline(always)]
     pub(crate) fn tasks_waited(&mut self, owner: Owner, wait_ms: Millis, tasks: u32) {
-        self.update(owner, |totals, _| totals.task_waits.record(wait_ms, tasks.into()));
+        for TotalsKey(index) in [owner.user, owner.queue] {
+            self.totals[index as usize].task_waits.record(wait_ms, tasks.into());
+        }
+    }
+
+    /// Adds each queue's task waits to its parent's, which is always the older of the two.
+    pub(crate) fn sum_task_waits(&mut self) {
+        for index in (0..self.totals.len()).rev() {
+            let (older, [totals, ..]) = self.totals.split_at_mut(index) else { continue };
+            if let Some(TotalsKey(parent)) = totals.parent {
+                older[parent as usize].task_waits.add(&totals.task_waits);
+            }
+        }
     }
 
     /// Enters how an application stands when the run ends, at `end_ms`.
@@ -211,7 +230,7 @@ impl Statistics {
             return;
         }
         let finish_ms = app.finish_ms.unwrap_or(end_ms);
-        self.update(owner, |totals, _| {
+        self.update(owner, |totals| {
             totals.figures.applications += 1;
             totals.recorded_waits.extend(app.recorded_wait_ms);
             totals.recorded_runtimes.extend(app.recorded_runtime_ms);
@@ -228,21 +247,13 @@ impl Statistics {
         });
     }
 
-    #[inline]
-    fn measure(&mut self, size: &Resource) {
-        self.amounts[..2].copy_from_slice(&[size.memory_mb(), size.vcores()]);
-        for (amount, name) in self.amounts[2..].iter_mut().zip(&self.types[2..]) {
-            *amount = size.get(name);
-        }
-    }
-
-    #[inline]
-    fn update(&mut self, owner: Owner, mut enter: impl FnMut(&mut Totals, &[i64])) {
-        enter(&mut self.totals[owner.user.0 as usize], &self.amounts);
+    #[inline(always)]
+    fn update(&mut self, owner: Owner, mut enter: impl FnMut(&mut Totals)) {
+        enter(&mut self.totals[owner.user.0 as usize]);
         let mut queue = Some(owner.queue);
         while let Some(TotalsKey(index)) = queue {
             let totals = &mut self.totals[index as usize];
-            enter(totals, &self.amounts);
+            enter(totals);
             queue = totals.parent;
         }
     }
@@ -255,7 +266,7 @@ impl Statistics {
     ) -> Vec<QueueReport> {
         let report = |(path, &key): (&String, &TotalsKey)| QueueReport {
             path: path.clone(),
-            guaranteed: guarantee_of(path).unwrap_or_else(|| self.resource(&[], |_| 0)),
+            guaranteed: guarantee_of(path).unwrap_or_else(|| self.resource([].iter(), |_| 0)),
             figures: self.figures(key, end_ms),
         };
         let mut reports: Vec<QueueReport> = self.queues.iter().map(report).collect();
@@ -278,6 +289,8 @@ impl Statistics {
         let [recorded_wait_p50_ms, recorded_wait_p95_ms, _] = percentiles(&totals.recorded_waits);
         let [recorded_runtime_p50_ms, recorded_runtime_p95_ms, _] =
             percentiles(&totals.recorded_runtimes);
+        let [task_wait_p50_ms, task_wait_p95_ms, task_wait_max_ms] =
+            totals.task_waits.percentiles([50, 95, 100]);
         Figures {
             recorded_wait_p50_ms,
             recorded_wait_p95_ms,
@@ -286,15 +299,15 @@ impl Statistics {
             wait_p50_ms,
             wait_p95_ms,
             wait_max_ms,
-            task_wait_p50_ms: totals.task_waits.percentile(50),
-            task_wait_p95_ms: totals.task_waits.percentile(95),
-            task_wait_max_ms: totals.task_waits.percentile(100),
+            task_wait_p50_ms,
+            task_wait_p95_ms,
+            task_wait_max_ms,
             runtime_p50_ms,
             runtime_p95_ms,
             runtime_max_ms,
-            lost_work: self.resource(&totals.meters, |meter| rounded(meter.lost, 1000)),
-            use_mean: self.resource(&totals.meters, |meter| meter.mean(self.warm_up_ms, end_ms)),
-            use_peak: self.resource(&totals.meters, |meter| meter.peak),
+            lost_work: self.resource(totals.meters(), |meter| rounded(meter.lost, 1000)),
+            use_mean: self.resource(totals.meters(), |meter| meter.mean(self.warm_up_ms, end_ms)),
+            use_peak: self.resource(totals.meters(), |meter| meter.peak),
             commonest_reason: totals
                 .reasons
                 .iter()
@@ -305,9 +318,13 @@ impl Statistics {
     }
 
     /// One reading of each meter, with a key for every type.
-    fn resource(&self, meters: &[Meter], read: impl Fn(&Meter) -> i64) -> Resource {
-        self.types.iter().enumerate().fold(Resource::ZERO, |resource, (index, name)| {
-            resource.with(name, meters.get(index).map_or(0, &read))
+    fn resource<'a>(
+        &self,
+        mut meters: impl Iterator<Item = &'a Meter>,
+        read: impl Fn(&Meter) -> i64,
+    ) -> Resource {
+        self.types.iter().fold(Resource::ZERO, |resource, name| {
+            resource.with(name, meters.next().map_or(0, &read))
         })
     }
 }

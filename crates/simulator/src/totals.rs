@@ -23,12 +23,29 @@ pub(crate) struct Meter {
     pub(crate) unmeasured: i128,
 }
 
+/// A change in the use of one resource type.
+#[derive(Clone, Copy)]
+pub(crate) struct Change {
+    amount: i64,
+    /// The amount times the time.
+    moment: i128,
+}
+
+impl Change {
+    #[inline]
+    pub(crate) fn new(now: Millis, amount: i64) -> Self {
+        Self { amount, moment: i128::from(amount) * i128::from(now as i64) }
+    }
+}
+
 /// The running figures of one queue or user.
 #[derive(Clone, Default)]
 pub(crate) struct Totals {
     pub(crate) name: String,
     pub(crate) parent: Option<TotalsKey>,
-    pub(crate) meters: Vec<Meter>,
+    /// Of memory and vcores.
+    pub(crate) basic: [Meter; 2],
+    pub(crate) further: Vec<Meter>,
     pub(crate) task_waits: Histogram,
     pub(crate) waits: Vec<Millis>,
     pub(crate) runtimes: Vec<Millis>,
@@ -43,11 +60,20 @@ pub(crate) struct Totals {
 }
 
 impl Totals {
+    /// One for each resource type.
+    pub(crate) fn meters(&self) -> impl Iterator<Item = &Meter> {
+        self.basic.iter().chain(&self.further)
+    }
+
+    pub(crate) fn meters_mut(&mut self) -> impl Iterator<Item = &mut Meter> {
+        self.basic.iter_mut().chain(&mut self.further)
+    }
+
     /// Forgets the warm-up, which ended at `now`.
     pub(crate) fn start_measuring(&mut self, now: Millis) {
         self.unmeasured_containers = self.container_totals();
         (self.figures, self.task_waits) = Default::default();
-        for meter in &mut self.meters {
+        for meter in self.meters_mut() {
             (meter.peak, meter.lost, meter.unmeasured) = (meter.used, 0, meter.integral(now));
         }
     }
@@ -62,16 +88,19 @@ impl Totals {
     }
 
     pub(crate) fn read(&self, now: Millis) -> Reading {
-        let integrals = self.meters.iter().map(|meter| meter.integral(now) as f64).collect();
+        let integrals = self.meters().map(|meter| meter.integral(now) as f64).collect();
         Reading { integrals, preempted: self.container_totals()[1] }
     }
 }
 
 impl Meter {
     #[inline]
-    pub(crate) fn change(&mut self, now: Millis, by: i64) {
-        self.used += by;
-        self.moments += i128::from(by) * i128::from(now as i64);
+    pub(crate) fn change(&mut self, Change { amount, moment }: Change) {
+        self.used += amount;
+        self.moments += moment;
+        if amount > 0 && self.used > self.peak {
+            self.peak = self.used;
+        }
     }
 
     fn integral(&self, now: Millis) -> i128 {

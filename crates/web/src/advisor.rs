@@ -86,8 +86,7 @@ impl Web {
         if kept.as_ref().is_some_and(|it| it.found_at.elapsed() < it.lifetime) {
             return kept;
         }
-        let [_, advice, _] = &self.permits;
-        let Ok(permit) = Arc::clone(advice).try_acquire_owned() else { return kept };
+        let Ok(permit) = Arc::clone(&self.advisor_permit).try_acquire_owned() else { return kept };
         let (web, app, wait) = (Arc::clone(self), app.clone(), wait.clone());
         let (sender, found) = mpsc::channel();
         tokio::task::spawn_blocking(move || {

@@ -64,14 +64,13 @@ struct Web {
     sign_ins: Tokens<SignIn>,
     confirmations: Tokens<Confirmation>,
     port: u16,
-    /// Permits to make a reply, to ask the advisor, and to send a long reply.
-    permits: [Arc<Semaphore>; 3],
+    reply_permits: Arc<Semaphore>,
+    long_reply_permits: Arc<Semaphore>,
+    advisor_permit: Arc<Semaphore>,
 }
 
 impl Web {
     fn new(running: Arc<dyn Running>, advisor: Arc<Advisor>, port: u16) -> Arc<Self> {
-        let permits =
-            [MOST_REPLIES, 1, MOST_LONG_REPLIES].map(|count| Arc::new(Semaphore::new(count)));
         Arc::new(Self {
             running,
             advisor,
@@ -81,7 +80,9 @@ impl Web {
             sign_ins: Tokens::lasting(caller::SIGN_IN_LIFETIME),
             confirmations: Tokens::lasting(Confirmation::LIFETIME),
             port,
-            permits,
+            reply_permits: Arc::new(Semaphore::new(MOST_REPLIES)),
+            long_reply_permits: Arc::new(Semaphore::new(MOST_LONG_REPLIES)),
+            advisor_permit: Arc::new(Semaphore::new(1)),
         })
     }
 
@@ -146,18 +147,17 @@ impl Web {
 
     /// Has the reply made in the pool, and gives it as soon as it has begun.
     async fn make_reply(self: &Arc<Self>, request: Arc<Request>) -> Result<Reply, Failure> {
-        let [replies, advice, long_replies] = self.permits.clone();
         let (is_long, permits) = match request.path()[..] {
             ["ws", "v1", "cluster", "apps" | "nodes" | "scheduler"]
-            | ["metrics" | "jmx" | "conf"] => (request.is_read(), replies),
-            [.., "wait"] | ["cluster", "queue", _, "try"] => (false, advice),
-            _ => (false, replies),
+            | ["metrics" | "jmx" | "conf"] => (request.is_read(), &self.reply_permits),
+            [.., "wait"] | ["cluster", "queue", _, "try"] => (false, &self.advisor_permit),
+            _ => (false, &self.reply_permits),
         };
         let busy =
             |_| Failure::new(StatusCode::SERVICE_UNAVAILABLE, "too many lists are being read");
-        let place = long_replies.acquire_many_owned(is_long.into());
+        let place = Arc::clone(&self.long_reply_permits).acquire_many_owned(is_long.into());
         let place = timeout(READ_TIMEOUT, place).await.map_err(busy)?;
-        let permit = permits.acquire_owned().await.map_err(|_| Failure::stopping())?;
+        let permit = Arc::clone(permits).acquire_owned().await.map_err(|_| Failure::stopping())?;
         let (web, (sender, reply)) = (Arc::clone(self), oneshot::channel());
         tokio::task::spawn_blocking(move || {
             if let Some(reply) = pages::answer_anyone(&web, &request) {

@@ -132,7 +132,12 @@ impl<'a> Moment<'a> {
     /// the unlabelled nodes. Fair has space available only at the root.
     pub(crate) fn allocated_and_available(&self, queue: &QueueReport) -> (Resource, Resource) {
         match (self.view.is_fair(), queue.path == "root") {
-            (true, true) => (queue.used.clone(), &self.total_and_used()[0] - &queue.used),
+            (true, true) => {
+                let has_labels = self.view.has_labels_and_priorities();
+                let nodes = self.view.nodes.iter().filter(|it| !has_labels || it.label.is_empty());
+                let total: Resource = nodes.map(|it| &it.total).sum();
+                (queue.used.clone(), &total - &queue.used)
+            }
             (true, false) => (queue.used.clone(), Resource::ZERO),
             (false, _) => {
                 (&queue.used - &queue.reserved, queue.guaranteed.saturating_sub(&queue.used))

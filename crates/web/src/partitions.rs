@@ -50,10 +50,11 @@ impl Partitions {
         let further = settings.resource_types().iter().map(|kind| kind.name());
         let types = [Resource::MEMORY, Resource::VCORES].into_iter().chain(further);
         let types = types.take(if view.options.counts_vcores { usize::MAX } else { 1 });
-        let labels = settings.labels().filter(|_| !view.is_fair()).map(|(name, _)| name.to_owned());
+        let has_labels = view.has_labels_and_priorities();
+        let labels = settings.labels().filter(|_| has_labels).map(|(name, _)| name.to_owned());
         let labels = Vec::from_iter(labels);
         let whole = |label: &str| -> Resource {
-            let nodes = view.nodes.iter().filter(|node| view.is_fair() || node.label == label);
+            let nodes = view.nodes.iter().filter(|node| !has_labels || node.label == label);
             nodes.map(|node| &node.total).sum()
         };
         let mut labelled = HashMap::<String, Vec<_>>::new();

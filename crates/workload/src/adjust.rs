@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::excerpt;
-use crate::source::{self, Source};
+use crate::input::Input;
+use crate::source::Source;
 use crate::{Encoding, Error, Job, Workload, gather};
 
 impl Workload {
@@ -49,8 +50,8 @@ impl Workload {
 
     /// Reads users' groups from a file. See [`Workload::parse_groups`].
     pub fn read_groups(&mut self, path: &Path, encoding: Encoding) -> Result<(), Error> {
-        let (name, bytes) = source::read_file(path)?;
-        self.parse_groups(&name, &bytes, encoding)
+        let input = Input::at(path)?;
+        self.parse_groups(&input.name, &input.read()?, encoding)
     }
 
     /// Takes lines of `user : group group`, as `hdfs groups` prints them, or `user=group,group`.

@@ -18,6 +18,11 @@ impl Error {
         Self { file: Some(file.to_owned()), line, message }
     }
 
+    /// The same, for a piece of a file that has so many `lines` above it.
+    pub(crate) fn moved_down(self, lines: usize) -> Self {
+        Self { line: self.line.map(|line| line + lines), ..self }
+    }
+
     /// The file at fault, or `None` if it is a command-line argument.
     pub fn file(&self) -> Option<&str> {
         self.file.as_deref()

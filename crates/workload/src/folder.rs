@@ -2,27 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Error, source};
-
-/// What is read as one text.
-pub(crate) enum Input {
-    File(PathBuf),
-    /// The folder of one of Spark's rolled event logs, and its parts in order.
-    Rolled(PathBuf, Vec<PathBuf>),
-}
-
-impl Input {
-    /// The name to show for it, and its bytes.
-    pub(crate) fn read(&self) -> Result<(String, Vec<u8>), Error> {
-        match self {
-            Self::File(path) => source::read_file(path),
-            Self::Rolled(folder, parts) => source::read_parts(folder, parts),
-        }
-    }
-}
+use crate::Error;
+use crate::input::Input;
 
 /// A file or a rolled log is one input. Any other folder has one for each of those in it.
-pub(crate) fn inputs(path: &Path) -> Result<Vec<Input>, Error> {
+pub(crate) fn inputs(path: &Path) -> Result<Vec<Input<'static>>, Error> {
     if let Some(one) = single(path)? {
         return Ok(vec![one]);
     }
@@ -35,9 +19,9 @@ pub(crate) fn inputs(path: &Path) -> Result<Vec<Input>, Error> {
     }
 }
 
-fn single(path: &Path) -> Result<Option<Input>, Error> {
+fn single(path: &Path) -> Result<Option<Input<'static>>, Error> {
     if !path.is_dir() {
-        return Ok(Some(Input::File(path.to_owned())));
+        return Input::at(path).map(Some);
     }
     let numbered = |part: PathBuf| {
         let name = part.file_name()?.to_str()?.strip_prefix("events_")?;
@@ -46,7 +30,7 @@ fn single(path: &Path) -> Result<Option<Input>, Error> {
     let mut parts = Vec::from_iter(entries(path)?.into_iter().filter_map(numbered));
     parts.sort();
     let parts = Vec::from_iter(parts.into_iter().map(|(_, part)| part));
-    Ok((!parts.is_empty()).then(|| Input::Rolled(path.to_owned(), parts)))
+    Ok((!parts.is_empty()).then(|| Input::of_parts(path, parts)))
 }
 
 /// In order of name, without hidden files, such as Hadoop's checksums.

@@ -66,22 +66,44 @@ pub(crate) fn read_jobs(source: &Source, reading: &Reading) -> Result<FileOfJobs
     refuse_other_text(source)?;
     let mut file = FileOfJobs::new(source.name);
     let start = source.text.trim_start();
-    let in_list = start.strip_prefix('[').map_or(start, str::trim_start);
     if spark::is_event_log(start) {
         spark::read(source, &mut file)?;
-    } else if in_list.is_empty() || in_list.starts_with(['{', '[', ']']) || start.starts_with('/') {
-        json::for_each_object(source, |object| match Kind::of(&object) {
-            Kind::SlsJob | Kind::Unknown => sls::read_object(object, &mut file),
-            Kind::DynoYarn => dynoyarn::read_job(object, &mut file),
-            Kind::Apps => history::read_apps(object, reading, &mut file),
-            other => Err(object.error(format!("this is {}, not a workload", other.name()))),
-        })?;
+    } else if is_json(start) {
+        read_json_jobs(source, reading, &mut file)?;
     } else if history::is_summary_log(start) {
         history::read_summary_log(source, reading, &mut file)?;
     } else {
         table::read(source, reading, &mut file)?;
     }
     Ok(file)
+}
+
+/// Whether a text is meant as JSON, by its `start`. A log's line may start with a bracket too.
+pub(crate) fn is_json(start: &str) -> bool {
+    let in_list = start.strip_prefix('[').map_or(start, str::trim_start);
+    in_list.is_empty() || in_list.starts_with(['{', '[', ']']) || start.starts_with('/')
+}
+
+pub(crate) fn read_json_jobs(
+    source: &Source,
+    reading: &Reading,
+    file: &mut FileOfJobs,
+) -> Result<(), Error> {
+    json::for_each_object(source, |object| match Kind::of(&object) {
+        Kind::SlsJob | Kind::Unknown => sls::read_object(object, file),
+        Kind::DynoYarn => dynoyarn::read_job(object, file),
+        Kind::Apps => history::read_apps(object, reading, file),
+        other => Err(object.error(format!("this is {}, not a workload", other.name()))),
+    })
+}
+
+/// Adds one node that was cut out of a topology or a reply.
+pub(crate) fn read_lone_node(source: &Source, builder: &mut NodesBuilder) -> Result<(), Error> {
+    let assumptions = &mut Assumptions::default();
+    json::for_each_object(source, |object| match object.has("nodeHostName") {
+        true => rest::read_nodes(object, builder, assumptions).map(drop),
+        false => sls::add_node(object, "", builder, assumptions),
+    })
 }
 
 /// Adds the nodes of an SLS topology or of a saved reply to `builder`.

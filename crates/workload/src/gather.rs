@@ -1,12 +1,14 @@
 //! The jobs of one file as they are read, and several files joined into one workload.
 
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use crate::assumptions::Assumptions;
 use crate::error::excerpt;
 use crate::json::Object;
-use crate::{Error, Job, Master, Nodes, Record, Workload, limits};
+use crate::sls::Cluster;
+use crate::{Error, Job, Master, Record, Workload, limits};
 
 /// The priority that MapReduce gives its maps, and SLS a task that names none.
 pub(crate) const DEFAULT_PRIORITY: i32 = 20;
@@ -20,11 +22,13 @@ pub(crate) const CALENDAR_TIMES_FROM_MS: u64 = 10 * 365 * DAY_MS;
 #[derive(Default)]
 pub(crate) struct FileOfJobs {
     name: String,
-    pub(crate) jobs: Vec<Job>,
-    pub(crate) nodes: Option<Nodes>,
+    /// Each with how many copies it has. They are made only once all is known to be within the limits.
+    jobs: Vec<(Job, u64)>,
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) assumptions: Assumptions,
     /// Whether a repeated id can only be one job seen twice, as in whatever a cluster wrote.
     pub(crate) has_unique_ids: bool,
+    job_count: u64,
     task_count: u64,
     /// One copy of each queue, user, label and host name: a trace repeats them millions of times.
     names: HashSet<Arc<str>>,
@@ -35,16 +39,25 @@ impl FileOfJobs {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// Counts so many copies of `job` against the limits.
-    pub(crate) fn make_room(&mut self, job: &Job, copies: u64) -> Result<(), String> {
-        self.task_count = self.task_count.saturating_add(job.task_count().saturating_mul(copies));
-        check_counts(self.jobs.len() as u64 + copies, self.task_count)
+    pub(crate) fn job_count(&self) -> u64 {
+        self.job_count
     }
 
     pub(crate) fn add(&mut self, job: Job) -> Result<(), String> {
-        self.make_room(&job, 1)?;
-        self.jobs.push(job);
-        Ok(())
+        self.add_copies(job, 1)
+    }
+
+    pub(crate) fn add_copies(&mut self, job: Job, copies: u64) -> Result<(), String> {
+        self.job_count += copies;
+        self.task_count = self.task_count.saturating_add(job.task_count().saturating_mul(copies));
+        self.jobs.push((job, copies));
+        check_counts(self.job_count, self.task_count)
+    }
+
+    /// Drops the jobs so far, which still count towards the limits.
+    pub(crate) fn forget_jobs(&mut self) {
+        self.jobs.clear();
+        self.names.clear();
     }
 
     pub(crate) fn name_or_default(
@@ -77,7 +90,46 @@ impl FileOfJobs {
     }
 
     fn first_calendar_ms(&self) -> Option<u64> {
-        self.jobs.iter().map(|job| job.submit_ms).min().filter(|&ms| ms >= CALENDAR_TIMES_FROM_MS)
+        self.jobs
+            .iter()
+            .map(|(job, _)| job.submit_ms)
+            .min()
+            .filter(|&ms| ms >= CALENDAR_TIMES_FROM_MS)
+    }
+}
+
+/// The jobs and tasks of several files. It keeps no job, and never counts one that will be dropped as
+/// a duplicate.
+#[derive(Default)]
+pub(crate) struct Totals {
+    /// A hash of what tells each job from the others.
+    seen: HashSet<u64>,
+    jobs: u64,
+    tasks: u64,
+}
+
+impl Totals {
+    pub(crate) fn add(&mut self, file: &FileOfJobs) -> Result<(), String> {
+        for (job, copies) in &file.jobs {
+            // Two accounts of one application may differ in its time.
+            if self.is_new((&job.id, (!file.has_unique_ids).then_some(job.submit_ms))) {
+                self.jobs += copies;
+                self.tasks = self.tasks.saturating_add(job.task_count().saturating_mul(*copies));
+            }
+        }
+        check_counts(self.jobs, self.tasks)
+    }
+
+    /// Counts a row of a table, which may add to the job of an earlier one.
+    pub(crate) fn add_row(&mut self, id: &str, tasks: u64) -> Result<(), String> {
+        if self.is_new(id) {
+            (self.jobs, self.tasks) = (self.jobs + 1, self.tasks + tasks);
+        }
+        check_counts(self.jobs, self.tasks)
+    }
+
+    fn is_new(&mut self, identity: impl Hash) -> bool {
+        self.seen.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(identity))
     }
 }
 
@@ -93,6 +145,12 @@ pub(crate) fn check_counts(jobs: u64, tasks: u64) -> Result<(), String> {
 
 /// Joins files. Those with calendar times share one zero, and a job that repeats is kept once.
 pub(crate) fn merge(files: Vec<FileOfJobs>) -> Result<Workload, Error> {
+    if files.len() > 1 {
+        let mut totals = Totals::default();
+        for file in &files {
+            totals.add(file).map_err(|why| Error::in_file(&file.name, None, why))?;
+        }
+    }
     let zero_ms = files.iter().filter_map(FileOfJobs::first_calendar_ms).min();
     let has_jobs = files.iter().any(|file| !file.jobs.is_empty());
     let (mut workload, mut places, mut tasks) = (Workload::default(), HashMap::new(), 0);
@@ -102,13 +160,13 @@ pub(crate) fn merge(files: Vec<FileOfJobs>) -> Result<Workload, Error> {
             return Err(refuse("it holds no jobs".to_owned()));
         }
         if let Some(zero_ms) = file.first_calendar_ms().and(zero_ms) {
-            file.jobs.iter_mut().for_each(|job| job.submit_ms -= zero_ms);
+            file.jobs.iter_mut().for_each(|(job, _)| job.submit_ms -= zero_ms);
             file.assumptions.note("it has calendar times, so zero is the first submission");
         } else if file.jobs.is_empty() {
             file.assumptions.note("it holds no jobs");
         }
         let earlier_jobs = workload.jobs.len();
-        for job in file.jobs {
+        for job in file.jobs.into_iter().flat_map(copies) {
             let place = *places.entry(job.id.clone()).or_insert(workload.jobs.len());
             match workload.jobs.get_mut(place) {
                 Some(known) if file.has_unique_ids || (place < earlier_jobs && *known == job) => {
@@ -134,11 +192,19 @@ pub(crate) fn merge(files: Vec<FileOfJobs>) -> Result<Workload, Error> {
             workload.jobs.push(job);
         }
         check_counts(workload.jobs.len() as u64, tasks).map_err(refuse)?;
-        workload.nodes = workload.nodes.or(file.nodes);
+        workload.nodes = workload.nodes.or_else(|| file.cluster.map(Cluster::nodes));
         workload.assumptions.extend(file.assumptions.into_sentences(&file.name));
     }
     workload.assumptions.extend(short_history(&workload.jobs));
     Ok(workload)
+}
+
+/// `job` itself if there is one, and otherwise `ID#1`, `ID#2` and so on.
+fn copies((job, count): (Job, u64)) -> impl Iterator<Item = Job> {
+    std::iter::repeat_n(job, count as usize).zip(1..).map(move |(job, number)| match count {
+        1 => job,
+        _ => Job { id: format!("{}#{number}", job.id), ..job },
+    })
 }
 
 /// The ResourceManager's record of a job, with the containers of the same job's event log.

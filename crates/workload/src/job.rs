@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use niddy_records::Resource;
 
+use crate::input::Input;
+use crate::precheck::{self, Loader};
 use crate::source::Source;
 use crate::{Constraints, Error, Nodes, Reading, Usage, folder, formats, gather};
 
@@ -30,15 +32,11 @@ impl Workload {
 
     /// Reads several, and drops the jobs that repeat.
     pub fn read_all(paths: &[impl AsRef<Path>], reading: &Reading) -> Result<Self, Error> {
-        let mut files = Vec::new();
+        let mut inputs = Vec::new();
         for path in paths {
-            for input in folder::inputs(path.as_ref())? {
-                let (name, bytes) = input.read()?;
-                let read = |it: &Source| formats::read_jobs(it, reading);
-                files.push(Source::with(&name, &bytes, reading.encoding, read)?);
-            }
+            inputs.extend(folder::inputs(path.as_ref())?);
         }
-        gather::merge(files)
+        Self::from_inputs(&inputs, reading)
     }
 
     /// As [`Workload::read`], for one file that is in memory. Messages call it `name`.
@@ -48,9 +46,18 @@ impl Workload {
 
     /// As [`Workload::parse`], with choices.
     pub fn parse_with(name: &str, bytes: &[u8], reading: &Reading) -> Result<Self, Error> {
-        let file =
-            Source::with(name, bytes, reading.encoding, |it| formats::read_jobs(it, reading));
-        gather::merge(vec![file?])
+        Self::from_inputs(&[Input::of_bytes(name, bytes)], reading)
+    }
+
+    fn from_inputs(inputs: &[Input], reading: &Reading) -> Result<Self, Error> {
+        let mut loader = Loader::new(|| precheck::jobs(inputs, reading));
+        let read = |input: &Input| {
+            let bytes = loader.load(input)?;
+            Source::with(&input.name, &bytes, reading.encoding, |it| {
+                formats::read_jobs(it, reading)
+            })
+        };
+        gather::merge(inputs.iter().map(read).collect::<Result<_, _>>()?)
     }
 }
 

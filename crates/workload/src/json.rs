@@ -316,6 +316,10 @@ impl<'a> Field<'a> {
     }
 }
 
+pub(crate) fn too_many_fields() -> String {
+    format!("an object may have at most {} fields", limits::FIELDS)
+}
+
 /// Last first, since most names start alike.
 fn letters(name: &str) -> impl Iterator<Item = u8> {
     name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase())
@@ -353,10 +357,7 @@ impl<'de> Visitor<'de> for Fields<'de> {
     fn visit_map<M: MapAccess<'de>>(mut self, mut map: M) -> Result<Self, M::Error> {
         while let Some((Text(name), value)) = map.next_entry::<Text, &RawValue>()? {
             if self.0.len() == limits::FIELDS {
-                let limit = limits::FIELDS;
-                return Err(de::Error::custom(format!(
-                    "an object may have at most {limit} fields"
-                )));
+                return Err(de::Error::custom(too_many_fields()));
             }
             self.0.push(Field { name, text: value.get() });
         }

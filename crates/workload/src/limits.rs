@@ -3,6 +3,10 @@
 
 /// Bytes in one file, after decompression.
 pub(crate) const FILE_BYTES: u64 = 1 << 30;
+/// Bytes in one line of a table or a log, or in one value of JSON or XML.
+pub(crate) const VALUE_BYTES: usize = 16 << 20;
+/// What a Zstandard frame may have its decoder remember. Levels up to 20 stay within it.
+pub(crate) const ZSTD_WINDOW_BYTES: u64 = 32 << 20;
 /// Jobs in a workload, copies included.
 pub(crate) const JOBS: u64 = 2_000_000;
 /// Tasks in a workload.

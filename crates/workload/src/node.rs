@@ -7,8 +7,10 @@ use std::sync::Arc;
 use niddy_records::Resource;
 
 use crate::error::excerpt;
+use crate::input::Input;
+use crate::precheck::{self, Loader};
 use crate::shorthand::{self, Shorthand};
-use crate::source::{self, Source};
+use crate::source::Source;
 use crate::{Encoding, Error, formats, limits};
 
 const GENERATED_NODES_PER_RACK: usize = 40;
@@ -68,33 +70,44 @@ impl Nodes {
         arguments: &[impl AsRef<str>],
         encoding: Encoding,
     ) -> Result<Self, Error> {
-        let mut builder = NodesBuilder::default();
-        let mut generated = 0;
-        for argument in arguments.iter().map(AsRef::as_ref) {
-            let path = Path::new(argument);
-            if path.exists() || !shorthand::resembles(argument) {
-                let (name, bytes) = source::read_file(path)?;
-                Source::with(&name, &bytes, encoding, |it| formats::read_nodes(it, &mut builder))?;
-                continue;
-            }
-            let refuse = |why| Error::in_argument(format!("nodes `{}`: {why}", excerpt(argument)));
-            let Shorthand { count, size, label, attributes } =
-                Shorthand::parse(argument).map_err(refuse)?;
-            for number in generated..generated + count {
-                let name = format!("node{number}");
-                let rack = format!("/rack{}", number / GENERATED_NODES_PER_RACK);
-                let (size, label, attributes) = (size.clone(), label.clone(), attributes.clone());
-                builder.add(Node { name, rack, size, label, attributes }).map_err(refuse)?;
-            }
-            generated += count;
-        }
-        Ok(builder.nodes)
+        let given = arguments.iter().map(|argument| Given::of(argument.as_ref()));
+        Self::join(&given.collect::<Result<Vec<_>, _>>()?, encoding)
     }
 
     /// Reads a file of nodes that is in memory. Messages call it `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Error> {
-        let mut builder = NodesBuilder::default();
-        Source::with(name, bytes, Encoding::default(), |it| formats::read_nodes(it, &mut builder))?;
+        Self::join(&[Given::File(Input::of_bytes(name, bytes))], Encoding::default())
+    }
+
+    fn join(given: &[Given], encoding: Encoding) -> Result<Self, Error> {
+        let (mut files, mut alike) = (Vec::new(), 0);
+        for one in given {
+            match one {
+                Given::File(input) => files.push(input),
+                Given::Alike(argument, nodes) => {
+                    alike += nodes.count as u64;
+                    check_count(alike).map_err(|why| refusal(argument, why))?;
+                }
+            }
+        }
+        // Files are loaded first, so that no node is made before all are known to be within the limit.
+        let check = || precheck::nodes(files.iter().copied(), encoding, alike);
+        let mut loader = Loader::new(check).beside_nodes(alike);
+        let loaded = files.iter().map(|input| loader.load(input)).collect::<Result<Vec<_>, _>>()?;
+        let (mut builder, mut loaded) = (NodesBuilder::default(), loaded.into_iter());
+        for one in given {
+            match one {
+                Given::File(Input { name, .. }) => {
+                    let bytes = loaded.next().unwrap_or_default();
+                    Source::with(name, &bytes, encoding, |it| {
+                        formats::read_nodes(it, &mut builder)
+                    })?;
+                }
+                Given::Alike(argument, nodes) => {
+                    builder.add_alike(nodes).map_err(|why| refusal(argument, why))?
+                }
+            }
+        }
         Ok(builder.nodes)
     }
 
@@ -112,12 +125,41 @@ impl Nodes {
     }
 }
 
+/// One value of `--nodes`.
+enum Given<'a> {
+    File(Input<'a>),
+    Alike(&'a str, Shorthand),
+}
+
+impl<'a> Given<'a> {
+    fn of(argument: &'a str) -> Result<Self, Error> {
+        let path = Path::new(argument);
+        if path.exists() || !shorthand::resembles(argument) {
+            return Input::at(path).map(Self::File);
+        }
+        Ok(Self::Alike(argument, Shorthand::parse(argument).map_err(|why| refusal(argument, why))?))
+    }
+}
+
+fn refusal(argument: &str, why: String) -> Error {
+    Error::in_argument(format!("nodes `{}`: {why}", excerpt(argument)))
+}
+
+pub(crate) fn check_count(nodes: u64) -> Result<(), String> {
+    match nodes > limits::NODES {
+        true => Err(format!("a cluster may have at most {} nodes", limits::NODES)),
+        false => Ok(()),
+    }
+}
+
 /// Nodes being gathered from one or more inputs, with what it takes to see that they agree.
 #[derive(Default)]
 pub(crate) struct NodesBuilder {
     pub(crate) nodes: Nodes,
     names: HashSet<String>,
     exclusive: HashMap<String, bool>,
+    /// How many were given their names here.
+    generated: usize,
 }
 
 impl NodesBuilder {
@@ -125,11 +167,23 @@ impl NodesBuilder {
         self.names.contains(name)
     }
 
+    fn add_alike(
+        &mut self,
+        Shorthand { count, size, label, attributes }: &Shorthand,
+    ) -> Result<(), String> {
+        for number in self.generated..self.generated + count {
+            let name = format!("node{number}");
+            let rack = format!("/rack{}", number / GENERATED_NODES_PER_RACK);
+            let (size, label, attributes) = (size.clone(), label.clone(), attributes.clone());
+            self.add(Node { name, rack, size, label, attributes })?;
+        }
+        self.generated += count;
+        Ok(())
+    }
+
     /// Adds a node, or says why it cannot join the others.
     pub(crate) fn add(&mut self, node: Node) -> Result<(), String> {
-        if self.nodes.list.len() as u64 == limits::NODES {
-            return Err(format!("a cluster may have at most {} nodes", limits::NODES));
-        }
+        check_count(self.nodes.list.len() as u64 + 1)?;
         if !self.names.insert(node.name.clone()) {
             return Err(format!("there is already a node named `{}`", excerpt(&node.name)));
         }

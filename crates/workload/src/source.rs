@@ -1,17 +1,9 @@
 //! An input file as text, and the way back from any piece of that text to its line.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
 
-use flate2::read::MultiGzDecoder;
-use ruzstd::decoding::StreamingDecoder;
-
-use crate::{Encoding, Error, limits, rest};
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+use crate::input::{self, Input};
+use crate::{Encoding, Error, rest};
 
 /// How the files begin that people give and that are not read, and what to tell them.
 const OTHER_FORMATS: [(&[u8], &str); 7] = [
@@ -58,7 +50,8 @@ impl<'a> Source<'a> {
         encoding: Encoding,
         reader: impl FnOnce(&Source) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        reader(&Source::decode(name, &decompressed(name, bytes)?, encoding)?)
+        let plain = input::is_compressed(bytes).then(|| Input::of_bytes(name, bytes).read());
+        reader(&Source::decode(name, plain.transpose()?.as_deref().unwrap_or(bytes), encoding)?)
     }
 
     fn decode(name: &'a str, bytes: &'a [u8], encoding: Encoding) -> Result<Self, Error> {
@@ -105,75 +98,4 @@ impl<'a> Source<'a> {
     pub(crate) fn file_error(&self, message: impl Into<String>) -> Error {
         Error::in_file(self.name, None, message.into())
     }
-}
-
-fn decompressed<'a>(name: &str, mut bytes: &'a [u8]) -> Result<Cow<'a, [u8]>, Error> {
-    const DAMAGED: &str = "the Zstandard data is damaged";
-    if bytes.starts_with(&GZIP_MAGIC) {
-        let plain = read_bounded(name, MultiGzDecoder::new(bytes), "the gzip data is damaged");
-        return plain.map(Cow::Owned);
-    } else if !bytes.starts_with(&ZSTD_MAGIC) {
-        return Ok(bytes.into());
-    }
-    // Spark ends a frame at each flush.
-    let mut plain = Vec::new();
-    while !bytes.is_empty() {
-        let frame = StreamingDecoder::new(&mut bytes);
-        let frame = frame.map_err(|cause| io_error(name, DAMAGED, &io::Error::other(cause)))?;
-        append_bounded(&mut plain, name, frame, DAMAGED)?;
-    }
-    Ok(plain.into())
-}
-
-/// The name to show for `path`, and the bytes of its `parts`, each decompressed, in one piece.
-pub(crate) fn read_parts(path: &Path, parts: &[PathBuf]) -> Result<(String, Vec<u8>), Error> {
-    let mut whole = Vec::new();
-    for part in parts {
-        let (name, bytes) = read_file(part)?;
-        append_bounded(&mut whole, &name, &*decompressed(&name, &bytes)?, "cannot read it")?;
-    }
-    Ok((path.display().to_string(), whole))
-}
-
-/// The name to show for `path`, and the file's bytes. `-` is standard input.
-pub(crate) fn read_file(path: &Path) -> Result<(String, Vec<u8>), Error> {
-    const PROBLEM: &str = "cannot read it";
-    if path == Path::new("-") {
-        let name = "(standard input)";
-        return Ok((name.to_owned(), read_bounded(name, io::stdin(), PROBLEM)?));
-    }
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|cause| io_error(&name, PROBLEM, &cause))?;
-    if file.metadata().is_ok_and(|facts| facts.len() > limits::FILE_BYTES) {
-        return Err(too_large(&name));
-    }
-    let bytes = read_bounded(&name, file, PROBLEM)?;
-    Ok((name, bytes))
-}
-
-fn read_bounded(name: &str, input: impl Read, problem: &str) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    append_bounded(&mut bytes, name, input, problem).map(|()| bytes)
-}
-
-fn append_bounded(
-    bytes: &mut Vec<u8>,
-    name: &str,
-    input: impl Read,
-    problem: &str,
-) -> Result<(), Error> {
-    match input.take(limits::FILE_BYTES + 1 - bytes.len() as u64).read_to_end(bytes) {
-        Err(cause) => Err(io_error(name, problem, &cause)),
-        Ok(_) if bytes.len() as u64 > limits::FILE_BYTES => Err(too_large(name)),
-        Ok(_) => Ok(()),
-    }
-}
-
-fn io_error(name: &str, problem: &str, cause: &io::Error) -> Error {
-    Error::in_file(name, None, format!("{problem}: {cause}"))
-}
-
-fn too_large(name: &str) -> Error {
-    let message = format!("it holds more than the limit of {} MB", limits::FILE_BYTES >> 20);
-    Error::in_file(name, None, message)
 }

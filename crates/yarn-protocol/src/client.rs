@@ -2,7 +2,7 @@
 
 use crate::common::{
     ApplicationId, AttemptId, ContainerId, Label, LogAggregation, NodeId, NodeLabels, NodeReport,
-    Priority, Resource, ResourceRequest, ResourceType, Token,
+    Priority, Resource, ResourceRequest, ResourceType, Seconds, Token,
 };
 
 /// The protocol's name.
@@ -122,6 +122,8 @@ messages! {
         9 cluster_percent: required float,
         10 preempted_memory_seconds: required int64,
         11 preempted_vcore_seconds: required int64,
+        12 seconds: repeated message<Seconds>,
+        13 preempted_seconds: repeated message<Seconds>,
     }
     /// An [`Expiry`] under its kind.
     ExpiryEntry { 1 kind: required int32 = "1", 2 expiry: required message<Expiry> }

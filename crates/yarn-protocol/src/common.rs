@@ -72,6 +72,8 @@ messages! {
         12 utilization: required message<Utilization>,
         14 update: optional int32,
     }
+    /// The use of one resource type.
+    Seconds { 1 name: required string, 2 value: required int64 }
     /// A label.
     Label { 1 name: required string, 2 exclusive: required bool = "true" }
     /// A node's labels, of which it has at most one.

@@ -4,7 +4,7 @@ use prost::Message;
 
 use crate::admin::{AddLabels, Relabel, RemoveLabels};
 use crate::client::{Submission, Timeout};
-use crate::common::AttemptId;
+use crate::common::{AttemptId, Seconds};
 use crate::master::Container;
 use crate::token::Key;
 
@@ -51,8 +51,6 @@ messages! {
         16 preempted_seconds: repeated message<Seconds>,
         17 containers: required int32,
     }
-    /// The use of one resource type.
-    Seconds { 1 name: required string, 2 value: required int64 }
     /// A delegation token.
     TokenData { 1 identifier: required bytes, 2 expires_at: required int64 }
 }

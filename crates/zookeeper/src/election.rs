@@ -17,10 +17,11 @@ impl Session {
             self.make_folder(folder).await?;
             self.take_lock(&lock, candidate).await?;
             let (crumb, options) = (format!("{folder}/{BREAD_CRUMB}"), self.persistent());
-            match self.persist(|| self.client.create(&crumb, candidate, &options)).await {
-                Err(Error::NodeExists) => {
-                    self.persist(|| self.client.set_data(&crumb, candidate, None)).await.map(drop)
-                }
+            match self.with_retries(|| self.client.create(&crumb, candidate, &options)).await {
+                Err(Error::NodeExists) => self
+                    .with_retries(|| self.client.set_data(&crumb, candidate, None))
+                    .await
+                    .map(drop),
                 created => created.map(drop),
             }
         };
@@ -30,11 +31,11 @@ impl Session {
     async fn take_lock(&self, lock: &str, candidate: &[u8]) -> Result<(), Error> {
         let options = CreateMode::Ephemeral.with_acls(Acls::new(&self.settings.acl));
         loop {
-            match self.persist(|| self.client.create(lock, candidate, &options)).await {
+            match self.with_retries(|| self.client.create(lock, candidate, &options)).await {
                 Err(Error::NodeExists) => {}
                 created => return created.map(drop),
             }
-            match self.persist(|| self.client.check_and_watch_stat(lock)).await? {
+            match self.with_retries(|| self.client.check_and_watch_stat(lock)).await? {
                 // An earlier try has created it, and its answer was lost.
                 (Some(stat), _) if stat.ephemeral_owner == self.client.session_id().0 => {
                     return Ok(());
@@ -50,7 +51,7 @@ impl Session {
         let lock = format!("{folder}/{LOCK}");
         let taken = async {
             loop {
-                match self.persist(|| self.client.check_and_watch_stat(&lock)).await {
+                match self.with_retries(|| self.client.check_and_watch_stat(&lock)).await {
                     Ok((Some(stat), watcher))
                         if stat.ephemeral_owner == self.client.session_id().0 =>
                     {

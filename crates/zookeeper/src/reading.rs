@@ -78,7 +78,7 @@ impl Reader<'_> {
                 }
                 Ok(answers)
             };
-            all.extend(self.session.persist(answers).await?);
+            all.extend(self.session.with_retries(answers).await?);
         }
         Ok(all)
     }

@@ -122,7 +122,7 @@ impl Session {
 
     /// Makes a request that does no harm if it is repeated, again after each loss of the connection,
     /// for up to a session timeout.
-    pub(crate) async fn persist<T, F>(&self, request: impl Fn() -> F) -> Result<T, Error>
+    pub(crate) async fn with_retries<T, F>(&self, request: impl Fn() -> F) -> Result<T, Error>
     where
         F: Future<Output = Result<T, Error>>,
     {
@@ -148,9 +148,9 @@ impl Session {
 
     /// Creates a znode and its ancestors, where they are missing.
     pub(crate) async fn make_folder(&self, path: &str) -> Result<(), Error> {
-        if self.persist(|| self.client.check_stat(path)).await?.is_none() {
+        if self.with_retries(|| self.client.check_stat(path)).await?.is_none() {
             let options = self.persistent();
-            self.persist(|| self.client.mkdir(path, &options)).await?;
+            self.with_retries(|| self.client.mkdir(path, &options)).await?;
         }
         Ok(())
     }

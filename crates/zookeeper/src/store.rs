@@ -162,7 +162,7 @@ impl ZkStore {
 
     /// Waits until ZooKeeper answers again.
     async fn probe(&self) -> Result<(), Error> {
-        let answer = self.session.persist(|| self.session.client.sync(&self.fence.root)).await;
+        let answer = self.session.with_retries(|| self.session.client.sync(&self.fence.root)).await;
         answer.map_err(|why| self.failed(why))
     }
 
@@ -180,7 +180,7 @@ async fn fence(session: &Session, settings: &StoreSettings, root: &str) -> Resul
     let (client, usual) = (&session.client, &session.settings.acl);
     if let Fencing::AsUser(user) = &settings.fencing {
         let secret = format!("{user}:{}", *PASSWORD);
-        session.persist(|| client.auth("digest", secret.as_bytes())).await?;
+        session.with_retries(|| client.auth("digest", secret.as_bytes())).await?;
     }
     session.make_folder(root).await?;
     let acl = match &settings.fencing {
@@ -188,17 +188,17 @@ async fn fence(session: &Session, settings: &StoreSettings, root: &str) -> Resul
         Fencing::AsUser(user) => acl::exclusive(usual, user, &PASSWORD),
         Fencing::Given(acl) => acl.clone(),
     };
-    session.persist(|| client.set_acl(root, &acl, None)).await?;
+    session.with_retries(|| client.set_acl(root, &acl, None)).await?;
     let (lock, own) =
         (format!("{root}/{}", layout::FENCING_LOCK), format!("{root}/{}", layout::OWN));
-    match session.persist(|| client.delete(&lock, None)).await {
+    match session.with_retries(|| client.delete(&lock, None)).await {
         Ok(()) | Err(Zk::NoNode) => {}
         Err(why) => return Err(why),
     }
     for folder in layout::folders() {
         session.make_folder(&format!("{root}/{folder}")).await?;
     }
-    Ok(session.persist(|| client.set_data(&own, &[], None)).await?.version)
+    Ok(session.with_retries(|| client.set_data(&own, &[], None)).await?.version)
 }
 
 impl Store for ZkStore {
@@ -226,7 +226,7 @@ impl Store for ZkStore {
         let mut batch = Batch::new();
         for (key, path) in keys.iter().filter_map(|key| self.paths.get_key_value(key)) {
             let path = format!("{}/{path}", self.fence.root);
-            let reading = self.session.persist(|| self.session.client.get_data(&path));
+            let reading = self.session.with_retries(|| self.session.client.get_data(&path));
             let (data, _) = self.session.runtime.block_on(reading).map_err(storage)?;
             batch.insert(format!("{}/{}", layout::SET_ASIDE, key.replace('/', "+")), Some(data));
             batch.insert(key.clone(), None);

@@ -45,7 +45,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         niddy_rm_core::Config::new(niddy_rm_core::fair::FairConfig::new()),
         niddy_service::Options::default(),
     );
-    if let Ok(stored) = Stored::read_hadoops(records, LAYOUT, (&config, &options), 1000) {
+    if let Ok(stored) = Stored::read_in_hadoop_layout(records, LAYOUT, (&config, &options), 1000) {
         let settings = (Arc::new(config), Arc::new(options));
         let (service, _) = Service::start(stored, settings, false, 1000, Key::default).unwrap();
         service.core().check_invariants().unwrap();

@@ -166,6 +166,16 @@ impl<'a> Cluster<'a> {
         self.client_with("", &[], class)
     }
 
+    /// Compiles a program of ours, which is the one class `class`, and gives the command to run it.
+    pub(crate) fn own_client(&self, class: &str, source: &str) -> Result<Command> {
+        let (file, classes) = (self.path(&format!("{class}.java")), self.path("classes"));
+        fs::write(&file, source)?;
+        let jars = format!("{}/*", tools::jars(self.suite.hadoop).display());
+        self.spawn("javac", tools::javac().args(["-cp", &jars, "-d", &classes, &file]))?
+            .succeed()?;
+        self.client_with(&format!("{classes}:"), &[], class)
+    }
+
     /// `more_classes` goes before Hadoop's on the class path, and ends with a colon.
     pub(crate) fn client_with(
         &self,

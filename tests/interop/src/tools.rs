@@ -97,11 +97,17 @@ pub(crate) fn fetch_engines() -> Result<()> {
         }
         fs::remove_dir_all(flink().join("pip"))?;
         fs::write(flink().join("Hold.java"), job)?;
-        run(Command::new("javac")
-            .args("-proc:none -cp flink/lib/* -d flink/classes flink/Hold.java".split(' ')))?;
+        run(javac().args("-cp flink/lib/* -d flink/classes flink/Hold.java".split(' ')))?;
         run(Command::new("jar")
             .args("--create --file flink/hold.jar --main-class Hold -C flink/classes .".split(' ')))
     })
+}
+
+/// With every warning an error, but those about what the jars on the class path lack.
+pub(crate) fn javac() -> Command {
+    let mut javac = Command::new("javac");
+    javac.args(["-proc:none", "-Xlint:all,-path,-classfile", "-Werror"]);
+    javac
 }
 
 fn maven() -> Command {

@@ -13,7 +13,7 @@ fn main() {
 }
 
 fn time(bencher: Bencher, load: Load, policy: Policy, items: fn(Work) -> usize) {
-    let (_, tape) = niddy_parity::tape(&load.scenario(policy, 1)).expect("the load is valid");
+    let (_, tape) = niddy_parity::tape(&load.scenario(policy)).expect("the load is valid");
     bencher
         .counter(ItemsCount::new(items(tape.finish(&mut tape.set_up()))))
         .with_inputs(|| tape.set_up())

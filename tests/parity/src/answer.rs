@@ -12,6 +12,7 @@
 //! | `headroom APP SIZE`, `refuse APP` | the reply to a master or a user |
 //! | `move APP QUEUE`, `priority APP N`, `reload VERDICT` | a change that was asked for |
 //! | `FIGURE OWNER VALUE` | a look saw this figure change; `none` is zero or gone |
+//! | `patch NAME` | this patch of Hadoop acted for the first time; it is not compared |
 //! | `invalid WHY`, `crash WHY` | the files did not load; the run ended in an exception |
 
 use std::collections::BTreeMap;
@@ -23,6 +24,8 @@ use anyhow::{Context, Result};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Answer {
     moments: Vec<Moment>,
+    /// The step and time at which each patch first acted.
+    patches: BTreeMap<String, (usize, u64)>,
 }
 
 /// The facts of one millisecond of one step: grants in the order made, then the rest sorted.
@@ -63,6 +66,10 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub(crate) fn say(&mut self, step: usize, at: u64, fact: String) {
+        if let Some(name) = fact.strip_prefix("patch ") {
+            self.answer.patches.insert(name.to_owned(), (step, at));
+            return;
+        }
         if (step, at) != (self.open.step, self.open.at) {
             self.close();
             (self.open.step, self.open.at) = (step, at);
@@ -125,6 +132,11 @@ impl Answer {
         })
     }
 
+    /// The patches of Hadoop that acted, each with the step at which it first did.
+    pub fn patches(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.patches.iter().map(|(name, (step, _))| (name.as_str(), *step))
+    }
+
     /// The step at which the run stopped early, and its `invalid` or `crash` fact.
     pub fn stop(&self) -> Option<(usize, &str)> {
         let last = self.moments.last()?;
@@ -154,6 +166,9 @@ impl Answer {
 
 impl fmt::Display for Answer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, (step, at)) in &self.patches {
+            writeln!(out, "{step} {at} patch {name}")?;
+        }
         self.facts().try_for_each(|(step, at, fact)| writeln!(out, "{step} {at} {fact}"))
     }
 }
@@ -215,6 +230,15 @@ mod tests {
         assert_eq!(differ("1 0 grant a\n3 2 crash why", "1 0 grant a\n3 2 grant b"), None);
         assert!(differ("1 0 grant a\n3 2 crash why", "1 0 grant b").is_some());
         assert_eq!(differ("3 2 grant b", "3 2 crash why").unwrap().kind(), "crash");
+    }
+
+    #[test]
+    fn a_patch_is_noted_and_excuses_nothing() {
+        let patched = "1 0 grant a\n1 0 patch some-fault\n1 0 grant b";
+        assert_eq!(differ(patched, "1 0 grant a\n1 0 grant b"), None);
+        assert!(differ(patched, "1 0 grant a").is_some());
+        let saved = Answer::parse(patched).unwrap().to_string();
+        assert_eq!(Vec::from_iter(Answer::parse(&saved).unwrap().patches()), [("some-fault", 1)]);
     }
 
     #[test]

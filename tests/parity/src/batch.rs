@@ -90,6 +90,12 @@ impl Batch {
         for (cause, seeds) in coverage.causes() {
             writeln!(out, "  Hadoop stopped in {}, with {cause}: seeds {seeds:?}", seeds.len())?;
         }
+        if coverage.patched > 0 {
+            writeln!(out, "  a patch of Hadoop acted in {}:", coverage.patched)?;
+        }
+        for (patch, scenarios) in &coverage.patches {
+            writeln!(out, "    {scenarios:5} {patch}")?;
+        }
         if self.coverage {
             write!(out, "{coverage}")?;
             match coverage.unexercised().as_slice() {

@@ -20,6 +20,9 @@ pub(crate) struct Coverage {
     features: BTreeMap<&'static str, Use>,
     /// The seeds that Hadoop refused or did not finish, by cause.
     cut_short: BTreeMap<String, Vec<u64>>,
+    /// In how many scenarios each patch of Hadoop acted, and in how many any did.
+    pub(crate) patches: BTreeMap<String, u32>,
+    pub(crate) patched: u32,
 }
 
 #[derive(Default)]
@@ -36,6 +39,8 @@ impl Coverage {
             facts: BTreeMap::new(),
             features: BTreeMap::new(),
             cut_short: BTreeMap::new(),
+            patches: BTreeMap::new(),
+            patched: 0,
         }
     }
 
@@ -49,6 +54,10 @@ impl Coverage {
                 None => _ = self.facts.insert(name.to_owned(), 1),
             }
         }
+        for (name, _) in answer.patches() {
+            *self.patches.entry(name.to_owned()).or_default() += 1;
+        }
+        self.patched += u32::from(answer.patches().next().is_some());
         if let Some((_, fact)) = answer.stop() {
             let cause: Vec<_> = fact.split(' ').take(3).collect();
             self.cut_short.entry(cause.join(" ")).or_default().push(seed);

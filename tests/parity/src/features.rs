@@ -252,64 +252,13 @@ pub(crate) const NEEDS: &[(&str, &str)] = &[
     ("invalid-reloads", "reloads"),
 ];
 
-/// Where a scenario has all of the first, it loses the second: Hadoop refuses them together, only
-/// the first would count, or together they reach one of the differences in `differences/`.
+/// Features that exclude each other: a scenario that has the first loses the second.
 #[rustfmt::skip]
-pub(crate) const CLASHES: &[(&[&str], &str)] = &[
-    (&["vectors"], "absolute"),
-    (&["absolute"], "weights"),
-    (&["absolute"], "auto-queues"),
-    (&["vectors"], "managed-parents"),
-    (&["json-mappings"], "legacy-mappings"),
-    (&["placement-rules"], "placement-flags"),
-    (&["removed-queues"], "converted-queues"),
-    // restart-refuses-accepted
-    (&["restarts"], "percent-maximums"),
-    (&["restarts"], "acls"),
-    (&["restarts"], "stopped-queues"),
-    (&["restarts"], "removed-queues"),
-    (&["restarts"], "converted-queues"),
-    (&["restarts"], "application-limits"),
-    (&["restarts"], "managed-parents"),
-    (&["absolute"], "restarts"),
-    // held-containers-count-twice
-    (&["restarts"], "running-apps"),
-    (&["restarts"], "user-running-apps"),
-    (&["restarts"], "queue-defaults"),
-    (&["kept-containers"], "running-apps"),
-    (&["kept-containers"], "user-running-apps"),
-    (&["kept-containers"], "queue-defaults"),
-    // priority-passes-parallel-limit
-    (&["parallel-apps"], "priority-changes"),
-    // held-application-makes-user-vanish: in these ways a held one leaves its queue.
-    (&["parallel-apps"], "kills"),
-    (&["parallel-apps"], "moves"),
-    (&["parallel-apps"], "lifetimes"),
-    (&["parallel-apps"], "removed-queues"),
-    (&["parallel-apps"], "converted-queues"),
-    (&["parallel-apps"], "unmanaged-masters"),
-    // release-passes-master-limit: only in these ways can a pending application hold containers.
-    (&["fair-ordering"], "moves"),
-    (&["fair-ordering"], "kept-containers"),
-    (&["fair-ordering"], "restarts"),
-    (&["size-based-weight"], "unmanaged-masters"),
-    // resized-reservation: only with these can the smallest ask hold one.
-    (&["multi-node"], "resized-asks"),
-    (&["lazy-preemption"], "resized-asks"),
-    // unlabelled-node-is-not-offered
-    (&["multi-node"], "relabelling"),
-    // label-overwrites-maximum
-    (&["managed-parents", "reloads"], "labels"),
-    // move-leaves-counts-behind
-    (&["priority-selector"], "moves"),
-    (&["lazy-preemption"], "moves"),
-    // master-charged-to-wrong-label
-    (&["default-labels"], "restarts"),
-    (&["shared-labels"], "restarts"),
-    // removed-queue-lingers
-    (&["auto-removal"], "moves"),
-    (&["auto-removal"], "priority-acls"),
-    // condemned-in-created-queue
-    (&["auto-queues"], "lazy-preemption"),
-    (&["managed-parents"], "lazy-preemption"),
+pub(crate) const EXCLUSIONS: &[(&str, &str)] = &[
+    // Each of these is a way to write every capacity.
+    ("vectors", "absolute"), ("absolute", "weights"),
+    // Hadoop creates queues only among weights, and manages only percentages or amounts.
+    ("absolute", "auto-queues"), ("vectors", "managed-parents"),
+    // Hadoop ignores the second if it has the first.
+    ("json-mappings", "legacy-mappings"), ("placement-rules", "placement-flags"),
 ];

@@ -46,7 +46,7 @@ pub(crate) fn cluster(config: &Path, nodes: &Nodes) -> Result<Scenario> {
     let types = declared.iter().map(|kind| kind.name().to_owned()).collect();
     let labels = nodes.list.iter().filter_map(|node| node.label.as_ref());
     let labels = labels.map(|label| (label.name.clone(), label.exclusive)).collect();
-    let setup = Setup { policy, types, labels, files, threads: false };
+    let setup = Setup { policy, types, labels, files, threads: false, patched: false };
     let join = |node: &niddy_workload::Node| Action::AddNode {
         node: node.name.clone(),
         rack: node.rack.clone(),

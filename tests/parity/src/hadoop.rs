@@ -18,6 +18,7 @@ use crate::{Answer, Scenario};
 const PROJECT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../hadoop");
 const SOURCES: &str = "src/main/java/niddy/referee";
 const SHORT_RUN: [&str; 2] = ["-Xms512m", "-XX:TieredStopAtLevel=1"];
+const LONG_BATCH: [&str; 2] = ["-Xms1g", "-XX:CICompilerCount=2"];
 const LONG_RUN: [&str; 2] = ["-Xms6g", "-Xmx6g"];
 
 /// What a benchmark's scenario cost one side.
@@ -36,7 +37,7 @@ pub struct Hadoop {
     sources: BTreeMap<PathBuf, Vec<u8>>,
     /// Hadoop fixes its resource types as its classes load, so each set of them has its own JVM.
     machines: BTreeMap<String, Machine>,
-    long_run: bool,
+    java_options: [&'static str; 2],
 }
 
 impl Hadoop {
@@ -56,14 +57,21 @@ impl Hadoop {
         let home = cache.join("niddy/parity").join(digest(&sources));
         fs::create_dir_all(home.join("answers"))
             .with_context(|| format!("cannot create {}", home.display()))?;
-        Ok(Self { home, sources, machines: BTreeMap::new(), long_run: false })
+        Ok(Self { home, sources, machines: BTreeMap::new(), java_options: SHORT_RUN })
     }
 
     /// Turns on Java's optimising compiler. It pays for itself in a scenario of many minutes, or
-    /// one that is timed, but not over the varied code that a batch of short ones runs.
+    /// one that is timed.
     #[must_use]
     pub fn with_long_runs(mut self) -> Self {
-        self.long_run = true;
+        self.java_options = LONG_RUN;
+        self
+    }
+
+    /// The same with a small heap, for a batch of many minutes.
+    #[must_use]
+    pub fn with_long_batch(mut self) -> Self {
+        self.java_options = LONG_BATCH;
         self
     }
 
@@ -94,7 +102,7 @@ impl Hadoop {
         let class_path = self.build()?;
         let machine = match self.machines.entry(types) {
             Entry::Occupied(running) => running.into_mut(),
-            Entry::Vacant(slot) => slot.insert(Machine::start(&class_path, self.long_run)?),
+            Entry::Vacant(slot) => slot.insert(Machine::start(&class_path, self.java_options)?),
         };
         machine.play(scenario)
     }
@@ -139,7 +147,7 @@ struct Machine {
 }
 
 impl Machine {
-    fn start(class_path: &str, long_run: bool) -> Result<Self> {
+    fn start(class_path: &str, options: [&str; 2]) -> Result<Self> {
         let folder = TempDir::new()?;
         let config = folder.path().join("config");
         fs::create_dir(&config)?;
@@ -148,7 +156,7 @@ impl Machine {
         fs::write(&hosts, "127.0.0.1 localhost\n")?;
         let mut process = Command::new("java")
             .args(["-XX:+UseSerialGC", "-XX:-OmitStackTraceInFastThrow"])
-            .args(if long_run { LONG_RUN } else { SHORT_RUN })
+            .args(options)
             .arg(format!("-Djdk.net.hosts.file={}", hosts.display()))
             .args(["-cp", class_path, "niddy.referee.Main"])
             .arg(config)

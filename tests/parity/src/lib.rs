@@ -27,10 +27,12 @@ pub use features::{Feature, Suite};
 pub use folder::check;
 pub use generate::{Generated, Generator};
 pub use hadoop::{Cost, Hadoop};
-pub use load::Load;
+pub use load::{Axis, Cluster, Load, Simulation};
 pub use niddy::{Tape, Work, play, tape};
 pub use outcomes::{Outcomes, outcomes};
-pub use recorded::{Recording, differences, mended, record, record_named, recordings};
+pub use recorded::{
+    Recording, differences, mended, patched_differences, record, record_named, recordings,
+};
 pub use replay::{Replay, replay};
 pub use scenario::{Action, Allocate, Ask, Files, Policy, Scenario, Setup, Size, Step, Submission};
 pub use shrink::{Finding, shrink};

@@ -1,19 +1,20 @@
 //! The command behind `cargo xtask parity`.
 
+mod comparisons;
+
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
-use niddy_parity::{Batch, Finding, Generator, Hadoop, Outcomes, Scenario, Suite, explain, play};
+use niddy_parity::{Batch, Generator, Hadoop, Outcomes, Suite};
 use niddy_rm_core::Rules;
 use niddy_workload::{Nodes, Workload};
 
-/// Where the scenarios that differ are saved.
-const FINDINGS: &str = "target/parity";
+use self::comparisons::{FINDINGS, check, play_file, replay, threads};
 
 /// Compares niddy's decisions with Hadoop's. With no command, on generated scenarios.
 #[derive(Parser)]
@@ -51,6 +52,9 @@ struct Scenarios {
     /// The length of each scenario, in node heartbeats
     #[arg(long, value_parser = clap::value_parser!(u64).range(1..=1_000_000))]
     heartbeats: Option<u64>,
+    /// Multiply the nodes' sizes, the asks' counts and the tasks that end
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
+    scale: u32,
 }
 
 #[derive(Subcommand)]
@@ -111,11 +115,18 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 }
 
 impl Scenarios {
+    /// Java's optimising compiler pays for itself only after some minutes.
+    fn hadoop(&self) -> Result<Hadoop> {
+        let size = (self.seeds.end - self.seeds.start).saturating_mul(self.scale.into());
+        Ok(if size > 1000 { Hadoop::new()?.with_long_batch() } else { Hadoop::new()? })
+    }
+
     fn generators(&self) -> Result<Vec<Generator>> {
         let suites = if self.suite.is_empty() { &Suite::ALL[..] } else { &self.suite };
         let generator = |suite: &Suite| {
-            let generator =
-                Generator::new(*suite).with_features(self.only.clone(), self.without.clone())?;
+            let generator = Generator::new(*suite)
+                .with_scale(self.scale)
+                .with_features(self.only.clone(), self.without.clone())?;
             Ok(self.heartbeats.into_iter().fold(generator, Generator::with_heartbeats))
         };
         suites.iter().map(generator).collect()
@@ -138,7 +149,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
     let mut agreed = true;
     match command {
         None => {
-            let mut hadoop = Hadoop::new()?;
+            let mut hadoop = scenarios.hadoop()?;
             for generator in scenarios.generators()? {
                 let batch = Batch {
                     generator,
@@ -178,7 +189,7 @@ fn run(arguments: Arguments, out: &mut impl Write) -> Result<bool> {
             }
         }
         Some(Command::Ask(scenarios)) => {
-            let (mut hadoop, generators) = (Hadoop::new()?, scenarios.generators()?);
+            let (mut hadoop, generators) = (scenarios.hadoop()?, scenarios.generators()?);
             for seed in scenarios.seeds {
                 for generator in &generators {
                     hadoop.answer(&generator.generate(seed).scenario)?;
@@ -213,107 +224,6 @@ fn outcomes(scenarios: &Scenarios, out: &mut impl Write) -> Result<bool> {
         is_sound &= all.faults.is_empty();
     }
     Ok(is_sound)
-}
-
-fn play_file(
-    hadoop: &mut Hadoop,
-    file: &Path,
-    print_answer: bool,
-    shrink: usize,
-    out: &mut impl Write,
-) -> Result<bool> {
-    let read = || Scenario::parse(&std::fs::read_to_string(file)?);
-    let scenario = read().with_context(|| format!("cannot read {}", file.display()))?;
-    let answer = hadoop.answer(&scenario)?;
-    if print_answer {
-        write!(out, "{answer}")?;
-    }
-    let (ours, facts) = (play(&scenario), answer.facts().count());
-    if let Some((step, cause)) = answer.stop() {
-        writeln!(out, "Hadoop stopped at step {step}: {cause}")?;
-    }
-    let Some(finding) = Finding::new(scenario, answer, &ours) else {
-        writeln!(out, "no difference in {facts} facts")?;
-        return Ok(true);
-    };
-    if shrink == 0 {
-        write!(out, "{finding}")?;
-    } else {
-        let saved = Path::new(FINDINGS).join("shrunk").join(file.file_name().unwrap_or_default());
-        explain(hadoop, finding, shrink, &saved, out)?;
-    }
-    Ok(false)
-}
-
-fn check(configs: &[PathBuf], nodes: &[String], out: &mut impl Write) -> Result<bool> {
-    let nodes = Nodes::from_arguments(nodes)?;
-    let mut hadoop = Hadoop::new()?;
-    let (mut agreed, mut loaded) = (0, 0);
-    for config in configs {
-        let scenario = niddy_parity::check(config, &nodes)?;
-        let (answer, ours) = (hadoop.answer(&scenario)?, play(&scenario));
-        let verdict = match answer.stop() {
-            Some((0, _)) => "both refuse it".to_owned(),
-            Some((_, cause)) => format!("it loads, and Hadoop fails as nodes join: {cause}"),
-            None => format!("both load it, with {} equal figures", answer.facts().count()),
-        };
-        loaded += usize::from(answer.stop().is_none());
-        let finding = Finding::new(scenario, answer, &ours);
-        agreed += usize::from(finding.is_none());
-        let outcome =
-            finding.map_or(verdict, |finding| format!("differs at {}", finding.summary()));
-        writeln!(out, "{}: {outcome}", config.display())?;
-    }
-    writeln!(out, "{agreed} of {} agree; Hadoop loads {loaded}", configs.len())?;
-    Ok(agreed == configs.len())
-}
-
-fn replay(
-    config: &Path,
-    workload: &Workload,
-    nodes: &Nodes,
-    until: Option<u64>,
-    out: &mut impl Write,
-) -> Result<bool> {
-    let replay = niddy_parity::replay(config, workload, nodes, until)?;
-    let answer = Hadoop::new()?.with_long_runs().answer(&replay.scenario)?;
-    if let Some((step, cause)) = answer.stop() {
-        writeln!(out, "Hadoop stopped at step {step}: {cause}")?;
-        return Ok(false);
-    }
-    let (facts, grants) = (answer.facts().count(), replay.compare_grants(&answer));
-    let ours = play(&replay.scenario);
-    if let Some(finding) = Finding::new(replay.scenario, answer, &ours) {
-        writeln!(out, "the replay differs at {}", finding.summary())?;
-        explain(&mut Hadoop::new()?, finding, 0, &Path::new(FINDINGS).join("replay.jsonl"), out)?;
-        return Ok(false);
-    }
-    match &grants {
-        Ok(count) => writeln!(
-            out,
-            "no difference in {facts} facts; the simulation's {count} grants are Hadoop's"
-        )?,
-        Err(why) => {
-            writeln!(out, "the core agrees with Hadoop, but the simulation does not: {why}")?
-        }
-    }
-    Ok(grants.is_ok())
-}
-
-/// The medians must be within a fifth of each other.
-fn threads(out: &mut impl Write) -> Result<bool> {
-    let scenario = niddy_parity::threaded();
-    let answers = [("Hadoop", Hadoop::new()?.play(&scenario)?.0), ("niddy", play(&scenario))];
-    let mut medians = Vec::new();
-    for (side, answer) in answers {
-        let waits = niddy_parity::task_waits(&answer);
-        anyhow::ensure!(answer.stop().is_none(), "{side} stopped: {:?}", answer.stop());
-        let median =
-            *waits.get(waits.len() / 2).with_context(|| format!("{side} granted nothing"))?;
-        writeln!(out, "{side}: {} grants, with a median wait of {median} ms", waits.len())?;
-        medians.push(median);
-    }
-    Ok(medians[0].abs_diff(medians[1]) * 5 <= medians[0])
 }
 
 fn fresh(scenarios: &Scenarios, out: &mut impl Write) -> Result<bool> {

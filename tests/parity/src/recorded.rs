@@ -70,34 +70,51 @@ fn named_scenarios(folder: &str) -> Result<BTreeMap<String, Scenario>> {
     Ok(scenarios)
 }
 
-fn answer_file(folder: &str, name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(name).with_extension("answer")
+/// Each folder of named scenarios, with the extension of an answer and whether it is patched
+/// Hadoop's.
+const NAMED: [(&str, &str, bool); 3] = [
+    ("differences", "answer", false),
+    ("differences", "patched", true),
+    ("mended", "answer", true),
+];
+
+fn answer_file(folder: &str, name: &str, extension: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(name).with_extension(extension)
 }
 
 /// Replaces Hadoop's answers to the scenarios in `differences/` and `mended/`.
 pub fn record_named(hadoop: &mut Hadoop) -> Result<()> {
-    for folder in ["differences", "mended"] {
-        for (name, scenario) in named_scenarios(folder)? {
-            fs::write(answer_file(folder, &name), hadoop.answer(&scenario)?.to_string())?;
+    for (folder, extension, patched) in NAMED {
+        for (name, mut scenario) in named_scenarios(folder)? {
+            scenario.setup.patched = patched;
+            fs::write(
+                answer_file(folder, &name, extension),
+                hadoop.answer(&scenario)?.to_string(),
+            )?;
         }
     }
     Ok(())
 }
 
-fn named_recordings(folder: &str) -> Result<BTreeMap<String, Recording>> {
+fn named_recordings(folder: &str, extension: &str) -> Result<BTreeMap<String, Recording>> {
     let recording = |(name, scenario): (String, Scenario)| {
-        let hadoop = Answer::parse(&fs::read_to_string(answer_file(folder, &name))?)?;
+        let hadoop = Answer::parse(&fs::read_to_string(answer_file(folder, &name, extension))?)?;
         Ok((name, Recording { scenario, hadoop }))
     };
     named_scenarios(folder)?.into_iter().map(recording).collect()
 }
 
-/// The smallest scenario of each deliberate difference, with Hadoop's committed answer, by name.
+/// The smallest scenario of each deliberate difference, with released Hadoop's answer, by name.
 pub fn differences() -> Result<BTreeMap<String, Recording>> {
-    named_recordings("differences")
+    named_recordings("differences", "answer")
+}
+
+/// The same scenarios, with patched Hadoop's answers.
+pub fn patched_differences() -> Result<BTreeMap<String, Recording>> {
+    named_recordings("differences", "patched")
 }
 
 /// Rare cases that the suites' recordings miss, with Hadoop's committed answers, by name.
 pub fn mended() -> Result<BTreeMap<String, Recording>> {
-    named_recordings("mended")
+    named_recordings("mended", "answer")
 }

@@ -50,6 +50,9 @@ pub struct Setup {
     /// Whether Capacity is asynchronous. Hadoop then plays in real time, and never twice alike.
     #[serde(default, skip_serializing_if = "is_default")]
     pub threads: bool,
+    /// Whether the referee patches the faults of Hadoop's that we do not follow.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub patched: bool,
 }
 
 /// Something that happens at a time. Periodic work is no step: each side runs what is due first.

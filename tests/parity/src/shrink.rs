@@ -76,6 +76,9 @@ impl fmt::Display for Finding {
                 }
             }
         }
+        for (name, step) in self.hadoop.patches().filter(|(_, step)| *step <= steps.len()) {
+            writeln!(out, "the patch {name} first acted at step {step}")?;
+        }
         writeln!(out, "first difference: {}", self.summary())
     }
 }

@@ -34,7 +34,14 @@ pub fn threaded() -> Scenario {
     }
     steps.sort_by_key(|step| step.at);
     let (types, labels) = Default::default();
-    let setup = Setup { policy: Policy::Capacity, types, labels, files: files(), threads: true };
+    let setup = Setup {
+        policy: Policy::Capacity,
+        types,
+        labels,
+        files: files(),
+        threads: true,
+        patched: false,
+    };
     Scenario { setup, steps }
 }
 

@@ -1,6 +1,8 @@
 //! Parity without Java: our side against Hadoop's committed answers.
 
-use niddy_parity::{Finding, Generator, Scenario, Suite, differences, mended, play, recordings};
+use niddy_parity::{
+    Finding, Generator, Scenario, Suite, differences, mended, patched_differences, play, recordings,
+};
 
 fn check(suite: Suite, kinds: &[&str]) {
     let recordings = recordings(suite).unwrap();
@@ -61,6 +63,9 @@ fn the_deliberate_differences_are_these() {
         told += &format!("{name}, {summary}\n");
     }
     insta::assert_snapshot!(told, @r"
+    condemned-for-ever, step 12 at 5000 ms
+        Hadoop: to-take root.a@x 1152:1
+        niddy:  nothing
     condemned-in-created-queue, step 6 at 3000 ms
         Hadoop: mark app1.4
         niddy:  nothing
@@ -73,11 +78,20 @@ fn the_deliberate_differences_are_these() {
     label-overwrites-maximum, step 6 at 0 ms
         Hadoop: maximum root.m.ann none
         niddy:  nothing
+    late-kill-revives-ask, step 10 at 4100 ms
+        Hadoop: grant app1.10 n0 1024:1 1/0; grant app1.11 n0 1024:1 1/0; grant app1.12 n0 1024:1 1/0; grant app1.13 n0 1024:1 1/0; and 2 more
+        niddy:  nothing
+    lent-reservation-stays-listed, step 13 at 2000 ms
+        Hadoop: nothing
+        niddy:  mark app1.3
     master-charged-to-wrong-label, step 8 at 2000 ms
         Hadoop: grant app2.1 n0 1024:1 master
         niddy:  nothing
     move-leaves-counts-behind, step 7 at 3000 ms
         Hadoop: mark app1.3; to-take root.c 2048:-1
+        niddy:  nothing
+    node-is-reserved-twice, step 11 at 27100 ms
+        Hadoop: reserve n0 app2 7168:1:0
         niddy:  nothing
     priority-passes-parallel-limit, step 7 at 1000 ms
         Hadoop: grant app2.1 n0 1024:1 master
@@ -85,18 +99,24 @@ fn the_deliberate_differences_are_these() {
     refresh-drops-busy-queue, step 3 at 0 ms
         Hadoop: reload accepted
         niddy:  reload refused
+    relabelling-moves-ended-container, step 10 at 2000 ms
+        Hadoop: used root -1024:-1; used root.a -1024:-1; used root.a@x 2048:2; used root@x 2048:2
+        niddy:  used root.a@x 1024:1; used root@x 1024:1
     release-passes-master-limit, step 6 at 1000 ms
         Hadoop: grant app2.1 n0 1024:1 1/0
         niddy:  nothing
     removed-queue-lingers, step 7 at 5000 ms
         Hadoop: headroom app2 4096:1
-        niddy:  headroom app2 12288:1
+        niddy:  headroom app2 11264:1
     resized-reservation, step 9 at 2000 ms
         Hadoop: grant app1.3 n0 4096:1 1/0; unreserve n0
         niddy:  nothing
     restart-refuses-accepted, step 4 at 0 ms
         Hadoop: done app1 failed
         niddy:  nothing
+    running-application-is-held-again, step 8 at 1000 ms
+        Hadoop: nothing
+        niddy:  grant app2.1 n0 1024:1 master
     shared-short-name, step 6: Hadoop throws
     silent-node-is-skipped, step 4 at 5000 ms
         Hadoop: grant app1.1 n1 1024:1 master
@@ -105,6 +125,21 @@ fn the_deliberate_differences_are_these() {
         Hadoop: grant app1.1 n1 1024:1 master
         niddy:  grant app1.1 n0 1024:1 master
     ");
+}
+
+#[test]
+fn each_difference_goes_with_the_patch_of_its_name() {
+    for (name, recording) in patched_differences().unwrap() {
+        let mut expected = vec![name.as_str()];
+        if name == "running-application-is-held-again" {
+            // It needs a held application to move, which is always that other fault too.
+            expected.insert(0, "held-application-makes-user-vanish");
+        }
+        let patches = Vec::from_iter(recording.hadoop.patches().map(|(patch, _)| patch));
+        assert_eq!(patches, expected);
+        assert_eq!(recording.hadoop.stop(), None, "{name}");
+        assert_eq!(recording.hadoop.difference(&play(&recording.scenario)), None, "{name}");
+    }
 }
 
 #[test]

@@ -48,6 +48,8 @@ pub struct ServiceStory {
     joined: usize,
     jobs: BTreeMap<ApplicationId, Job>,
     launches: Vec<Launch>,
+    /// The lines of the summary log.
+    pub summaries: Vec<String>,
     /// The states that were last told.
     attempts: BTreeMap<AttemptId, AttemptState>,
     node_states: BTreeMap<NodeId, NodeState>,
@@ -94,7 +96,9 @@ fn start(
     now: Millis,
 ) -> (Service, Write) {
     let stored = match layout {
-        Some(layout) => Stored::read_hadoops(records.clone(), layout, (config, &options()), now),
+        Some(layout) => {
+            Stored::read_in_hadoop_layout(records.clone(), layout, (config, &options()), now)
+        }
         None => Stored::read(records.clone()),
     };
     let stored = stored.expect("the format is this release's");
@@ -132,6 +136,7 @@ impl ServiceStory {
             joined: 0,
             jobs: BTreeMap::new(),
             launches: Vec::new(),
+            summaries: Vec::new(),
             attempts: BTreeMap::new(),
             node_states: BTreeMap::new(),
             narrator: Narrator::default(),
@@ -190,7 +195,8 @@ impl ServiceStory {
                     self.unsaved.up_to = up_to;
                     self.set_disk(self.disk);
                 }
-                Output::Ended(_) | Output::Granted(_) | Output::Released(_) => {}
+                Output::Ended(summary) => self.summaries.push(summary.line),
+                Output::Granted(_) | Output::Released(_) => {}
                 Output::Launch(launch) => self.launches.push(*launch),
                 Output::Reply(ticket, result) => {
                     let (who, what) = self.callers.remove(&ticket).expect("it is answered once");

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use niddy_rm_core::capacity::{CapacityConfig, CapacityQueue};
-use niddy_rm_core::{Acl, Config, Settings};
+use niddy_rm_core::{Acl, Config, Reason, Rules, Settings};
 use niddy_tests::{App, app, gb, tasks};
 
 use crate::{elastic, on, queue, queues, wanting};
@@ -58,7 +58,7 @@ fn a_master_that_does_not_fit_the_share_is_passed_over() {
     0s first starts its master on n0
     0s small starts its master on n0
     0s large waits: master-limit (root.a.maximum-am-resource-percent)
-    2s large is told: in root.a, masters have used up their share: ask <3 GB, 1 vcore>, used <3 GB, 2 vcores>, limit <4 GB, 1 vcore> (yarn.scheduler.capacity.root.a.maximum-am-resource-percent = 0.25)
+    2s large is told: in root.a, masters have used up their share: ask <3 GB>, used <3 GB>, limit <4 GB> (yarn.scheduler.capacity.root.a.maximum-am-resource-percent = 0.25)
     2s first finishes
     3s large starts its master on n0
     ");
@@ -80,7 +80,7 @@ fn one_users_masters_are_held_to_the_guarantee() {
     0s two   starts its master on n0
     0s other starts its master on n0
     0s three waits: master-limit (root.a.maximum-am-resource-percent)
-    2s three is told: in root.a, the user's masters have used up their share: ask <1 GB, 1 vcore>, used <2 GB, 2 vcores>, limit <2 GB, 1 vcore> (yarn.scheduler.capacity.root.a.maximum-am-resource-percent = 0.5)
+    2s three is told: in root.a, the user's masters have used up their share: ask <1 GB>, used <2 GB>, limit <2 GB> (yarn.scheduler.capacity.root.a.maximum-am-resource-percent = 0.5)
     ");
 }
 
@@ -251,4 +251,23 @@ fn a_queue_caps_the_size_of_containers() {
     0s big-task   joins root.a
     0s big-task   is refused: in root.a, the container is larger than allowed: ask <3 GB, 1 vcore>, limit <2 GB, 4 vcores> (yarn.scheduler.capacity.root.a.maximum-allocation-mb = 2048)
     ");
+}
+
+/// Masters may take half of the nodes that are back: 1, 2, 3 and at last 4 GB. Node by node, the
+/// small ones fit first and leave no room for the large one.
+#[test]
+fn after_a_restart_only_hadoops_rules_activate_masters_node_by_node() {
+    for (rules, left_out) in [(Rules::Hadoop, "large"), (Rules::Mended, "last")] {
+        let queues = queues([elastic("a", 100.0)]).with_max_master_share(0.5);
+        let mut story = on(4, 2, Config::new(queues).with_rules(rules).with_saving(true));
+        let masters = [("first", 1), ("large", 2), ("small", 1), ("last", 1)];
+        for (name, gigabytes) in masters {
+            story.submit(app(name, "a").master(gb(gigabytes)));
+        }
+        story.restart();
+        let is_pending =
+            |name: &&str| story.core().reason(story.id(name)) == Some(Reason::MasterLimit);
+        let pending = masters.map(|(name, _)| name).into_iter().filter(is_pending);
+        assert_eq!(Vec::from_iter(pending), [left_out], "{rules}");
+    }
 }

@@ -21,7 +21,7 @@ fn spark_56715_the_second_master_waits_on_a_small_cluster() {
     0s second joins root.default
     0s first  starts its master on n0
     0s second waits: master-limit (maximum-am-resource-percent)
-    3s second is told: in root.default, masters have used up their share: ask <2 GB, 1 vcore>, used <2 GB, 1 vcore>, limit <1 GB, 1 vcore> (yarn.scheduler.capacity.maximum-am-resource-percent = 0.1)
+    3s second is told: in root.default, masters have used up their share: ask <2 GB>, used <2 GB>, limit <1 GB> (yarn.scheduler.capacity.maximum-am-resource-percent = 0.1)
     ");
 }
 
@@ -47,7 +47,7 @@ fn one_user_stops_just_past_the_guarantee_until_the_factor_is_raised() {
     0s job    joins root.a
     0s job    starts 21 x 1G on n0
     0s job    waits: user-limit (root.a.user-limit-factor)
-    3s job    is told: in root.a, the user has reached their limit: ask <1 GB, 1 vcore>, used <21 GB, 21 vcores>, limit <20 GB, 1 vcore> (yarn.scheduler.capacity.root.a.user-limit-factor = 1)
+    3s job    is told: in root.a, the user has reached their limit: ask <1 GB>, used <21 GB>, limit <20 GB> (yarn.scheduler.capacity.root.a.user-limit-factor = 1)
     3s config is reloaded
     3s job    starts 79 x 1G on n0
     5s a      uses 100G: guarantee 20G, maximum 100G

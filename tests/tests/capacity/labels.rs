@@ -42,8 +42,8 @@ fn each_label_has_its_own_capacities() {
     0s b     waits: queue-maximum (root.b.accessible-node-labels.x.maximum-capacity)
     0s c     waits: queue-maximum (root.c.accessible-node-labels.x.capacity)
     0s plain waits: cluster-full
-    5s b     is told: in root.b, the queue has reached its maximum: ask <1 GB, 1 vcore>, used <2 GB, 2 vcores>, limit <2 GB, 2 vcores> (yarn.scheduler.capacity.root.b.accessible-node-labels.x.maximum-capacity = 25)
-    5s c     is told: in root.c, the queue has been given no capacity there: ask <1 GB, 1 vcore>, used <0 GB, 0 vcores>, limit <0 GB, 0 vcores> (yarn.scheduler.capacity.root.c.accessible-node-labels.x.capacity = 0)
+    5s b     is told: in root.b, the queue has reached its maximum: ask <1 GB>, used <2 GB>, limit <2 GB> (yarn.scheduler.capacity.root.b.accessible-node-labels.x.maximum-capacity = 25)
+    5s c     is told: in root.c, the queue has been given no capacity there: ask <1 GB>, used <0 GB>, limit <0 GB> (yarn.scheduler.capacity.root.c.accessible-node-labels.x.capacity = 0)
     5s b     has headroom 0G
     5s a     uses 0G: guarantee 6G, maximum 8G
     5s b     uses 2G: guarantee 2G, maximum 2G
@@ -70,7 +70,7 @@ fn a_queue_has_a_default_label_and_may_be_kept_from_others() {
     0s by-default starts its master on x0
     0s second     waits: master-limit (root.a.accessible-node-labels.x.maximum-am-resource-percent)
     1s by-default starts 2 x 1G on x0
-    4s second     is told: in root.a, masters have used up their share: ask <1 GB, 1 vcore>, used <1 GB, 1 vcore>, limit <1 GB, 1 vcore> (yarn.scheduler.capacity.root.a.accessible-node-labels.x.maximum-am-resource-percent = 0.125)
+    4s second     is told: in root.a, masters have used up their share: ask <1 GB>, used <1 GB>, limit <1 GB> (yarn.scheduler.capacity.root.a.accessible-node-labels.x.maximum-am-resource-percent = 0.125)
     4s by-default is refused: in root.b, the label "x" cannot be used (yarn.scheduler.capacity.root.b.accessible-node-labels = )
     "#);
 }

@@ -164,7 +164,7 @@ fn a_blocked_leafs_headroom_is_kept_from_its_sibling() {
     0s small     starts 2 x 1G on n0
     0s too-large waits: queue-maximum (root.a.maximum-capacity)
     0s small     waits: queue-maximum (root.a.maximum-capacity)
-    3s too-large is told: in root.a, the queue has reached its maximum: ask <7 GB, 1 vcore>, used <0 GB, 0 vcores>, limit <6 GB, 6 vcores> (yarn.scheduler.capacity.root.a.maximum-capacity = 75)
+    3s too-large is told: in root.a, the queue has reached its maximum: ask <7 GB>, used <0 GB>, limit <6 GB> (yarn.scheduler.capacity.root.a.maximum-capacity = 75)
     3s too-large is killed
     3s small     starts 6 x 1G on n0
     ");

@@ -1,7 +1,8 @@
 //! Changing the queues while applications run.
 
-use niddy_rm_core::capacity::{CapacityQueue, ManagedCreation};
+use niddy_rm_core::capacity::{Capacity, CapacityQueue, ManagedCreation};
 use niddy_rm_core::records::QueueState;
+use niddy_rm_core::{Config, Rules};
 use niddy_tests::{Story, app, gb, tasks};
 
 use crate::{elastic, on, queue, queues, wanting};
@@ -140,10 +141,11 @@ fn a_moved_application_takes_its_containers_reservation_and_asks_along() {
 }
 
 #[test]
-fn after_a_restart_a_stopped_queue_drains_and_a_lost_one_ends_its_applications() {
-    let mut story = on(1, 8, queues([queue("a", 50.0), queue("b", 50.0)]));
+fn after_a_restart_a_stopped_queue_drains_and_hadoop_ends_the_applications_of_a_lost_one() {
+    let hadoops = |queues| Config::new(queues).with_rules(Rules::Hadoop);
+    let mut story = on(1, 8, hadoops(queues([queue("a", 50.0), queue("b", 50.0)])));
     story.submit(app("kept", "a").with(tasks(1, gb(2)))).submit(app("lost", "b")).run(4);
-    story.restart_with(queues([queue("a", 100.0).with_running(false)])).show_queues();
+    story.restart_with(hadoops(queues([queue("a", 100.0).with_running(false)]))).show_queues();
     assert_eq!(states(&story), [QueueState::Draining]);
     insta::assert_snapshot!(story, @r#"
     0s kept joins root.a
@@ -155,4 +157,35 @@ fn after_a_restart_a_stopped_queue_drains_and_a_lost_one_ends_its_applications()
     4s lost is killed. It could not carry on after a restart: there is no queue "root.b"
     4s a    uses 3G: guarantee 8G, maximum 8G
     "#);
+}
+
+#[test]
+fn after_a_restart_the_applications_of_a_lost_queue_go_on_in_the_recovery_queue() {
+    let shares = [Capacity::Percent(50.0), Capacity::Weight(1.0), gb(4).into()];
+    for rules in [Rules::Mended, Rules::Global] {
+        for (share, is_mixed) in shares.iter().flat_map(|it| [(it, false), (it, true)]) {
+            let config = |names: [&str; 2]| {
+                let leaves = names.map(|it| CapacityQueue::new(it).with_capacity(share.clone()));
+                Config::new(queues(leaves).with_mixed_capacities(is_mixed)).with_rules(rules)
+            };
+            // Each leaf with its guarantee and its use, in gigabytes.
+            let leaves = |story: &Story| {
+                let shown = story.core().queues_on("").into_iter().skip(1).map(|it| {
+                    let [due, used] = [it.guaranteed, it.used].map(|it| it.memory_mb() / 1024);
+                    format!("{} {due} {used}", it.path)
+                });
+                Vec::from_iter(shown).join(", ")
+            };
+            let case = format!("{rules}, {share}, mixed: {is_mixed}");
+            let mut story = on(1, 8, config(["a", "b"]));
+            story.submit(app("lost", "b").with(tasks(1, gb(2)))).run(4);
+            story.restart_with(config(["a", "c"])).run(12).reconfigure(config(["a", "c"]));
+            story.submit(app("new", "root.recovery")).run(2);
+            assert_eq!(leaves(&story), "root.a 4 0, root.c 4 0, root.recovery 0 3", "{case}");
+
+            story.restart_with(config(["a", "c"])).run(12).move_to("lost", "c");
+            story.reconfigure(config(["a", "c"]));
+            assert_eq!(leaves(&story), "root.a 4 0, root.c 4 3", "{case}");
+        }
+    }
 }

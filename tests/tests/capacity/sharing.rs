@@ -40,7 +40,7 @@ fn a_queue_borrows_up_to_its_parents_maximum() {
     0s job joins root.teams.etl
     0s job starts 8 x 1G on n0
     0s job waits: queue-maximum (root.teams.maximum-capacity)
-    3s job is told: in root.teams, the queue has reached its maximum: ask <1 GB, 1 vcore>, used <8 GB, 8 vcores>, limit <8 GB, 8 vcores> (yarn.scheduler.capacity.root.teams.maximum-capacity = 50)
+    3s job is told: in root.teams, the queue has reached its maximum: ask <1 GB>, used <8 GB>, limit <8 GB> (yarn.scheduler.capacity.root.teams.maximum-capacity = 50)
     3s job has headroom 0G
     ");
 }
@@ -136,7 +136,7 @@ fn users_are_served_in_turn_unless_each_has_a_minimum() {
     0s bob starts 5 x 1G on n0
     0s ann waits: cluster-full
     0s bob waits: cluster-full
-    3s ann is told: the cluster is full: ask <1 GB, 1 vcore>, free <0 GB, 0 vcores>
+    3s ann is told: the cluster is full: ask <1 GB>, free <0 GB>
     ");
 }
 
@@ -152,7 +152,7 @@ fn a_users_weight_multiplies_their_limit() {
     0s ann joins root.a
     0s ann starts 5 x 1G on n0
     0s ann waits: user-limit (root.user-settings.ann.weight)
-    3s ann is told: in root.a, the user has reached their limit: ask <1 GB, 1 vcore>, used <5 GB, 5 vcores>, limit <4 GB, 1 vcore> (yarn.scheduler.capacity.root.user-settings.ann.weight = 0.5)
+    3s ann is told: in root.a, the user has reached their limit: ask <1 GB>, used <5 GB>, limit <4 GB> (yarn.scheduler.capacity.root.user-settings.ann.weight = 0.5)
     3s bob joins root.a
     3s bob starts 17 x 1G on n0
     3s bob waits: user-limit (root.a.user-limit-factor)

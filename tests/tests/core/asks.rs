@@ -115,7 +115,7 @@ fn a_task_that_insists_on_a_node_waits_for_it() {
 fn blacklisted_nodes_are_passed_over() {
     assert_snapshot!(play(|story| {
         story.nodes(2, gb(2)).submit(app("a", "work").unmanaged()).run(1);
-        story.blacklist("a", &["n0"]).ask("a", tasks(3, gb(1))).run(4).why("a");
+        crate::why(story.blacklist("a", &["n0"]).ask("a", tasks(3, gb(1))).run(4), "a");
     }), @"
     0s   a joins root.work
     1s   a blacklists n0

@@ -51,6 +51,14 @@ fn play_with(settings: Settings, plot: impl Fn(&mut Story)) -> String {
     texts[0].clone()
 }
 
+/// Tells why an application waits, with every resource type. A wait's own words leave out those that
+/// its policy does not count.
+fn why(story: &mut Story, name: &str) {
+    let wait = story.core().wait(story.id(name)).unwrap();
+    let numbers = Vec::from_iter(wait.numbers().map(|(name, figure)| format!("{name} {figure}")));
+    story.tell(name, format!("is told: {}: {}", wait.cause(), numbers.join(", ")));
+}
+
 fn play(plot: impl Fn(&mut Story)) -> String {
     play_with(Settings::default(), plot)
 }

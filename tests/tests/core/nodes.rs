@@ -10,7 +10,7 @@ use crate::play;
 #[test]
 fn an_application_waits_for_the_first_node() {
     assert_snapshot!(play(|story| {
-        story.submit(app("a", "work")).run(2).why("a");
+        crate::why(story.submit(app("a", "work")).run(2), "a");
         story.nodes(1, gb(4)).run(1);
     }), @"
     0s a  joins root.work

@@ -1,5 +1,5 @@
 use insta::assert_snapshot;
-use niddy_rm_core::records::{ApplicationId, ApplicationState};
+use niddy_rm_core::records::{ApplicationId, ApplicationState, AttemptState};
 use niddy_rm_core::{
     Effect, Event, NodeHeartbeat, NodeRegistration, ResourceManager, SavedApplication, Settings,
     Submission,
@@ -58,6 +58,38 @@ fn an_application_that_is_killed_while_it_is_saved_never_starts() {
         core.apply(0, &Event::Saved(2)).unwrap();
         assert_eq!(drain(core), ["Save", "Save", "ApplicationEnded"]);
         assert_eq!(core.check_invariants(), Ok(()));
+    }
+}
+
+/// The fixtures stand for what users have stored, so they are never written again. Each has the
+/// records of six applications that a server saved in the same states.
+#[test]
+fn the_records_of_every_format_open_whole() {
+    use ApplicationState::{Accepted, Finished, Killed};
+    for text in [include_str!("fixtures/format-1.jsonl"), include_str!("fixtures/format-2.jsonl")] {
+        let read = |line| serde_json::from_str::<SavedApplication>(line).unwrap();
+        let records = Vec::from_iter(text.lines().map(read));
+        let reports = Vec::from_iter(records.iter().map(SavedApplication::report));
+        let shown = reports.iter().map(|it| (&*it.name, &*it.queue, it.priority.value(), it.state));
+        assert_eq!(
+            Vec::from_iter(shown),
+            [
+                ("finished", "root.a", 0, Finished),
+                ("running", "root.b", 0, Accepted),
+                ("retried", "root.b", 0, Accepted),
+                ("killed", "root.a", 0, Killed),
+                ("unmanaged", "root.a", 0, Accepted),
+                ("waiting", "root.a", 7, Accepted),
+            ]
+        );
+        let first_attempt = |index: usize| records[index].attempts()[0].report();
+        assert_eq!(first_attempt(1).master.unwrap().id, reports[1].id.attempt(1).container(1));
+        assert_eq!(first_attempt(2).state, AttemptState::Failed);
+        assert_eq!(records[2].failures().len(), 1);
+        for record in &records {
+            let saved_again = serde_json::to_string(record).unwrap();
+            assert_eq!(*record, serde_json::from_str(&saved_again).unwrap());
+        }
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) struct Traps<'a> {
     pub(super) loaded: &'a Loaded,
     pub(super) config: &'a Config,
     pub(super) core: &'a ResourceManager,
+    /// Each is followed by all those below it.
     pub(super) queues: &'a [QueueReport],
 }
 
@@ -90,12 +91,11 @@ impl Traps<'_> {
         } else {
             format!("{CAPACITY}.max-parallel-apps")
         };
-        let of_parent = |parent: &QueueReport| {
+        let of_parent = |(place, parent): (usize, &QueueReport)| {
             let limit = parent.max_running_applications.filter(|_| !parent.leaf)?;
             let path = QueuePath::new(&parent.path);
-            let below = Vec::from_iter(self.queues.iter().filter(|it| {
-                QueuePath::new(&it.path).below(path).is_some() && it.path != parent.path
-            }));
+            let is_below = |it: &&QueueReport| path.contains(QueuePath::new(&it.path));
+            let below = Vec::from_iter(self.queues[place + 1..].iter().take_while(is_below));
             let higher = below
                 .iter()
                 .find(|it| self.is_set(&key(it)) && it.max_running_applications > Some(limit));
@@ -119,7 +119,7 @@ impl Traps<'_> {
                 format!("{cause}, so {effect}: set {own} higher"),
             ))
         };
-        self.queues.iter().filter_map(of_parent).collect()
+        self.queues.iter().enumerate().filter_map(of_parent).collect()
     }
 
     fn idle_preemption(&self) -> Option<Diagnostic> {

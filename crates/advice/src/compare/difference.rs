@@ -108,8 +108,8 @@ pub(crate) fn of_queues(before: &Report, after: &Report, moved: &[Moved]) -> Vec
     successors.retain(|path, (_, count)| {
         old.get(path).is_some_and(|it| it.applications - it.rejected == *count)
     });
-    let is_successor = |path: &str| successors.values().any(|(new, _)| *new == path);
-    let added = new.keys().filter(|path| !old.contains_key(*path) && !is_successor(path));
+    let renamed = BTreeSet::from_iter(successors.values().map(|&(new, _)| new));
+    let added = new.keys().filter(|path| !old.contains_key(*path) && !renamed.contains(*path));
     let mut paths = Vec::from_iter(old.keys().chain(added).copied());
     paths.sort_by_key(|&path| QueuePath::new(path));
     let cut = BTreeSet::from_iter(

@@ -2,13 +2,14 @@
 
 mod difference;
 mod regression;
+mod settings;
+mod spare;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use niddy_charts::figures::{count, duration};
-use niddy_config::{Loaded, is_secret};
+use niddy_charts::figures::duration;
+use niddy_config::Loaded;
 use niddy_records::{Millis, QueuePath};
 use niddy_simulator::{ApplicationReport, Report, State};
 use niddy_workload::{Nodes, Workload};
@@ -17,7 +18,11 @@ use serde::Serialize;
 pub use self::difference::Difference;
 pub(crate) use self::difference::of_queues as queue_differences;
 pub use self::regression::{Measure, Regression};
-use crate::{Error, Replay};
+pub use self::settings::SettingChange;
+pub use self::spare::Spare;
+use crate::parallel::map_in_parallel;
+use crate::progress::{JobCounter, Stage};
+use crate::{Error, Progress, Replay};
 
 /// What is to be compared.
 #[derive(Clone, Debug)]
@@ -108,40 +113,6 @@ pub struct Moved {
     pub after: String,
 }
 
-/// A setting that differs. `None` is its default.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct SettingChange {
-    /// Its key.
-    pub key: String,
-    /// Its value before.
-    pub before: Option<String>,
-    /// Its value afterwards.
-    pub after: Option<String>,
-}
-
-/// How many nodes can be given back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Spare {
-    /// How many were to go.
-    pub asked: usize,
-    /// The most that went with the comparison still passing, or `None` if it fails with them all.
-    pub possible: Option<usize>,
-}
-
-impl fmt::Display for Spare {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.possible {
-            None => write!(f, "No node can be given back: it fails even with them all."),
-            Some(all) if all == self.asked => {
-                write!(f, "{} can be given back.", count(all as u64, "node"))
-            }
-            Some(most) => {
-                write!(f, "{} can be given back, not {}.", count(most as u64, "node"), self.asked)
-            }
-        }
-    }
-}
-
 impl Side {
     /// A run of `replay` under `loaded`.
     pub fn new(loaded: &Loaded, replay: &Replay, report: Report) -> Self {
@@ -152,14 +123,14 @@ impl Side {
         Self { files, scheduler, nodes, warnings, counts_only_memory, report }
     }
 
-    fn run(loaded: &Loaded, replay: &Replay) -> Result<Self, Error> {
-        let report = replay.run(crate::explain::valid(loaded)?, &mut ())?;
+    fn run(loaded: &Loaded, replay: &Replay, counter: &mut JobCounter) -> Result<Self, Error> {
+        let report = replay.run(crate::explain::valid(loaded)?, counter)?;
         Ok(Self::new(loaded, replay, report))
     }
 }
 
 /// Runs both sides, at the same time.
-pub fn compare(question: &Question) -> Result<Comparison, Error> {
+pub fn compare(question: &Question, progress: Progress) -> Result<Comparison, Error> {
     let mut replay = question.replay.clone();
     let mut warnings = map_queues(&mut replay.workload, question.queue_map);
     let cluster = question.after_nodes.unwrap_or(&question.replay.nodes);
@@ -176,28 +147,24 @@ pub fn compare(question: &Question) -> Result<Comparison, Error> {
     {
         warnings.push("the two configurations are the same in all that the scheduler reads".into());
     }
-    let (before, after) = std::thread::scope(|threads| {
-        let after = threads.spawn(|| Side::run(question.after, &replay));
-        (Side::run(question.before, question.replay), after.join())
-    });
-    let after = after.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    let mut comparison = Comparison::of(before?, after, question);
+    let jobs = replay.workload.jobs.len();
+    let stage = Stage::begin(progress, "replaying both sides", 2 * jobs);
+    let sides = [(question.before, question.replay), (question.after, &replay)];
+    let mut sides = map_in_parallel(&sides, |it| Side::run(it.0, it.1, &mut stage.counter()));
+    let (before, after) = (sides.remove(0)?, sides.remove(0)?);
+    let mut comparison = Comparison::of(before, after, question);
     comparison.warnings = [&question.replay.warnings[..], &warnings].concat();
 
-    if let (Some(passed), Some(_)) = (comparison.passed, question.drop_nodes) {
-        // Dropping fewer than `low` is known to pass, and dropping `high` to fail.
-        let (mut low, mut high) = if passed { (count + 1, count + 1) } else { (0, count) };
-        while low < high {
-            let middle = low.midpoint(high);
-            replay.nodes = cluster.without(middle, label);
-            let after = Side::run(question.after, &replay)?;
-            match Comparison::of(comparison.before.clone(), after, question).passed {
-                Some(true) => low = middle + 1,
-                _ => high = middle,
-            }
-        }
-        comparison.spare_nodes = Some(Spare { asked: count, possible: low.checked_sub(1) });
-    }
+    let passes = |dropped: usize, counter: &mut JobCounter| {
+        let replay = Replay { nodes: cluster.without(dropped, label), ..replay.clone() };
+        let after = Side::run(question.after, &replay, counter)?;
+        Ok(Comparison::of(comparison.before.clone(), after, question).passed == Some(true))
+    };
+    comparison.spare_nodes = match question.drop_nodes.and(comparison.passed) {
+        None => None,
+        Some(true) => Some(Spare { asked: count, possible: Some(count) }),
+        Some(false) => Some(spare::search(count, jobs, passes, progress)?),
+    };
     Ok(comparison)
 }
 
@@ -264,7 +231,7 @@ impl Comparison {
             regressions: regressions.unwrap_or_default(),
             changes: difference::of_queues(old, new, &moved),
             user_changes: difference::of_users(old, new),
-            settings: setting_changes(question.before, question.after),
+            settings: settings::changes(question.before, question.after),
             spare_nodes: None,
             warnings: Vec::new(),
             newly_rejected,
@@ -274,39 +241,6 @@ impl Comparison {
             after,
         }
     }
-}
-
-/// A site's files also configure other things, whose values may be passwords.
-fn is_shown(key: &str) -> bool {
-    let starts = ["yarn.", "niddy.", "root.", "user.", "hadoop.user.group."];
-    let is_of_queue = key.starts_with("root.") || key.starts_with("yarn.scheduler.capacity.root.");
-    let setting = if is_of_queue { key.rsplit('.').next().unwrap_or(key) } else { key };
-    (starts.iter().any(|start| key.starts_with(start)) || !key.contains('.')) && !is_secret(setting)
-}
-
-fn setting_changes(before: &Loaded, after: &Loaded) -> Vec<SettingChange> {
-    if before.scheduler() != after.scheduler() {
-        return Vec::new();
-    }
-    // A queue of Fair's is a key too, with no value.
-    let value = |loaded: &Loaded, key| {
-        loaded.value(key).map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
-    };
-    let change = |key| SettingChange {
-        before: value(before, key),
-        after: value(after, key),
-        key: str::to_owned(key),
-    };
-    let holds_secret = |it: &SettingChange| {
-        !it.key.contains("root")
-            && [&it.before, &it.after].into_iter().flatten().any(|it| is_secret(it))
-    };
-    let keys = BTreeSet::from_iter(before.keys().chain(after.keys()));
-    keys.into_iter()
-        .filter(|key| is_shown(key))
-        .map(change)
-        .filter(|it| it.before != it.after && !holds_secret(it))
-        .collect()
 }
 
 /// Has the jobs of each old queue, and of the queues below it, name the new one. It warns of an old

@@ -57,6 +57,8 @@ pub struct Answer {
     pub before: AppResult,
     /// How it fared when it was run again with the changes.
     pub after: Option<AppResult>,
+    /// When in the replay the changes were made, unless they held from its start.
+    pub changed_at_ms: Option<Millis>,
     /// If the changes need a setting that Hadoop lacks, the best that was found without one.
     pub in_hadoop: Option<Alternative>,
     /// The nodes that are held for a container, and are in its way.
@@ -65,7 +67,7 @@ pub struct Answer {
     pub holders: Vec<Holder>,
     /// What its ResourceManager itself says of it.
     pub diagnostics: Option<String>,
-    /// The rules that were played. A server of release 0.1.0 does not say.
+    /// The rules that were played, unless the server that answered does not say.
     pub rules: Option<Rules>,
     /// Why the answer may be wrong.
     pub warnings: Vec<String>,

@@ -6,7 +6,8 @@ use niddy_rm_core::{Config, ResourceManager, Rules, Wait};
 use niddy_simulator::Simulation;
 
 use super::outcome::Outcome;
-use super::{AWAITS_TURN, Answer, WhatIf, complete, valid};
+use super::what_if::WhatIf;
+use super::{AWAITS_TURN, Answer, complete, remedy, valid};
 use crate::{Error, code_of};
 
 /// Long enough for preemption's timeouts and for a node that takes one container a heartbeat.
@@ -67,13 +68,15 @@ fn with_remedy(
     sources: &Sources,
 ) -> Option<Answer> {
     let run = |config: &Config| {
-        let core = look_ahead(core.clone(), Some(config))?;
-        Ok(Outcome::in_core(&core, app.id, |id| id.to_string()))
+        let core = look_ahead(core.clone(), Some(config)).ok()?;
+        Some(Outcome::in_core(&core, app.id, |id| id.to_string()))
     };
     let sources = &sources.clone().with_override(Rules::KEY, core.rules().name());
     let (loaded, requests) = (sources.load(), core.requests(app.id));
-    let outcome = run(valid(&loaded).ok()?).ok()?;
+    let outcome = run(valid(&loaded).ok()?)?;
     let labels = requests.iter().filter_map(|request| request.label()).collect();
-    (outcome.blocker()?.wait.reason() == wait.reason())
-        .then(|| complete(answer, &outcome, &WhatIf { run: &run, labels }, (sources, &loaded)))
+    (outcome.blocker()?.wait.reason() == wait.reason()).then_some(())?;
+    let run_all = |configs: &[Config]| configs.iter().map(run).collect();
+    let remedy = remedy::find(&WhatIf::one_by_one(&run_all, sources, labels), &app.user, &outcome);
+    Some(complete(answer, &outcome, remedy, &loaded))
 }

@@ -1,8 +1,8 @@
 //! Why an application waits or waited, who holds what it waits for, and what would help.
 //!
 //! The application is in a replay, in a snapshot of Hadoop's replies, or in our own server's core.
-//! Each is a [`WhatIf`]: it is run once to see what holds the application, and again for each
-//! value that [`remedy`] tries.
+//! Each is run once to see what holds the application, and again, as a [`what_if`], for each value
+//! that [`remedy`] tries.
 
 mod answer;
 mod blocker;
@@ -14,8 +14,9 @@ mod remedy;
 mod replay;
 mod snapshot;
 mod ways;
+mod what_if;
 
-use niddy_config::{Loaded, Sources};
+use niddy_config::Loaded;
 use niddy_rm_core::Config;
 
 pub use self::answer::{Alternative, Answer, AppResult, Holder, Reservation, Setting};
@@ -23,29 +24,23 @@ pub use self::listing::{Group, Listing};
 pub(crate) use self::live::LOOK_AHEAD_MS;
 pub use self::live::explain_live;
 use self::outcome::Outcome;
+use self::remedy::Remedy;
 pub use self::replay::{explain_replay, list_replay};
 pub use self::snapshot::RebuiltCluster;
 use crate::Error;
 
 const AWAITS_TURN: &str = "no limit holds it, and a node has room: it waits for its turn";
 
-/// One application among others, which can be run under any configuration.
-struct WhatIf<'a> {
-    run: &'a dyn Fn(&Config) -> Result<Outcome, Error>,
-    /// The labels that the application asks for.
-    labels: Vec<&'a str>,
-}
-
 pub(crate) fn valid(loaded: &Loaded) -> Result<&Config, Error> {
     loaded.config().ok_or_else(|| Error::Input("the configuration is not valid".to_owned()))
 }
 
-/// Completes an `answer` that names the application, from its `outcome` under `sources`.
+/// Completes an `answer` that names the application, from its `outcome` under `loaded`.
 fn complete(
     mut answer: Answer,
     outcome: &Outcome,
-    what_if: &WhatIf,
-    (sources, loaded): (&Sources, &Loaded),
+    remedy: Option<Remedy>,
+    loaded: &Loaded,
 ) -> Answer {
     (answer.before, answer.rules) = (outcome.result, Some(loaded.rules()));
     let Some(blocker) = outcome.blocker() else { return answer };
@@ -54,9 +49,9 @@ fn complete(
     answer.holders.clone_from(&blocker.holders);
     answer.reservations.clone_from(&blocker.reservations);
     answer.is_endless = outcome.is_stuck && answer.is_held && !outcome.result.is_refused;
-    (answer.is_deadlock, answer.notes) =
-        (blocker.is_deadlock, ways::Ways::of(blocker, loaded).notes);
-    let Some(remedy) = remedy::find(what_if, sources, &answer.user, outcome) else { return answer };
+    answer.is_deadlock = blocker.is_deadlock;
+    answer.notes.extend(ways::Ways::of(blocker, loaded).notes);
+    let Some(remedy) = remedy else { return answer };
     let (changes, after) = remedy.best;
     // Where space is short no limit binds, and the setting to name is the one that frees some.
     if let (None, [only]) = (&answer.setting, &changes[..]) {

@@ -161,7 +161,7 @@ impl<'a> Ways<'a> {
     }
 
     /// The changes that would let the holders lose containers.
-    fn unbarring(&mut self, own: &QueueReport) -> Step {
+    fn making_preemptible(&mut self, own: &QueueReport) -> Step {
         let changes = self.others(own).map(|it| allowing_preemption(self.loaded, &it.path));
         let changes = changes.fold(Step::new(), |all, more| joined(&all, &more));
         for key in changes.iter().map(|it| &it.key).filter(|_| self.preempts()).collect::<Vec<_>>()
@@ -174,7 +174,7 @@ impl<'a> Ways<'a> {
     }
 
     fn fair_preemption(&mut self, own: &QueueReport) {
-        let base = joined(&self.step(&[(FAIR_PREEMPTION, "true")]), &self.unbarring(own));
+        let base = joined(&self.step(&[(FAIR_PREEMPTION, "true")]), &self.making_preemptible(own));
         let key = |name: &str| format!("{}.{name}", own.path);
         let lineage = QueuePath::new(&own.path).ancestors();
         let mut timeouts = lineage.map(|it| format!("{}.fairSharePreemptionTimeout", it.as_str()));
@@ -195,7 +195,8 @@ impl<'a> Ways<'a> {
 
     fn capacity_preemption(&mut self, own: &QueueReport) {
         let key = |name| format!("{MONITOR}.{name}");
-        let mut base = joined(&self.step(&[(CAPACITY_PREEMPTION, "true")]), &self.unbarring(own));
+        let mut base =
+            joined(&self.step(&[(CAPACITY_PREEMPTION, "true")]), &self.making_preemptible(own));
         if is_set_to(self.loaded, &key("observe_only"), "true") {
             self.notes.push(format!("Preemption only watches: {} is true.", key("observe_only")));
             base.push(change(key("observe_only"), false));

@@ -60,15 +60,17 @@ fn held_by_queue(report: &Report) -> BTreeMap<&str, Held> {
     held
 }
 
-fn times(report: &Report, queue: &QueueReport) -> [String; 4] {
-    crate::percentiles(report, queue).map(|it| it.unwrap_or_else(|| time(None)))
+/// Each queue, with its percentiles.
+fn with_times(report: &Report) -> impl Iterator<Item = (&QueueReport, [String; 4])> {
+    let or_dash = |it: Option<String>| it.unwrap_or_else(|| time(None));
+    report.queues.iter().zip(crate::percentiles(report).map(move |times| times.map(or_dash)))
 }
 
 fn headlines(report: &Report, kind: &str) -> Markup {
-    let Some(whole @ QueueReport { figures: all, .. }) = report.queues.first() else {
+    let Some((QueueReport { figures: all, .. }, times)) = with_times(report).next() else {
         return html! {};
     };
-    let [wait_p50, wait_p95, runtime_p50, runtime_p95] = times(report, whole);
+    let [wait_p50, wait_p95, runtime_p50, runtime_p95] = times;
     let finished = report.applications.iter().filter(|it| it.state == State::Finished).count();
     let root = report.timeline.as_ref().and_then(|it| it.queues.get("root"));
     let (cluster, mean_use) =
@@ -137,8 +139,8 @@ fn queue_table<'a>(
         }
     };
     let rows = html! {
-        @for queue @ QueueReport { path, guaranteed, figures } in &report.queues {
-            @let [wait_p50, wait_p95, _, runtime_p95] = times(report, queue);
+        @for (QueueReport { path, guaranteed, figures }, times) in with_times(report) {
+            @let [wait_p50, wait_p95, _, runtime_p95] = times;
             @let on_all_nodes = report.timeline.as_ref().and_then(|it| Some(&it.queues.get(path)?.guaranteed));
             @let kind = type_of(path);
             @let [least, mean, peak] = [on_all_nodes.unwrap_or(guaranteed), &figures.use_mean, &figures.use_peak].map(|it| it.get(kind));

@@ -1,6 +1,8 @@
 //! The fewest and smallest changes that meet some goals, and cost the other queues least.
 
+mod budget;
 mod goal;
+mod growth;
 mod part;
 mod patch;
 mod search;
@@ -10,16 +12,15 @@ mod trial;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use niddy_config::{Loaded, Sources};
 use niddy_records::QueueReport;
-use niddy_rm_core::{Config, Rules};
+use niddy_rm_core::Rules;
 use niddy_simulator::Report;
-use niddy_workload::Node;
 use serde::Serialize;
 
+use self::budget::Budget;
 pub use self::goal::Goal;
 use self::search::{Choice, Search};
 use self::trial::Trial;
@@ -27,10 +28,8 @@ use crate::adjust::{CAPACITY, Change, Steps, with_changes};
 use crate::check::needs_restart;
 use crate::compare::{Difference, queue_differences};
 use crate::explain::valid;
-use crate::{Error, Replay};
-
-/// The cluster is grown to at most so many times its size.
-const MOST_GROWTH: usize = 8;
+use crate::progress::Stage;
+use crate::{Error, Progress, Replay};
 
 /// What is to be tuned.
 pub struct Request<'a> {
@@ -44,8 +43,6 @@ pub struct Request<'a> {
     pub pins: &'a [String],
     /// How long it may take.
     pub budget: Duration,
-    /// Told how many runs there have been.
-    pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 /// The result. Serialised, it is the output of `niddy tune --json`.
@@ -110,11 +107,12 @@ pub struct GoalResult {
 }
 
 /// Searches for changes, within the budget. The whole workload is run twice however long that takes.
-pub fn tune(request: &Request) -> Result<Tuning, Error> {
+pub fn tune(request: &Request, progress: Progress) -> Result<Tuning, Error> {
     let (began, loaded) = (Instant::now(), request.sources.load());
     let (config, mut replay) = (valid(&loaded)?, request.replay.clone());
     replay.workload.jobs.sort_by_key(|job| job.submit_ms);
-    let mut run = trial::start(&replay, config)?;
+    let stage = Stage::begin(progress, "replaying things as they are", replay.workload.jobs.len());
+    let mut run = replay.start(config, stage.counter())?;
     run.run_until(u64::MAX)?;
     let (queues, before) = (run.core().queues(), run.finish()?.0);
     if let Some(goal) = request.goals.iter().find(|goal| goal.figures(&before).is_none()) {
@@ -124,20 +122,19 @@ pub fn tune(request: &Request) -> Result<Tuning, Error> {
     }
     let (settings, idle_pins) =
         unpinned(settings_for(&loaded, &queues, &before, request.goals), request.pins, &loaded);
-    let (runs, one_run) = (AtomicU64::new(0), began.elapsed());
-    let on_run = || (request.progress)(runs.fetch_add(1, Ordering::Relaxed) + 1);
-    let usable = request.budget.saturating_sub(2 * one_run).min(Duration::from_secs(1 << 30));
-    let after_part = |part: f64| began + one_run + usable.mul_f64(part);
+    let one_run = began.elapsed();
+    let budget = Budget::begin(request.budget.saturating_sub(2 * one_run), progress);
+    let after_part = |part: f64| budget.deadline(part, Duration::ZERO);
 
     let whole = Trial::exact(&replay, request.sources, request.goals, before);
-    let mut on_whole = Search::new(&whole, &settings, after_part(0.85), &on_run);
+    let mut on_whole = Search::new(&whole, &settings, after_part(0.85));
     let mut stretch = part::worst_stretch(&replay, &whole.before, request.goals)
         .filter(|_| !on_whole.meets(&Choice::new()));
     let mut choice = Choice::new();
     if let Some(stretch) = stretch.clone() {
         let part = part::replay_of(&replay, stretch);
         let trial = Trial::forked(&part, request.sources, request.goals, config)?;
-        choice = Search::new(&trial, &settings, after_part(0.45), &on_run).best(&choice);
+        choice = Search::new(&trial, &settings, after_part(0.45)).best(&choice);
     }
     if !on_whole.confirms(&choice) {
         let better = on_whole.best(&choice);
@@ -146,14 +143,16 @@ pub fn tune(request: &Request) -> Result<Tuning, Error> {
             (choice, stretch) = (better, None);
         }
     }
-    let is_out_of_time = Instant::now() >= after_part(0.85);
+    let is_out_of_time = after_part(0.85).has_passed();
 
     let changes = search::changes(&settings, &choice);
     let tuned = with_changes(request.sources, &changes).load();
-    let after = replay.run(valid(&tuned)?, &mut ())?;
+    let after = replay.run_showing(valid(&tuned)?, progress, "replaying with the changes")?;
     let met = whole.score(&after).shortfall == 0.0;
     let more_nodes = (!met)
-        .then(|| more_nodes(&replay, valid(&tuned).ok()?, &whole, after_part(1.0) + one_run))
+        .then(|| {
+            growth::more_nodes(&replay, valid(&tuned).ok()?, &whole, budget.deadline(1.0, one_run))
+        })
         .flatten();
     let (patch, patched) = patch::of(&loaded, &changes);
     let searched_jobs = stretch.as_ref().map_or(replay.workload.jobs.len(), Range::len);
@@ -169,7 +168,7 @@ pub fn tune(request: &Request) -> Result<Tuning, Error> {
         patch,
         searched_jobs,
         other_jobs: replay.workload.jobs.len() - searched_jobs,
-        runs: runs.load(Ordering::Relaxed),
+        runs: budget.runs(),
         is_out_of_time,
         rules: loaded.rules(),
         warnings: replay.warnings.iter().cloned().chain(idle_pins).collect(),
@@ -213,8 +212,8 @@ fn settings_for(
     let covered =
         before.applications.iter().filter(|app| goals.iter().any(|goal| goal.covers(app)));
     let wanted = BTreeSet::from_iter(covered.map(|app| app.queue.as_str()));
-    let is_rival =
-        |path: &str| !wanted.contains(path) && queues.iter().any(|it| it.leaf && it.path == path);
+    let leaves = BTreeSet::from_iter(queues.iter().filter(|it| it.leaf).map(|it| it.path.as_str()));
+    let is_rival = |path: &str| !wanted.contains(path) && leaves.contains(path);
     let mut rivals = Vec::from_iter(
         before.queues.iter().filter(|it| it.figures.applications > 0 && is_rival(&it.path)),
     );
@@ -249,35 +248,4 @@ fn unpinned(
     }
     settings.retain(|steps| !steps.is_empty());
     (settings, warnings)
-}
-
-/// The fewest further nodes with which `config` meets the goals. They are copies of the cluster's
-/// own, in turn, so that it keeps its mix of sizes and labels.
-fn more_nodes(replay: &Replay, config: &Config, trial: &Trial, deadline: Instant) -> Option<usize> {
-    let own = &replay.nodes.list;
-    let suffices = |count: usize| {
-        // A stride that is prime to any likely size samples the list evenly.
-        let copy = |number: usize| Node {
-            name: format!("further-node{number}"),
-            ..own[number * 7919 % own.len()].clone()
-        };
-        let mut grown = replay.clone();
-        grown.nodes.list.extend((0..count).map(copy));
-        let report = trial::finish_by(trial::start(&grown, config).ok()?, deadline)?;
-        (Instant::now() < deadline).then(|| trial.score(&report).shortfall == 0.0)
-    };
-    let (most, mut low, mut high) = (own.len() * (MOST_GROWTH - 1), 1, own.len().div_ceil(8));
-    while !suffices(high)? {
-        (high < most).then_some(())?;
-        (low, high) = (high + 1, most.min(2 * high));
-    }
-    while low < high {
-        let middle = low.midpoint(high);
-        match suffices(middle) {
-            Some(true) => high = middle,
-            Some(false) => low = middle + 1,
-            None => break,
-        }
-    }
-    Some(high)
 }

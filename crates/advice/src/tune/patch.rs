@@ -53,10 +53,20 @@ fn shows_secret(old: &str, new: &str) -> bool {
         .any(|it| it.tag() != ChangeTag::Equal && is_secret(it.value()))
 }
 
-/// The keys of the allocation file are 0, those of `capacity-scheduler.xml` 1, and the site's 2.
-fn family(key: &str) -> u8 {
-    u8::from(key.starts_with("yarn."))
-        + u8::from(key.starts_with("yarn.") && !key.starts_with(CAPACITY))
+/// The file in which a key belongs.
+#[derive(PartialEq)]
+enum FileKind {
+    Allocations,
+    Capacity,
+    Site,
+}
+
+fn file_kind(key: &str) -> FileKind {
+    match key {
+        _ if key.starts_with(CAPACITY) => FileKind::Capacity,
+        _ if key.starts_with("yarn.") => FileKind::Site,
+        _ => FileKind::Allocations,
+    }
 }
 
 /// The key of the same file that shares the longest start with `key`, the last of those in the file.
@@ -64,7 +74,7 @@ fn neighbour<'a>(loaded: &'a Loaded, key: &str) -> Option<&'a str> {
     let is_like = |other: &&str| {
         let is_foreign = other.contains('.')
             && !["yarn.", "root", "user."].iter().any(|it| other.starts_with(it));
-        family(other) == family(key)
+        file_kind(other) == file_kind(key)
             && !is_foreign
             && loaded.setting(other).is_some_and(|it| it.file().is_some())
     };
@@ -85,7 +95,7 @@ fn file_for(loaded: &Loaded, key: &str) -> Option<PathBuf> {
         let read = loaded.files().iter().find(|it| it.ends_with("yarn-site.xml")).cloned();
         let beside =
             loaded.files().iter().find(is_queue_file).map(|it| it.with_file_name("yarn-site.xml"));
-        read.or(beside.filter(|it| !it.exists())).filter(|_| family(key) == 2)
+        read.or(beside.filter(|it| !it.exists())).filter(|_| file_kind(key) == FileKind::Site)
     };
     file(key).or_else(|| file(neighbour(loaded, key)?)).or_else(site)
 }
@@ -105,7 +115,7 @@ fn edited(path: &Path, text: &str, change: &Change) -> Option<String> {
     let file = File { text, loaded: &loaded };
     let guesses = match wanted.insert(change.key.clone(), change.value.clone()) {
         Some(old) => file.replacing(change, &old),
-        None if family(&change.key) == 0 => file.with_element(change),
+        None if file_kind(&change.key) == FileKind::Allocations => file.with_element(change),
         None => file.with_property(change),
     };
     let spliced =

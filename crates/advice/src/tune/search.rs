@@ -5,8 +5,8 @@
 //! the jobs, since one limit may hide another. The first that meet the goals are then pared down.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
+use super::budget::Deadline;
 use super::trial::{Score, Trial};
 use crate::adjust::{Change, Steps, joined};
 use crate::parallel::map_in_parallel;
@@ -26,9 +26,7 @@ pub(super) type Choice = BTreeMap<usize, usize>;
 pub(super) struct Search<'a> {
     trial: &'a Trial<'a>,
     settings: &'a [Steps],
-    deadline: Instant,
-    /// Told of each run.
-    on_run: &'a (dyn Fn() + Sync),
+    deadline: Deadline<'a>,
     /// `None` for a choice that is not valid, or for which there was no time.
     scores: BTreeMap<Choice, Option<Score>>,
 }
@@ -38,14 +36,9 @@ pub(super) fn changes(settings: &[Steps], choice: &Choice) -> Vec<Change> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(
-        trial: &'a Trial<'a>,
-        settings: &'a [Steps],
-        deadline: Instant,
-        on_run: &'a (dyn Fn() + Sync),
-    ) -> Self {
+    pub(super) fn new(trial: &'a Trial<'a>, settings: &'a [Steps], deadline: Deadline<'a>) -> Self {
         let scores = BTreeMap::from([(Choice::new(), Some(trial.score(&trial.before)))]);
-        Self { trial, settings, deadline, on_run, scores }
+        Self { trial, settings, deadline, scores }
     }
 
     /// The cheapest choice that meets the goals, or else the nearest. `hint` is tried first.
@@ -102,7 +95,7 @@ impl<'a> Search<'a> {
         choices.retain(|it| !self.scores.contains_key(it) && seen.insert(it.clone()));
         let scores = map_in_parallel(&choices, |choice| {
             let report = self.trial.run(&changes(self.settings, choice), self.deadline)?;
-            (self.on_run)();
+            self.deadline.count_run();
             Some(self.trial.score(&report))
         });
         self.scores.extend(choices.into_iter().zip(scores));

@@ -1,19 +1,17 @@
 //! Runs of some jobs under changed configurations, and how good each is.
 
-use std::time::Instant;
+use std::collections::BTreeMap;
 
 use niddy_config::Sources;
 use niddy_records::{Millis, QueuePath};
 use niddy_rm_core::{Config, Reason};
 use niddy_simulator::{Figures, QueueReport, Report, Simulation};
 
+use super::budget::Deadline;
 use super::goal::{Goal, Subject};
 use crate::adjust::{Change, with_changes};
 use crate::check::needs_restart;
 use crate::{Error, Replay};
-
-/// The clock is looked at after so much simulated time.
-const SLICE_MS: Millis = 600_000;
 
 #[derive(Clone, Debug)]
 pub(super) struct Score {
@@ -53,7 +51,7 @@ impl<'a> Trial<'a> {
         goals: &'a [Goal],
         config: &Config,
     ) -> Result<Self, Error> {
-        let mut warm = start(replay, config)?;
+        let mut warm = replay.start(config, ())?;
         if let Some(last_ms) = replay.options.warm_up_ms.checked_sub(1) {
             warm.run_until(last_ms)?;
         }
@@ -62,9 +60,9 @@ impl<'a> Trial<'a> {
     }
 
     /// `None` if the changes are not valid, or the time is up.
-    pub(super) fn run(&self, changes: &[Change], deadline: Instant) -> Option<Report> {
+    pub(super) fn run(&self, changes: &[Change], deadline: Deadline) -> Option<Report> {
         let loaded =
-            (Instant::now() < deadline).then(|| with_changes(self.sources, changes).load())?;
+            (!deadline.has_passed()).then(|| with_changes(self.sources, changes).load())?;
         let config = loaded.config()?;
         let refreshed = || {
             let mut fork = self
@@ -74,7 +72,7 @@ impl<'a> Trial<'a> {
                 .clone();
             fork.reconfigure(config.clone()).ok().map(|()| fork)
         };
-        finish_by(refreshed().or_else(|| start(self.replay, config).ok())?, deadline)
+        deadline.finish(refreshed().or_else(|| self.replay.start(config, ()).ok())?)
     }
 
     pub(super) fn score(&self, report: &Report) -> Score {
@@ -90,8 +88,9 @@ impl<'a> Trial<'a> {
             }
             score.reasons.push(figures.and_then(|it| it.commonest_reason));
         }
+        let after = BTreeMap::from_iter(report.queues.iter().map(|it| (&it.path, it)));
         for old in &self.before.queues {
-            let Some(new) = report.queues.iter().find(|new| new.path == old.path) else { continue };
+            let Some(new) = after.get(&old.path) else { continue };
             if lost(&new.figures) > lost(&old.figures) {
                 score.shortfall += 1.0;
             } else if !is_about(self.goals, old) && lost(&old.figures) == 0 {
@@ -99,27 +98,6 @@ impl<'a> Trial<'a> {
             }
         }
         score
-    }
-}
-
-pub(super) fn start<'a>(replay: &'a Replay, config: &Config) -> Result<Simulation<'a>, Error> {
-    Ok(Simulation::new(
-        config.clone(),
-        &replay.workload,
-        &replay.nodes,
-        replay.options.clone(),
-        (),
-    )?)
-}
-
-pub(super) fn finish_by(mut run: Simulation, deadline: Instant) -> Option<Report> {
-    let mut until_ms = run.core().now();
-    loop {
-        until_ms = until_ms.saturating_add(SLICE_MS.max(until_ms / 100));
-        if run.run_until(until_ms).ok()?.is_some() {
-            return Some(run.finish().ok()?.0);
-        }
-        (Instant::now() < deadline).then_some(())?;
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod plain;
 
+use std::collections::HashSet;
 use std::io;
 
 use niddy_advice::{Comparison, Question, page};
@@ -19,7 +20,8 @@ pub(crate) fn run(arguments: &Compare) -> io::Result<Outcome> {
     let after = common.sources(Sources::new(), if after.is_empty() { before } else { after });
     let after = set_after.iter().fold(after, |all, it| all.with_override(&it.0, &it.1)).load();
     let before = common.sources(Sources::new(), before).load();
-    let only_after = after.diagnostics().iter().filter(|it| !before.diagnostics().contains(it));
+    let known = HashSet::<&Diagnostic>::from_iter(before.diagnostics());
+    let only_after = after.diagnostics().iter().filter(|it| !known.contains(it));
     let problems = Vec::from_iter(before.diagnostics().iter().chain(only_after).cloned());
     diagnostics::print(&problems, Excerpts::ErrorsOnly);
 
@@ -57,8 +59,7 @@ fn compare(arguments: &Compare, before: &Loaded, after: &Loaded) -> Result<Compa
     let after_nodes = (!after_nodes.is_empty())
         .then(|| Nodes::from_arguments_in(after_nodes, common.encoding()))
         .transpose()?;
-    let _spinner = terminal::spinner("replaying");
-    Ok(niddy_advice::compare(&Question {
+    let question = Question {
         replay: &replay,
         before,
         after,
@@ -66,5 +67,7 @@ fn compare(arguments: &Compare, before: &Loaded, after: &Loaded) -> Result<Compa
         drop_nodes: arguments.drop_nodes.as_ref().map(|(count, label)| (*count, label.as_deref())),
         queue_map: &arguments.map_queue,
         fail_above_ms: arguments.fail_above,
-    })?)
+    };
+    let bar = terminal::Bar::new();
+    Ok(niddy_advice::compare(&question, &|words, part| bar.show(words, part))?)
 }

@@ -5,12 +5,11 @@ use std::time::Duration;
 use niddy_advice::Answer;
 use niddy_records::ApplicationId;
 use niddy_security::{KeyStore, http};
-use niddy_workload::{Encoding, Snapshot, hadoop_version};
+use niddy_workload::{Encoding, Snapshot, hadoop_version, read_reply};
 use ureq::{Agent, ResponseExt};
 
 use crate::inputs::Invalid;
 
-const MOST_BYTES: u64 = 1 << 30;
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 const ANSWER_WITHIN: Duration = Duration::from_secs(120);
 const BY_HAND: &str = "save its apps, nodes and scheduler replies with curl, and use --snapshot";
@@ -95,10 +94,7 @@ impl Server {
             let asks =
                 reply.headers().get_all("WWW-Authenticate").iter().any(|it| it == http::NEGOTIATE);
             match reply.status().as_u16() {
-                200..300 => {
-                    let bytes = reply.body_mut().with_config().limit(MOST_BYTES).read_to_vec();
-                    return Ok((url.clone(), bytes.map_err(|why| failed(why.to_string()))?));
-                }
+                200..300 => return Ok(read_reply(&url, reply.body_mut().as_reader())?),
                 401 if asks => {
                     let header =
                         http::authorization(None, reply.get_uri().host().unwrap_or_default());

@@ -6,7 +6,7 @@ mod plain;
 use std::io;
 use std::path::PathBuf;
 
-use niddy_advice::{Answer, Listing, RebuiltCluster};
+use niddy_advice::{Answer, Listing, Progress, RebuiltCluster};
 use niddy_config::{Loaded, Rules, Severity, Sources};
 use niddy_simulator::Options;
 use niddy_workload::Snapshot;
@@ -38,7 +38,6 @@ pub(crate) fn run(arguments: &Explain) -> io::Result<Outcome> {
     if sources.is_some() {
         diagnostics::print(loaded.diagnostics(), Excerpts::ErrorsOnly);
     }
-    let spinner = terminal::spinner("looking for the cause, and trying remedies");
     let reply = match sources {
         Some(sources) if !is_live => {
             of_replay(arguments, app.as_deref(), [&files, &sources], &loaded)
@@ -46,7 +45,6 @@ pub(crate) fn run(arguments: &Explain) -> io::Result<Outcome> {
         _ if loaded.config().is_none() => Err(Invalid::default()),
         sources => of_running_cluster(arguments, app.as_deref(), sources),
     };
-    drop(spinner);
     match (reply, arguments.common.json) {
         (Err(invalid), _) => return invalid.report(&loaded, &arguments.common),
         (Ok(Reply::One(answer)), true) => terminal::print_json(&answer),
@@ -86,11 +84,13 @@ fn of_replay(
     let options = Options { until_ms: arguments.at, ..Options::default() };
     let replay =
         inputs::replay("explain", (&arguments.jobs, &arguments.common), options, (files, loaded))?;
+    let bar = terminal::Bar::new();
+    let progress: Progress = &|words, part| bar.show(words, part);
     Ok(match app {
-        Some(app) => {
-            Reply::One(niddy_advice::explain_replay(app, &replay, sources, loaded)?.into())
-        }
-        None => Reply::All(niddy_advice::list_replay(&replay, loaded)?),
+        Some(app) => Reply::One(
+            niddy_advice::explain_replay(app, &replay, (sources, loaded), progress)?.into(),
+        ),
+        None => Reply::All(niddy_advice::list_replay(&replay, loaded, progress)?),
     })
 }
 
@@ -137,8 +137,9 @@ fn of_running_cluster(
     if cluster.loaded().config().is_none() {
         return Err(Invalid(diagnostics::errors(cluster.loaded().diagnostics())));
     }
+    let bar = terminal::Bar::new();
     Ok(match app {
-        Some(app) => Reply::One(cluster.explain(app)?.into()),
+        Some(app) => Reply::One(cluster.explain(app, &|words, part| bar.show(words, part))?.into()),
         None => Reply::All(cluster.list()?),
     })
 }

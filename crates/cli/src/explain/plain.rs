@@ -23,6 +23,7 @@ pub(super) fn write_answer(out: &mut dyn Write, answer: &Answer) -> io::Result<(
     let time = answer.held_ms.map(|time| format!(" for {}", duration(time))).unwrap_or_default();
     let opening = match (&answer.reason, answer.is_held) {
         (None, _) if answer.is_unknown => "Cannot tell".to_owned(),
+        (None, _) if !answer.notes.is_empty() => "Waited its turn".to_owned(),
         (None, _) => "No wait".to_owned(),
         (Some(reason), true) if answer.before.is_refused => format!("Refused ({reason})"),
         (Some(reason), true) if answer.is_endless => format!("Held without end ({reason})"),
@@ -119,10 +120,10 @@ fn write_remedy(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
         "\n{}",
         if answer.remedy.is_some() { "Remedy:" } else { "Remedy, all together:" }
     )?;
-    write_changes(out, &answer.changes, after, answer.before)?;
+    write_changes(out, &answer.changes, after, answer)?;
     answer.in_hadoop.iter().try_for_each(|other| {
         writeln!(out, "\nOn Hadoop:")?;
-        write_changes(out, &other.changes, other.after, answer.before)
+        write_changes(out, &other.changes, other.after, answer)
     })
 }
 
@@ -130,14 +131,16 @@ fn write_changes(
     out: &mut dyn Write,
     changes: &[Change],
     after: AppResult,
-    before: AppResult,
+    answer: &Answer,
 ) -> io::Result<()> {
     for change in changes {
         let own =
             if change.key.starts_with("niddy.") { " (Hadoop lacks this setting)" } else { "" };
         writeln!(out, "  {}{own}", printable(&format!("{} = {}", change.key, change.value)))?;
     }
-    writeln!(out, "  Run again with that, it {}, where it {}.", result(after), result(before))
+    let since = answer.changed_at_ms.map(|at_ms| format!(" from {} on", duration(at_ms)));
+    let (since, after, before) = (since.unwrap_or_default(), result(after), result(answer.before));
+    writeln!(out, "  Run again with that{since}, it {after}, where it {before}.")
 }
 
 fn result(result: AppResult) -> String {

@@ -56,7 +56,7 @@ fn replay(
     for output in [("--events", events.as_deref()), ("--html", span.html.as_deref())] {
         inputs::protect(output, (jobs, &common.nodes), config.iter().chain(loaded.files()))?;
     }
-    let mut watcher = Watcher::new(events.as_deref(), replay.workload.jobs.len());
+    let mut watcher = Watcher::new(events.as_deref());
     let report = replay.run(loaded.config().ok_or_else(Invalid::default)?, &mut watcher)?;
     watcher.finish().map_err(|error| niddy_advice::Error::Run(error.into()))?;
     Ok((Side::new(loaded, &replay, report), replay.nodes))

@@ -66,9 +66,10 @@ fn time_table(report: &Report) -> Table {
         Figure("run p95"),
         Text("commonest reason"),
     ]);
-    for queue @ QueueReport { path, figures, .. } in &report.queues {
+    for (QueueReport { path, figures, .. }, times) in report.queues.iter().zip(percentiles(report))
+    {
         let [wait_p50, wait_p95, runtime_p50, runtime_p95] =
-            percentiles(report, queue).map(|it| it.unwrap_or_else(|| time(None)));
+            times.map(|it| it.unwrap_or_else(|| time(None)));
         table.row([
             path.clone(),
             number(figures.applications),

@@ -3,33 +3,23 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use niddy_simulator::{Event, Observer, Progress};
 
+use crate::terminal::Bar;
 use crate::text;
-
-/// A run shorter than this shows no bar.
-const QUIET_START: Duration = Duration::from_millis(300);
-const BAR: &str = "{wide_bar} {human_pos}/{human_len} jobs, {msg} simulated";
 
 pub(super) struct Watcher<'a> {
     /// Where events go, until their reader leaves.
     path: Option<&'a Path>,
     /// Opened at the first event, so that a run that is refused leaves an older file alone.
     file: Option<BufWriter<File>>,
-    /// It draws only on a terminal.
-    bar: ProgressBar,
+    bar: Bar,
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(events: Option<&'a Path>, jobs: usize) -> Self {
-        let style =
-            ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar =
-            ProgressBar::new(jobs as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-        Self { path: events, file: None, bar }
+    pub(super) fn new(events: Option<&'a Path>) -> Self {
+        Self { path: events, file: None, bar: Bar::new() }
     }
 
     /// Completes the events file, even if it is empty, and clears the bar.
@@ -63,10 +53,18 @@ impl Observer for Watcher<'_> {
         self.write(|file| event.write_line(file))
     }
 
+    fn hears_every_step(&self) -> bool {
+        self.path.is_some()
+    }
+
     fn progress(&mut self, progress: Progress) {
-        if !self.bar.is_hidden() && self.bar.elapsed() >= QUIET_START {
-            self.bar.set_message(text::duration(progress.now_ms));
-            self.bar.set_position(progress.jobs_done as u64);
+        if self.bar.is_visible() {
+            let Progress { now_ms, jobs_done, jobs } = progress;
+            let (time, jobs_in_all) = (text::duration(now_ms), text::count(jobs as u64, "job"));
+            self.bar.show(
+                &format!("of {jobs_in_all}, {time} simulated"),
+                jobs_done as f64 / jobs as f64,
+            );
         }
     }
 }

@@ -15,7 +15,7 @@ use niddy_simulator::Options;
 use crate::arguments::{Common, Jobs, time};
 use crate::diagnostics::{self, Excerpts};
 use crate::inputs::{self, Invalid};
-use crate::{Outcome, terminal, text};
+use crate::{Outcome, terminal};
 
 #[derive(Debug, Args)]
 #[command(mut_arg("workload", |it| it.required(true)))]
@@ -76,20 +76,13 @@ fn tune(arguments: &Arguments, sources: &Sources, loaded: &Loaded) -> Result<Tun
     let options = Options { warm_up_ms: arguments.warm_up.unwrap_or(0), ..Options::default() };
     let files = common.files(Sources::new(), config);
     let replay = inputs::replay("tune", (jobs, common), options, (&files, loaded))?;
-    let spinner = terminal::spinner("replaying things as they are");
-    let progress = |runs| {
-        let [spent, all] = [began.elapsed().as_secs() * 1000, arguments.budget].map(text::duration);
-        spinner.set_message(format!(
-            "{} tried, in {spent} of {all}",
-            text::count(runs, "configuration")
-        ));
-    };
-    Ok(niddy_advice::tune(&Request {
+    let request = Request {
         replay: &replay,
         sources,
         goals: &arguments.goal,
         pins: &arguments.pin,
         budget: Duration::from_millis(arguments.budget).saturating_sub(began.elapsed()),
-        progress: &progress,
-    })?)
+    };
+    let bar = terminal::Bar::new();
+    Ok(niddy_advice::tune(&request, &|words, part| bar.show(words, part))?)
 }

@@ -407,3 +407,14 @@ fn a_reservation_that_keeps_a_job_from_free_space_is_named() {
     let reserved = &answer["reservations"][0];
     assert_eq!([&reserved["node"], &reserved["app"]], ["node0", "large"], "{answer:#}");
 }
+
+#[test]
+fn a_long_wait_that_no_reason_accounts_for_is_not_called_none() {
+    let queues = capacity(&["root.queues=a", "root.a.capacity=100"]);
+    let slow = "--set yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=100000 --hadoop 3.4";
+    let desk = desk(&queues, "job,1,a,ann,0,1024,1,5,1024\n");
+    let run =
+        desk.run(&format!("explain job queues.xml --workload jobs.csv --nodes 1x8g:8 {slow}"));
+    let said = "Waited its turn: no limit held it.\n\nFor 1m39s a node had room for its master";
+    assert!(run.stdout.contains(said), "{run}");
+}

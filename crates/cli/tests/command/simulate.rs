@@ -97,7 +97,7 @@ fn jobs_that_did_not_finish_are_listed_with_the_reason() {
 
     Still waiting (master-limit): 7 jobs
       root.adhoc: query2, query3, query4, query5, query6 and 2 more
-        in root.adhoc, masters have used up their share: ask <1 GB, 1 vcore>, used <1 GB, 1 vcore>, limit <1 GB, 1 vcore> (yarn.scheduler.capacity.maximum-am-resource-percent = 0.1)
+        in root.adhoc, masters have used up their share: ask <1 GB>, used <1 GB>, limit <1 GB> (yarn.scheduler.capacity.maximum-am-resource-percent = 0.1)
     "#);
 }
 

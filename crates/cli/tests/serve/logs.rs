@@ -23,7 +23,8 @@ async fn the_audit_log_has_who_did_what_from_where_and_with_which_result() {
     process.stop().await;
 
     let log = site.await_log("rm-audit.log", "Killed").await;
-    let entries = log.lines().map(|line| {
+    let containers = site.await_log("rm-audit-containers.log", "Released").await;
+    let entries = log.lines().chain(containers.lines()).map(|line| {
         let (start, entry) = line.split_once(" resourcemanager.RMAuditLogger: ").unwrap();
         assert_eq!((start.len(), &start[10..11], &start[19..20]), (28, " ", ","), "{line}");
         let is_words = |it: &&str| it.starts_with("DESCRIPTION=") || it.starts_with("PERMISSIONS=");
@@ -36,15 +37,15 @@ async fn the_audit_log_has_who_did_what_from_where_and_with_which_result() {
     });
     let expected = "\
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Submit Application Request | TARGET=ClientRMService | RESULT=SUCCESS | APPID=application_T_0001 | QUEUENAME=a
-INFO USER=ann | OPERATION=AM Allocated Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Register App Master | TARGET=ApplicationMasterService | RESULT=SUCCESS | APPID=application_T_0001 | APPATTEMPTID=appattempt_T_0001_000001
 WARN USER=bo | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=ClientRMService | RESULT=FAILURE | APPID=application_T_0001
 WARN USER=ann | IP=127.0.0.1 | OPERATION=Move Application Request | TARGET=ClientRMService | RESULT=FAILURE | APPID=application_T_0001 | QUEUENAME=b\\tRESULT=SUCCESS\\nUSER=boss
 WARN USER=ann | IP=127.0.0.1 | OPERATION=refreshQueues | TARGET=AdminService | RESULT=FAILURE
 WARN USER=cy | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=RMWebService | RESULT=FAILURE
-INFO USER=ann | OPERATION=AM Released Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
 INFO USER=ann | OPERATION=Application Finished - Killed | TARGET=RMAppManager | RESULT=SUCCESS | APPID=application_T_0001
 INFO USER=ann | IP=127.0.0.1 | OPERATION=Kill Application Request | TARGET=ClientRMService | RESULT=SUCCESS | APPID=application_T_0001
+INFO USER=ann | OPERATION=AM Allocated Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
+INFO USER=ann | OPERATION=AM Released Container | TARGET=SchedulerApp | RESULT=SUCCESS | APPID=application_T_0001 | CONTAINERID=container_T_0001_01_000001 | RESOURCE=<memory:1024, vCores:1> | QUEUENAME=root.a
 ";
     assert_eq!(String::from_iter(entries), expected);
     assert_has(log, "\tDESCRIPTION=Unauthorized user\tPERMISSIONS=User bo cannot perform");

@@ -54,8 +54,8 @@ async fn a_second_server_on_the_same_state_is_refused_until_sigterm_stops_the_fi
 
 /// YARN-4000.
 #[tokio::test]
-async fn a_queue_that_has_become_a_parent_ends_only_its_own_applications() {
-    let site = Site::new();
+async fn a_queue_that_has_become_a_parent_ends_only_its_own_applications_under_hadoops_rules() {
+    let site = Site::new().with("niddy.rules", "hadoop");
     let (process, server) = site.start();
     let mut worker = Worker::join(server).await;
     let (in_a, in_b) = (worker.run(server, job("a")).await, worker.run(server, job("b")).await);

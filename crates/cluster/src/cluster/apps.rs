@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use niddy_records::{ApplicationId, ContainerId};
 
+use super::hash_of;
 use crate::app::YarnFields;
 use crate::{
     Amounts, App, AppKey, AskChange, Asks, Cluster, Constraints, Master, PartitionKey, PlaceKey,
     QueueKey, Request, UserKey,
 };
+
+const MOST_NAMED_SIZES: usize = 256;
 
 /// An application that is about to be admitted.
 #[derive(Clone, Debug)]
@@ -46,7 +49,7 @@ impl Cluster {
             groups => self.groups.insert(user, groups.to_vec()),
         }
         let yarn = || Box::new(YarnFields { master_size: new.master_size, ..Default::default() });
-        self.apps.add(App {
+        let key = self.apps.add(App {
             attempt: new.id.attempt(0),
             active: false,
             user,
@@ -66,13 +69,19 @@ impl Cluster {
             unfetched: Vec::new(),
             last_container: 0,
             yarn: (new.master == Master::Awaited).then(yarn),
-        })
+        });
+        let rehash = |&key: &AppKey| hash_of(self.apps[key].attempt.application());
+        self.app_keys.insert_unique(hash_of(new.id), key, rehash);
+        key
     }
 
     /// Forgets an application that holds nothing.
     pub fn remove_app(&mut self, app: AppKey) {
         self.touch();
-        self.apps.free(app);
+        let hash = hash_of(self.apps.free(app).attempt.application());
+        if let Ok(entry) = self.app_keys.find_entry(hash, |&key| key == app) {
+            entry.remove();
+        }
     }
 
     /// Forgets the name of a user who has no application, and lets another have its key.
@@ -142,6 +151,13 @@ impl Cluster {
         let change = app.asks.update(requests)?;
         if !app.partitions.contains(&change.partition_after) {
             app.partitions.push(change.partition_after);
+        }
+        let size = &change.after.size;
+        if !self.types.further().is_empty() && !self.named_sizes.contains_key(size) {
+            if self.named_sizes.len() == MOST_NAMED_SIZES {
+                self.named_sizes.clear();
+            }
+            self.named_sizes.insert(size.clone(), self.types.named(size));
         }
         Some(change)
     }

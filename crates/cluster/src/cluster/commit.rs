@@ -1,4 +1,4 @@
-//! Containers and reservations: the one place where they begin and end. In Hadoop:
+//! Containers and reservations: the one place where they begin. In Hadoop:
 //! `SchedulerNode.allocateContainer`, `AppSchedulingInfo.allocate`.
 
 use niddy_records::{self as records, ContainerId, ContainerState};
@@ -6,8 +6,8 @@ use niddy_records::{self as records, ContainerId, ContainerState};
 use super::hash_of;
 use crate::preemption::Explanation;
 use crate::{
-    Amounts, AppKey, AskChange, AskKey, Asked, Calculator, Cluster, Container, ContainerKey,
-    Locality, Master, NodeKey, PartitionKey, Placement, Proposal, Stopping,
+    Amounts, AppKey, AskKey, Asked, Calculator, Cluster, Container, ContainerKey, Locality, Master,
+    NodeKey, PartitionKey, Placement, Proposal,
 };
 
 /// What a proposal came to.
@@ -47,36 +47,37 @@ pub enum Refused {
 impl Cluster {
     /// Checks a proposal against the cluster, and applies it if it holds.
     #[inline]
-    pub fn commit(&mut self, proposal: Proposal, by: Calculator) -> Result<Committed, Refused> {
-        match proposal {
-            Proposal::Grant(placement) => self.grant(placement, by),
-            Proposal::Fulfil(placement) => self.fulfil(placement, by),
-            Proposal::Reserve(placement) => self.reserve(placement),
+    pub fn commit(&mut self, proposal: &Proposal, by: Calculator) -> Result<Committed, Refused> {
+        match *proposal {
+            Proposal::Grant(ref placement) => self.grant(placement, by),
+            Proposal::Fulfil(ref placement) => self.fulfil(placement, by),
+            Proposal::Reserve(ref placement) => self.reserve(placement),
             Proposal::Unreserve(node) => {
                 self[node].reservation.map(Committed::Unreserve).ok_or(Refused::NotReserved)
             }
             Proposal::Kill(key) if self[key].killable => Ok(Committed::Kill(key)),
             Proposal::Kill(_) => Err(Refused::NotKillable),
-            Proposal::Warn(key, why) => Ok(Committed::Warn(key, why)),
+            Proposal::Warn(key, ref why) => Ok(Committed::Warn(key, why.clone())),
             Proposal::Spare(key) => Ok(Committed::Spare(key)),
-            Proposal::Preempt(key, why) => Ok(Committed::Preempt(key, why)),
+            Proposal::Preempt(key, ref why) => Ok(Committed::Preempt(key, why.clone())),
         }
     }
 
     #[inline]
-    fn grant(&mut self, placement: Placement, by: Calculator) -> Result<Committed, Refused> {
+    fn grant(&mut self, placement: &Placement, by: Calculator) -> Result<Committed, Refused> {
         let size = placement.size(self).ok_or(Refused::NotAsked)?.clone();
-        let asked = self.take_ask(&placement, &size, by)?;
-        let key = self.create(&placement, size, ContainerState::Allocated, asked);
+        let asked = self.take_ask(placement, &size, by)?;
+        let key = self.create(placement, &size, ContainerState::Allocated, asked);
         self.hand_out(key);
         Ok(Committed::Granted(key, false))
     }
 
-    fn fulfil(&mut self, placement: Placement, by: Calculator) -> Result<Committed, Refused> {
+    #[inline(never)]
+    fn fulfil(&mut self, placement: &Placement, by: Calculator) -> Result<Committed, Refused> {
         let own =
             |&key: &ContainerKey| (self[key].app, self[key].key) == (placement.app, placement.key);
         let key = self[placement.node].reservation.filter(own).ok_or(Refused::NotReserved)?;
-        let asked = self.take_ask(&placement, &self[key].size.clone(), by)?;
+        let asked = self.take_ask(placement, &self[key].size.clone(), by)?;
         self.lift_reservation(key);
         let container = &mut self.containers[key];
         (container.state, container.asked) = (ContainerState::Allocated, asked);
@@ -84,15 +85,16 @@ impl Cluster {
         Ok(Committed::Granted(key, true))
     }
 
-    fn reserve(&mut self, placement: Placement) -> Result<Committed, Refused> {
-        let Placement { app, node, locality, .. } = placement;
+    #[inline(never)]
+    fn reserve(&mut self, placement: &Placement) -> Result<Committed, Refused> {
+        let Placement { app, node, locality, .. } = *placement;
         if self[node].reservation.is_some() {
             return Err(Refused::AlreadyReserved);
         }
         let ask = self[app].asks.get(placement.key).filter(|ask| ask.any.count > 0);
         let asked = Asked::nothing(ask.ok_or(Refused::NotAsked)?.partition, locality);
         let size = placement.size(self).ok_or(Refused::NotAsked)?.clone();
-        let key = self.create(&placement, size, ContainerState::Reserved, asked);
+        let key = self.create(placement, &size, ContainerState::Reserved, asked);
         self.apps[app].reservations.push(key);
         self.nodes[node].reservation = Some(key);
         self.free_memory.note(&self.nodes[node]);
@@ -101,7 +103,7 @@ impl Cluster {
         Ok(Committed::Reserved(key))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_ask(
         &mut self,
         placement: &Placement,
@@ -117,11 +119,11 @@ impl Cluster {
         asks.take(placement.key, node, placement.locality, size).ok_or(Refused::NotAsked)
     }
 
-    #[inline]
+    #[inline(always)]
     fn create(
         &mut self,
         placement: &Placement,
-        size: Amounts,
+        size: &Amounts,
         state: ContainerState,
         asked: Asked,
     ) -> ContainerKey {
@@ -131,31 +133,32 @@ impl Cluster {
         self.enter(id, placement, size, state, asked)
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(
         &mut self,
         id: ContainerId,
         &Placement { app, key, node, .. }: &Placement,
-        size: Amounts,
+        size: &Amounts,
         state: ContainerState,
         asked: Asked,
     ) -> ContainerKey {
-        let key = self.containers.add(Container {
+        let (granted_on, created_at) = (self.nodes[node].partition, self.now);
+        let (key, container) = self.containers.add_with(|| Container {
             id,
             app,
             node,
             key,
-            size,
+            size: Amounts::ZERO,
             state,
             asked,
-            granted_on: self.nodes[node].partition,
-            created_at: self.now,
+            granted_on,
+            created_at,
             master: false,
             marked: false,
             killable: false,
             awaits_space: false,
-            slot: 0,
         });
+        container.size.clone_from(size);
         let rehash = |&key: &ContainerKey| hash_of(self.containers[key].id);
         self.container_keys.insert_unique(hash_of(id), key, rehash);
         key
@@ -179,7 +182,7 @@ impl Cluster {
     fn charge(&mut self, key: ContainerKey) {
         let container = &mut self.containers[key];
         let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
-        container.slot = app.containers.len() as u32;
+        self.list_positions.insert(key, app.containers.len() as u32);
         app.containers.push(key);
         app.used += &container.size;
         node.containers.push(key);
@@ -190,10 +193,12 @@ impl Cluster {
         self.touch();
     }
 
-    fn lift_reservation(&mut self, key: ContainerKey) {
+    pub(super) fn lift_reservation(&mut self, key: ContainerKey) {
         let container = &self.containers[key];
         let app = &mut self.apps[container.app];
-        app.reservations.retain(|&other| other != key);
+        if let Some(index) = app.reservations.iter().position(|&other| other == key) {
+            app.reservations.remove(index);
+        }
         self.nodes[container.node].reservation = None;
         self.free_memory.note(&self.nodes[container.node]);
         self.reserved_nodes -= 1;
@@ -213,7 +218,7 @@ impl Cluster {
         let locality = Locality::Any;
         let asked = Asked::nothing(label.unwrap_or(PartitionKey::DEFAULT), locality);
         let placement = Placement { app, key, node, locality, reclaimed: None };
-        let key = self.enter(record.id, &placement, size, ContainerState::Running, asked);
+        let key = self.enter(record.id, &placement, &size, ContainerState::Running, asked);
         self.containers[key].master = master;
         self.charge(key);
         // A caller that restarts without a new epoch must still never see an id twice.
@@ -241,6 +246,12 @@ impl Cluster {
         if *state == ContainerState::Acquired {
             *state = ContainerState::Running;
         }
+    }
+
+    /// The container under a key that may have been given up since.
+    #[inline]
+    pub fn container(&self, key: ContainerKey) -> Option<&Container> {
+        self.containers.get(key)
     }
 
     /// Sets whether a container's master has been warned.
@@ -281,72 +292,5 @@ impl Cluster {
         self.free_memory.note(&self.nodes[to]);
         self.touch();
         Ok(key)
-    }
-
-    /// Takes a container or a reservation out of the cluster. A running container keeps its space
-    /// on the node until [`stopped`](Self::stopped), unless it is `gone` from there already.
-    #[inline]
-    pub fn end(&mut self, key: ContainerKey, gone: bool) -> Container {
-        if self[key].state == ContainerState::Reserved {
-            self.lift_reservation(key);
-        } else {
-            self.discharge(key, gone);
-        }
-        let container = self.containers.free(key);
-        if let Ok(entry) = self.container_keys.find_entry(hash_of(container.id), |&one| one == key)
-        {
-            entry.remove();
-        }
-        self.touch();
-        container
-    }
-
-    #[inline]
-    fn discharge(&mut self, key: ContainerKey, gone: bool) {
-        let container = &self.containers[key];
-        let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
-        app.used -= &container.size;
-        self.used -= &container.size;
-        if let Some(index) = node.containers.iter().position(|&other| other == key) {
-            node.containers.remove(index);
-        }
-        if container.state == ContainerState::Running && !gone {
-            let Container { id, master, marked, created_at, .. } = *container;
-            let (size, queue) = (container.size.clone(), app.queue);
-            node.stopping.push(Stopping { id, size, queue, master, marked, created_at });
-        } else {
-            node.free += &container.size;
-            self.free_memory.note(node);
-            self.partitions[node.partition].free += &container.size;
-        }
-        if container.state == ContainerState::Allocated {
-            app.unfetched.retain(|&other| other != key);
-        }
-        let slot = container.slot;
-        app.containers.swap_remove(slot as usize);
-        if let Some(&moved) = app.containers.get(slot as usize) {
-            self.containers[moved].slot = slot;
-        }
-    }
-
-    /// Asks again for a container that has ended unfetched, since its master never knew of it.
-    pub fn put_back(&mut self, container: &Container) -> AskChange {
-        self.touch();
-        let asks = &mut self.apps[container.app].asks;
-        asks.put_back(container.key, &self.nodes[container.node], container)
-    }
-
-    /// Frees the space of a container that had ended earlier, and says whether there was one.
-    pub fn stopped(&mut self, node: NodeKey, id: ContainerId) -> bool {
-        let node = &mut self.nodes[node];
-        let Some(index) = node.stopping.iter().position(|stopping| stopping.id == id) else {
-            return false;
-        };
-        let size = node.stopping.remove(index).size;
-        node.free += &size;
-        self.free_memory.note(node);
-        self.partitions[node.partition].free += &size;
-        self.touch();
-        true
     }
 }

@@ -3,23 +3,28 @@
 
 mod apps;
 mod audit;
+mod clock;
 mod commit;
+mod configuration;
+mod ends;
 mod free_memory;
 mod nodes;
 mod space;
 mod unused;
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use niddy_records::{self as records, ContainerId, Millis, NodeId, Priority};
+use niddy_records::{self as records, ApplicationId, ContainerId, Millis, Priority, Resource};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 pub use apps::NewApp;
 pub use commit::{Committed, Refused};
+pub use configuration::Configuration;
 pub use nodes::NewNode;
+pub use space::is_fragmented;
 
 use crate::names::Names;
 use crate::{
@@ -41,10 +46,12 @@ pub struct Cluster {
     /// The first millisecond whose periodic work is still to come.
     unticked: Millis,
     version: u64,
+    paused_until: Option<Millis>,
 
     nodes: Table<NodeKey, Node>,
     node_order: Vec<NodeKey>,
-    node_keys: FxHashMap<NodeId, NodeKey>,
+    /// By the hash of their ids.
+    node_keys: HashTable<NodeKey>,
     rack_sizes: Table<PlaceKey, usize>,
     places: Names<PlaceKey>,
     /// How many were left when the unused ones were last forgotten.
@@ -62,20 +69,18 @@ pub struct Cluster {
     free_memory: free_memory::FreeMemory,
 
     apps: Table<AppKey, App>,
+    /// By the hash of their ids.
+    app_keys: HashTable<AppKey>,
     users: Names<UserKey>,
     groups: Table<UserKey, Vec<String>>,
     containers: Table<ContainerKey, Container>,
+    /// Where each is in its application's list. It is apart since each end changes another's.
+    list_positions: Table<ContainerKey, u32>,
     /// By the hash of their ids. It holds no ids itself, and so stays in the processor's cache.
     container_keys: HashTable<ContainerKey>,
     used: Amounts,
-}
-
-/// A cluster's settings and labels at one time.
-#[derive(Clone, Debug)]
-pub struct Configuration {
-    settings: Settings,
-    sizes: (Amounts, Amounts),
-    labels: Vec<PartitionKey>,
+    /// Sizes that were asked for lately, if there are further types, which are slow to name.
+    named_sizes: FxHashMap<Amounts, Resource>,
 }
 
 impl Cluster {
@@ -91,9 +96,10 @@ impl Cluster {
             now: 0,
             unticked: 0,
             version: 0,
+            paused_until: None,
             nodes: Table::default(),
             node_order: Vec::new(),
-            node_keys: FxHashMap::default(),
+            node_keys: HashTable::new(),
             rack_sizes: Table::default(),
             places: Names::default(),
             places_in_use: 0,
@@ -107,65 +113,28 @@ impl Cluster {
             shapes: space::NodeShapes::default(),
             free_memory: free_memory::FreeMemory::default(),
             apps: Table::default(),
+            app_keys: HashTable::new(),
             users: Names::default(),
             groups: Table::default(),
             containers: Table::default(),
+            list_positions: Table::default(),
             container_keys: HashTable::new(),
             used: Amounts::ZERO,
+            named_sizes: FxHashMap::default(),
         };
         cluster.declare_label("", true);
         cluster.reconfigure(settings)?;
         Ok(cluster)
     }
 
-    /// Takes new settings, or changes nothing.
-    pub fn reconfigure(&mut self, settings: &Settings) -> Result<(), ConfigError> {
-        if let Some(problem) = settings.problems().into_iter().next() {
-            return Err(problem);
-        }
-        let types = settings.types();
-        let refuse = |problem: String| {
-            let declared = Vec::from_iter(types.names().skip(2)).join(",");
-            ConfigError::new("yarn.resource-types", declared, problem)
-        };
-        if types != self.types {
-            return Err(refuse("resource types change only with a restart".to_owned()));
-        }
-        let minimum = types.dense(settings.minimum_allocation());
-        let maximum = types.dense_limit(settings.maximum_allocation());
-        self.minimum = minimum.map_err(|unknown| refuse(unknown.to_string()))?;
-        self.maximum = maximum.map_err(|unknown| refuse(unknown.to_string()))?;
-        let before = std::mem::replace(&mut self.settings, settings.clone());
-        for (label, _) in before.labels() {
-            let key = self.partition(label);
-            self.partitions[key].declared = false;
-        }
-        for (label, exclusive) in settings.labels() {
-            self.declare_label(label, exclusive);
-        }
-        let undeclared = self.partitions().filter(|(_, partition)| !partition.declared);
-        self.unnamed_labels = undeclared.map(|(key, _)| key).collect();
-        self.touch();
-        Ok(())
-    }
-
-    /// What [`reconfigure`](Self::reconfigure) changes, for [`roll_back`](Self::roll_back).
-    pub fn configuration(&self) -> Configuration {
-        let labels = self.partitions().filter(|(_, partition)| partition.declared);
-        Configuration {
-            settings: self.settings.clone(),
-            sizes: (self.minimum.clone(), self.maximum.clone()),
-            labels: labels.map(|(key, _)| key).collect(),
-        }
-    }
-
-    /// Undoes a [`reconfigure`](Self::reconfigure) that the policy then refused.
-    pub fn roll_back(&mut self, before: Configuration) {
-        self.settings = before.settings;
-        (self.minimum, self.maximum) = before.sizes;
-        for (key, partition) in self.partitions.iter_mut() {
-            partition.declared = before.labels.contains(&key);
-        }
+    /// Makes room for so many of each, which saves moving them as they grow in number.
+    pub fn reserve_room(&mut self, nodes: usize, apps: usize, containers: usize) {
+        self.nodes.reserve(nodes);
+        self.apps.reserve(apps);
+        self.containers.reserve(containers);
+        // A table with room to spare is quicker, as long as it stays in the processor's cache.
+        let rehash = |&key: &ContainerKey| hash_of(self.containers[key].id);
+        self.container_keys.reserve(containers.min(50_000), rehash);
     }
 
     /// How often the core has restarted.
@@ -244,42 +213,6 @@ impl Cluster {
         self.shapes.forget_free_space();
     }
 
-    /// The time of the event in hand.
-    #[inline]
-    pub fn now(&self) -> Millis {
-        self.now
-    }
-
-    /// Sets the time.
-    #[inline]
-    pub fn set_now(&mut self, now: Millis) {
-        self.now = now;
-    }
-
-    /// The first millisecond whose periodic work is still to come.
-    #[inline]
-    pub fn unticked(&self) -> Millis {
-        self.unticked
-    }
-
-    /// Notes that the periodic work of all times before `time` was done, or was not needed.
-    #[inline]
-    pub fn tick_up_to(&mut self, time: Millis) {
-        self.unticked = self.unticked.max(time);
-    }
-
-    /// When work that runs at multiples of `interval` next has its slot.
-    #[inline]
-    pub fn next_multiple(&self, interval: Millis) -> Millis {
-        self.unticked.checked_next_multiple_of(interval.max(1)).unwrap_or(Millis::MAX)
-    }
-
-    /// Whether the tick in hand is the slot of work that runs at multiples of `interval`.
-    #[inline]
-    pub fn is_due(&self, interval: Millis) -> bool {
-        self.next_multiple(interval) <= self.now
-    }
-
     /// The key of a node's or a rack's name.
     pub fn place(&mut self, name: &str) -> PlaceKey {
         self.places.intern(name)
@@ -311,6 +244,12 @@ impl Cluster {
         self.container_keys.find(hash_of(id), |&key| self[key].id == id).copied()
     }
 
+    /// The application with this id.
+    #[inline]
+    pub fn app_key(&self, id: ApplicationId) -> Option<AppKey> {
+        self.app_keys.find(hash_of(id), |&key| self[key].attempt.application() == id).copied()
+    }
+
     /// The application under a key that may have been given up since.
     pub fn find_app(&self, key: AppKey) -> Option<&App> {
         self.apps.get(key)
@@ -324,9 +263,9 @@ impl Cluster {
     }
 
     /// A container as the outside sees it.
-    #[inline]
+    #[inline(always)]
     pub fn record(&self, container: &Container) -> records::Container {
-        let (node, size) = (self[container.node].id.clone(), self.types.named(&container.size));
+        let (size, node) = (self.named(&container.size), self[container.node].id.clone());
         let mut record = records::Container::new(container.id, node, size);
         record.priority = Priority::new(container.key.priority);
         record.request_id = container.key.request_id;
@@ -336,10 +275,24 @@ impl Cluster {
         }
         record
     }
+
+    /// The size of a container, as the outside sees it.
+    #[inline(always)]
+    fn named(&self, size: &Amounts) -> Resource {
+        match self.types.further() {
+            [] => Resource::new(size.memory, size.vcores),
+            _ => self.named_size(size),
+        }
+    }
+
+    #[inline(never)]
+    fn named_size(&self, size: &Amounts) -> Resource {
+        self.named_sizes.get(size).cloned().unwrap_or_else(|| self.types.named(size))
+    }
 }
 
 #[inline]
-fn hash_of(id: ContainerId) -> u64 {
+fn hash_of(id: impl Hash) -> u64 {
     FxBuildHasher.hash_one(id)
 }
 

@@ -4,7 +4,9 @@
 use std::sync::Arc;
 
 use niddy_records::{NodeId, NodeReport, NodeState};
+use smallvec::SmallVec;
 
+use super::hash_of;
 use crate::{Amounts, Attributes, Cluster, Node, NodeKey, Partition, PartitionKey, PlaceKey};
 
 /// A node that is about to join.
@@ -30,7 +32,7 @@ impl Cluster {
     /// The node with this id.
     #[inline]
     pub fn find_node(&self, id: &NodeId) -> Option<NodeKey> {
-        self.node_keys.get(id).copied()
+        self.node_keys.find(hash_of(id), |&key| self[key].id == *id).copied()
     }
 
     /// A node as the outside sees it.
@@ -125,14 +127,14 @@ impl Cluster {
             total: new.total,
             id: new.id.clone(),
             position: self.node_order.len(),
-            containers: Vec::new(),
+            containers: SmallVec::new(),
             stopping: Vec::new(),
             attributes: Attributes::default(),
             is_draining: false,
         });
         self.node_order.push(key);
         self.free_memory.0.push(0);
-        self.node_keys.insert(new.id, key);
+        self.node_keys.insert_unique(hash_of(&new.id), key, |&key| hash_of(&self.nodes[key].id));
         *self.rack_sizes.entry(rack) += 1;
         self.count_in(key);
         key
@@ -147,7 +149,9 @@ impl Cluster {
         for &later in &self.node_order[node.position..] {
             self.nodes[later].position -= 1;
         }
-        self.node_keys.remove(&node.id);
+        if let Ok(entry) = self.node_keys.find_entry(hash_of(&node.id), |&one| one == key) {
+            entry.remove();
+        }
         self.rack_sizes[node.rack] -= 1;
         self.find_largest_node();
         node

@@ -9,6 +9,15 @@ const IDLE_SHARE: f64 = 0.1;
 /// How many nodes are looked at before all are summed up.
 const SAMPLE: usize = 16;
 
+/// Whether `size`, for which no node has room, waits because the `free` part of `total` is scattered
+/// rather than because there is little of it.
+pub fn is_fragmented(by: Calculator, size: &Amounts, total: &Amounts, free: &Amounts) -> bool {
+    by.types().all(|index| {
+        let least = (total.get(index) as f64 * IDLE_SHARE) as i64;
+        size.get(index) == 0 || free.get(index) >= least.max(size.get(index))
+    })
+}
+
 /// The few node shapes that no other beats in every type, so that asking after thousands of
 /// applications walks the nodes once. No decision reads it.
 #[derive(Clone, Debug, Default)]
@@ -76,8 +85,8 @@ impl Cluster {
             return None;
         }
         // Where any node has room, one of the first few usually does.
-        let mut sample = self
-            .positions_with_room(0..usize::MAX, size.memory)
+        let from = |start| self.first_unreserved_with_room(start, size.memory);
+        let mut sample = std::iter::successors(from(0), |at| from(at + 1))
             .take(SAMPLE)
             .map(|at| &self[self.nodes()[at]]);
         let has_room = |node: &Node| {
@@ -92,11 +101,7 @@ impl Cluster {
         });
         if !found && (seen < SAMPLE || !fits(self.free_shapes())) {
             let (total, free) = self.space(partition);
-            let idle = |index| {
-                let least = (total.get(index) as f64 * IDLE_SHARE) as i64;
-                size.get(index) == 0 || free.get(index) >= least.max(size.get(index))
-            };
-            return Some(if by.types().all(idle) {
+            return Some(if is_fragmented(by, size, &total, &free) {
                 Reason::NoNodeFits
             } else {
                 Reason::ClusterFull

@@ -45,6 +45,10 @@ pub trait Accounting {
     /// dropped first if [`has_partitions`](crate::Admission::has_partitions).
     fn node_relabelled(&mut self, _: &Cluster, _node: NodeKey, _before: PartitionKey) {}
 
+    /// Nodes have joined, left or changed, and something else is about to happen. A policy may put off
+    /// until then what each such change would only do over again.
+    fn settle_nodes(&mut self, _: &Cluster) {}
+
     /// A container was granted. `reserved` says that it was its node's reservation until now, and
     /// [`unreserved`](Self::unreserved) is then not called.
     fn granted(&mut self, cluster: &Cluster, container: ContainerKey, reserved: bool);

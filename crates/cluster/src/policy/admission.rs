@@ -1,5 +1,7 @@
 //! What a policy takes in: applications, into which queue, and containers of which size.
 
+use std::collections::BTreeSet;
+
 use niddy_records::{ApplicationId, Millis};
 
 use crate::{Amounts, AppKey, Calculator, Cluster, Master, PartitionKey, QueueKey, Wait};
@@ -45,6 +47,15 @@ pub trait Admission {
 
     /// The application, with no attempt and no container, is about to be forgotten.
     fn app_removed(&mut self, cluster: &Cluster, app: AppKey);
+
+    /// Makes room for so many applications.
+    fn reserve_room(&mut self, _apps: usize) {}
+
+    /// The applications that a limit has let go since the last call, which changes their
+    /// [`wait_group`](crate::Inspection::wait_group). Some may have ended since.
+    fn take_let_go(&mut self) -> BTreeSet<AppKey> {
+        BTreeSet::new()
+    }
 
     /// Moves `app` with all that it holds, or changes nothing. The core then sets its queue.
     fn move_app(&mut self, cluster: &Cluster, app: AppKey, to: &str) -> Result<QueueKey, Wait>;

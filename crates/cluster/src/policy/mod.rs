@@ -17,7 +17,7 @@ pub use admission::{Access, Admission, Admitted, Applicant, AskRules, Placed};
 pub use entitlements::{
     Entitlement, Entitlements, PartitionEntitlement, Setting, Timeouts, UserLimits,
 };
-pub use inspection::{AppUsage, Inspection};
+pub use inspection::{AppUsage, Inspection, WaitGroup};
 pub use offers::{OfferKind, Offers, Placement, Proposal, WantedHeartbeats};
 pub use preemption::Preemptible;
 

@@ -7,9 +7,9 @@ use crate::{Amounts, AppKey, AskKey, Cluster, ContainerKey, Locality, Node, Node
 
 /// Makes proposals for a node on offer, does periodic work, and says which of both can be skipped.
 pub trait Offers {
-    /// Starts an offer. The core then calls [`next_proposal`](Self::next_proposal) until that
-    /// returns `None`.
-    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind);
+    /// Starts an offer, and says whether it may have proposals. If so, the core calls
+    /// [`next_proposal`](Self::next_proposal) until that returns `None`.
+    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) -> bool;
 
     /// The offer's next proposal. It is committed, and the policy told, before the next call; a
     /// refusal ends the offer.
@@ -22,11 +22,8 @@ pub trait Offers {
     /// When a tick could next change anything; see [`Cluster::next_multiple`]. It is asked often.
     fn next_tick(&self, cluster: &Cluster) -> Option<Millis>;
 
-    /// Brings up to date whatever only ticks refresh, ahead of a [`OfferKind::Direct`].
-    fn catch_up(&mut self, _: &Cluster) {}
-
     /// Which unreserved nodes' heartbeats could change anything now, counters included.
-    fn wanted_heartbeats(&self, cluster: &Cluster) -> WantedHeartbeats;
+    fn wanted_heartbeats<'a>(&'a self, cluster: &'a Cluster) -> WantedHeartbeats<'a>;
 
     /// Whether the heartbeat of this reserved node could change anything now.
     fn wants_reserved(&self, _: &Cluster, _node: NodeKey) -> bool {
@@ -45,8 +42,6 @@ pub trait Offers {
 pub enum OfferKind {
     /// A node has reported.
     Heartbeat(NodeKey),
-    /// An embedder offers a node. It is a heartbeat that allocates even in asynchronous mode.
-    Direct(NodeKey),
     /// A tick asked for a pass over nodes of the policy's choosing.
     Pass,
 }
@@ -97,30 +92,32 @@ impl Placement {
 }
 
 /// Which nodes' heartbeats could change anything.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum WantedHeartbeats {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WantedHeartbeats<'a> {
     /// None.
     None,
-    /// Those with at least this much free in every type; see
-    /// [`least_room`](crate::Calculator::least_room).
-    Free(Amounts),
+    /// Those with at least this much memory free.
+    FreeMemory(i64),
+    /// Those with at least this much free in every type.
+    Free(&'a Amounts),
     /// Those too, and those large enough to be reserved.
     FreeOrTotal {
         /// The least free space.
-        free: Amounts,
+        free: &'a Amounts,
         /// The least size.
-        total: Amounts,
+        total: &'a Amounts,
     },
     /// All.
     All,
 }
 
-impl WantedHeartbeats {
+impl WantedHeartbeats<'_> {
     /// Whether it includes `node`.
     #[inline]
     pub fn includes(&self, node: &Node) -> bool {
         match self {
             Self::None => false,
+            Self::FreeMemory(memory) => *memory <= node.free.memory,
             Self::Free(free) => free.fits_in(&node.free),
             Self::FreeOrTotal { free, total } => {
                 free.fits_in(&node.free) || total.fits_in(&node.total)

@@ -4,7 +4,7 @@
 use super::json::{Json, Text};
 use super::{Converted, element};
 use crate::diagnostic::Diagnostic;
-use crate::xml::{Element, MAX_DEPTH};
+use crate::xml::Element;
 
 /// The setting that holds the pools, as a string of JSON.
 const SETTING: &str = "yarn_fs_scheduled_allocations";
@@ -29,26 +29,19 @@ pub(super) fn read(root: Json) -> Option<Result<Converted, Diagnostic>> {
             again.error(format!("this is a second {SETTING}; keep only one cluster's"))
         ));
     }
-    Some(Text::new(&text, value.place()).root().and_then(convert))
+    Some(Text::new(&text, value.place()).and_then(|text| text.root().and_then(convert)))
 }
 
 fn convert(pools: Json) -> Result<Converted, Diagnostic> {
     let mut warnings = Vec::new();
-    let root = owner("allocations", pools, 0, &mut warnings)?;
+    let root = owner("allocations", pools, &mut warnings)?;
     Ok(Converted { root, warnings, is_partial: false })
 }
 
 /// The element `tag` for an object, with an attribute or a child for each of its fields.
-fn owner(
-    tag: &str,
-    object: Json,
-    depth: usize,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<Element, Diagnostic> {
-    if !object.is_object() || depth == MAX_DEPTH {
-        return Err(
-            object.error(format!("a {tag} must be an object, nested under {MAX_DEPTH} deep"))
-        );
+fn owner(tag: &str, object: Json, warnings: &mut Vec<Diagnostic>) -> Result<Element, Diagnostic> {
+    if !object.is_object() {
+        return Err(object.error(format!("a {tag} must be an object")));
     }
     let mut own = element(tag, String::new(), &object.place());
     let mut fields = object.fields();
@@ -61,7 +54,7 @@ fn owner(
             if !value.is_list() {
                 return Err(value.error(format!("{name} must be a list")));
             }
-            value.items().into_iter().map(|item| owner(tag, item, depth + 1, warnings)).collect()
+            value.items().into_iter().map(|item| owner(tag, item, warnings)).collect()
         };
         let is_attribute = tag == "rule" || name == "name" || name == "type";
         match (name.as_str(), value.scalar()) {

@@ -6,6 +6,10 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::diagnostic::{Diagnostic, Place};
+use crate::xml::{MAX_DEPTH, MAX_ELEMENTS};
+
+/// The deepest nesting, which also bounds every recursion. Each level of queues is an object in a list.
+const MAX_NESTING: usize = 2 * MAX_DEPTH;
 
 /// The deepest that a search for settings goes. Ambari's replies nest them five deep.
 const MAX_SEARCH_DEPTH: usize = 8;
@@ -19,8 +23,13 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(text: &'a str, origin: Place) -> Self {
-        Self { text, breaks: text.match_indices('\n').map(|(offset, _)| offset).collect(), origin }
+    pub(super) fn new(text: &'a str, origin: Place) -> Result<Self, Diagnostic> {
+        check_limits(text).map_err(|why| Diagnostic::error(&origin, why))?;
+        Ok(Self {
+            text,
+            breaks: text.match_indices('\n').map(|(offset, _)| offset).collect(),
+            origin,
+        })
     }
 
     pub(super) fn root(&self) -> Result<Json<'_>, Diagnostic> {
@@ -36,6 +45,28 @@ impl<'a> Text<'a> {
     fn place_of(&self, line: usize) -> Place {
         self.origin.at_line(self.origin.line.map_or(line as u64, u64::from))
     }
+}
+
+/// Counts the brackets and commas outside strings, which takes no memory.
+fn check_limits(text: &str) -> Result<(), String> {
+    let (mut is_in_string, mut is_escaped, mut depth, mut values) = (false, false, 0_usize, 1);
+    for byte in text.bytes() {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'"' => is_in_string = !is_in_string,
+            _ if is_in_string => is_escaped = byte == b'\\',
+            b'{' | b'[' => (depth, values) = (depth + 1, values + 1),
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b',' => values += 1,
+            _ => {}
+        }
+        if depth > MAX_NESTING {
+            return Err(format!("values nest deeper than the limit of {MAX_NESTING}"));
+        } else if values > MAX_ELEMENTS {
+            return Err(format!("the file has over the limit of {MAX_ELEMENTS} values"));
+        }
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use super::property;
 use crate::diagnostic::{Diagnostic, Place};
-use crate::xml::Element;
+use crate::xml::{Element, MAX_ELEMENTS};
 
 pub(super) fn resembles(text: &str) -> bool {
     let is_assignment = |line: &str| line.trim_start().starts_with("yarn.") && line.contains('=');
@@ -27,5 +27,10 @@ pub(super) fn read(text: &str, file: &Place) -> Result<Vec<Element>, Diagnostic>
             "its lines end in a bare carriage return; save it with line feeds",
         ));
     }
-    text.lines().zip(1..).filter(|(line, _)| !is_blank(line)).map(read).collect()
+    let settings = text.lines().zip(1..).filter(|(line, _)| !is_blank(line));
+    if settings.clone().count() > MAX_ELEMENTS {
+        let message = format!("the file has over the limit of {MAX_ELEMENTS} settings");
+        return Err(Diagnostic::error(file, message));
+    }
+    settings.map(read).collect()
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use self::json::{Json, Text};
 use crate::diagnostic::{Diagnostic, Place};
-use crate::xml::{Element, MAX_BYTES};
+use crate::xml::Element;
 
 /// A `<configuration>` or an `<allocations>`, and what was left out of it.
 #[derive(Default)]
@@ -25,17 +25,20 @@ pub(crate) struct Converted {
 
 /// `None` if `bytes` are in none of these forms.
 pub(crate) fn parse(file: &Path, bytes: &[u8]) -> Option<Result<Converted, Diagnostic>> {
+    if bytes.trim_ascii_start().starts_with(b"<") {
+        return None;
+    }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
     let start = text.trim_start();
     let is_json =
         start.starts_with(['{', '[']) && !start.starts_with("{%") && !start.starts_with("{{");
-    if !(is_json || lines::resembles(start)) || bytes.len() > MAX_BYTES {
+    if !(is_json || lines::resembles(start)) {
         return None;
     }
     let file = Place::in_file(file);
     Some(match (is_malformed, is_json) {
         (true, _) => Err(Diagnostic::error(&file, "this is not UTF-8 text; save it as UTF-8")),
-        (false, true) => Text::new(&text, file).root().and_then(from_json),
+        (false, true) => Text::new(&text, file).and_then(|text| text.root().and_then(from_json)),
         (false, false) => {
             lines::read(&text, &file).map(|properties| configuration(properties, file))
         }

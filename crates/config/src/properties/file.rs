@@ -50,8 +50,10 @@ pub(crate) struct PropertyFile {
     included_bytes: usize,
     /// The unknown elements that have had their one warning.
     unknown_elements: BTreeSet<String>,
-    /// A limit was passed or a loop found, so no more includes are followed.
-    gave_up: bool,
+    /// The limit that was passed or the loop that was found, after which no include is followed.
+    refusal: Option<Box<Diagnostic>>,
+    /// Whether only the includes are followed, to see that they are within the limits.
+    is_outline: bool,
 }
 
 impl PropertyFile {
@@ -61,9 +63,30 @@ impl PropertyFile {
         file
     }
 
+    /// Parses a file. If that or what it includes may be large, all of it is first held to the limits,
+    /// so that a refusal takes little memory.
+    pub(crate) fn parse_within_limits(path: &Path, bytes: &[u8]) -> Result<Element, Diagnostic> {
+        if xml::is_small(bytes) {
+            let root = xml::parse(path, bytes)?;
+            return Self::check_includes(&root).map(|()| root);
+        }
+        Self::check_includes(&xml::outline(path, bytes)?)?;
+        xml::parse(path, bytes)
+    }
+
+    fn check_includes(root: &Element) -> Result<(), Diagnostic> {
+        let mut file = Self { is_outline: true, ..Self::default() };
+        // Hadoop follows no include in an allocation file.
+        if root.name != "allocations" {
+            file.visit(root);
+        }
+        file.refusal.map_or(Ok(()), |refusal| Err(*refusal))
+    }
+
     /// Hadoop's `Configuration.Parser` takes a `<property>` at any depth, whatever encloses it.
     fn visit(&mut self, element: &Element) {
         match element.local_name() {
+            "property" | "name" if self.is_outline => {}
             "property" => self.property(element),
             "include" => self.include(element),
             "name" => {
@@ -129,7 +152,7 @@ impl PropertyFile {
         let Some(href) = element.attribute("href") else {
             return self.warn(element, "this include has no href, so it includes nothing");
         };
-        if self.gave_up {
+        if self.refusal.is_some() {
             return;
         }
         let local = href.strip_prefix("file://").or_else(|| href.strip_prefix("file:"));
@@ -139,6 +162,10 @@ impl PropertyFile {
         }
         let folder = element.place.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let path = folder.join(local.unwrap_or(href));
+        // A pipe can be read only once.
+        if self.is_outline && path.metadata().is_ok_and(|it| !it.is_file()) {
+            return;
+        }
         let fallback = element.children.iter().find(|child| child.local_name() == "fallback");
         match (xml::read_bytes(&path), fallback) {
             (Ok(bytes), _) => self.included_file(element, path, &bytes),
@@ -152,11 +179,13 @@ impl PropertyFile {
     fn included_file(&mut self, include: &Element, path: PathBuf, bytes: &[u8]) {
         let identity = path.canonicalize().unwrap_or_else(|_| path.clone());
         self.included_bytes += bytes.len();
-        if let Some(why) = self.refusal(&identity) {
-            self.gave_up = true;
-            return self.error(include, format!("cannot include {}: {why}", path.display()));
+        if let Some(why) = self.why_not(&identity) {
+            self.error(include, format!("cannot include {}: {why}", path.display()));
+            self.refusal = self.diagnostics.last().cloned().map(Box::new);
+            return;
         }
-        let parsed = xml::parse(&path, bytes);
+        let parsed =
+            if self.is_outline { xml::outline(&path, bytes) } else { xml::parse(&path, bytes) };
         self.included.push(path);
         match parsed.and_then(|root| mistakes::misplaced(&root).map_or(Ok(root), Err)) {
             Ok(root) => {
@@ -164,11 +193,14 @@ impl PropertyFile {
                 self.visit(&root);
                 self.including.pop();
             }
+            Err(diagnostic) if self.is_outline && !xml::is_small(bytes) => {
+                self.refusal = Some(diagnostic.into())
+            }
             Err(diagnostic) => self.diagnostics.push(diagnostic),
         }
     }
 
-    fn refusal(&self, file: &PathBuf) -> Option<String> {
+    fn why_not(&self, file: &PathBuf) -> Option<String> {
         if self.including.contains(file) {
             Some("the includes form a loop".to_owned())
         } else if self.including.len() == MAX_INCLUDE_DEPTH {

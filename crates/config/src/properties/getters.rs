@@ -20,17 +20,18 @@ impl Properties {
 
     /// Items between commas or line breaks, each trimmed. Empty items at the end are dropped.
     pub fn list(&self, key: &str) -> Option<Vec<String>> {
+        self.first_items(key, usize::MAX)
+    }
+
+    /// The same, up to so many.
+    pub(crate) fn first_items(&self, key: &str, most: usize) -> Option<Vec<String>> {
         let value = self.get(key)?;
-        let mut items = Vec::new();
-        for between_commas in value.split(',').map(java::trim) {
+        let value = value.trim_end_matches(|last| last == ',' || last <= ' ');
+        let items = value.split_terminator(',').map(java::trim).flat_map(|between_commas| {
             let lines = between_commas.split('\n').map(java::trim);
-            let lines = lines.filter(|line| !line.is_empty() || between_commas.is_empty());
-            items.extend(lines.map(str::to_owned));
-        }
-        while items.last().is_some_and(String::is_empty) {
-            items.pop();
-        }
-        Some(items)
+            lines.filter(move |line| !line.is_empty() || between_commas.is_empty())
+        });
+        Some(items.take(most).map(str::to_owned).collect())
     }
 
     /// The trimmed value through `parse`, whose error says why the value is wrong.

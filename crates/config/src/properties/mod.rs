@@ -5,6 +5,7 @@
 
 mod file;
 mod getters;
+mod missed;
 mod variables;
 
 use std::cell::{Cell, Ref, RefCell};
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Bound;
 
 pub(crate) use file::{Property, PropertyFile};
+pub(crate) use missed::MissedKeys;
 pub(crate) use variables::expand;
 
 use crate::diagnostic::{Diagnostic, Place, Severity};
@@ -42,8 +44,7 @@ pub struct Properties {
     entries: BTreeMap<String, Entry>,
     finals: BTreeSet<String>,
     blank_is_unset: bool,
-    /// The keys that were asked for but are not set: what a misspelt key may have meant.
-    missed: RefCell<BTreeSet<String>>,
+    missed: RefCell<MissedKeys>,
     diagnostics: RefCell<Vec<Diagnostic>>,
 }
 
@@ -119,13 +120,13 @@ impl Properties {
     fn entry(&self, key: &str) -> Option<&Entry> {
         let entry = self.entries.get(key);
         if entry.is_none() {
-            self.missed.borrow_mut().insert(key.to_owned());
+            self.missed.borrow_mut().push(key);
         }
         entry
     }
 
     /// The keys that would have had an effect, had they been set.
-    pub(crate) fn missed(&self) -> Ref<'_, BTreeSet<String>> {
+    pub(crate) fn missed(&self) -> Ref<'_, MissedKeys> {
         self.missed.borrow()
     }
 
@@ -140,7 +141,7 @@ impl Properties {
         let is_read = |key: &String| self.entries[key].read.get();
         let (mut known, unknown): (BTreeSet<_>, _) =
             self.keys_under(prefix).into_iter().partition(is_read);
-        known.extend(self.missed().iter().cloned());
+        self.missed().for_each(|key| known.extend(key.starts_with(prefix).then(|| key.to_owned())));
         let known = Vec::from_iter(known.iter().filter_map(|key| key.strip_prefix(prefix)));
         let why = format!("niddy has no such setting; under {prefix} are {}", known.join(", "));
         unknown.iter().for_each(|key| self.warn_of(key, &why));

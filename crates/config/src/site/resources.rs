@@ -20,7 +20,7 @@ pub(super) fn read(properties: &Properties, scheduler: Scheduler) -> Settings {
     let mut settings = Settings::default();
     let mut minimum = settings.minimum_allocation().clone();
     let mut maximum = settings.maximum_allocation().clone();
-    let mut names = properties.list(TYPES).unwrap_or_default();
+    let mut names = properties.first_items(TYPES, MAX_TYPES + 1).unwrap_or_default();
     if names.len() > MAX_TYPES {
         properties.error(TYPES, format!("{TYPES} lists more types than the limit of {MAX_TYPES}"));
         names.clear();

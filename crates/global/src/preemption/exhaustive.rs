@@ -10,7 +10,7 @@ use super::plan::Victim;
 use super::rehearsal::Trial;
 use super::search::Searcher;
 use crate::placement::Packing;
-use crate::waiting::Shape;
+use crate::shape::Shape;
 
 /// The most victims to choose from, and the most nodes with room or victims.
 const MOST_CHOICES: usize = 64;

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use crate::GlobalScheduler;
 use crate::nodes::Room;
+use crate::shape::Shape;
 use crate::usage::Usage;
-use crate::waiting::Shape;
 
 /// One container, or the whole gang that it belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -103,7 +103,7 @@ impl GlobalScheduler {
         }
         let (rank, class) = self.ask_of_claim(cluster, claim)?;
         let shape = &*self.waiting.classes[class].shape;
-        let hold = self.holds.by_leaf.get(&shape.leaf).filter(|hold| hold.app == claim.app);
+        let hold = self.holds.of(shape.leaf, claim.app);
         let kept = claim.tasks.iter().chain(hold.into_iter().flat_map(|hold| &hold.tasks));
         let open = self.search(cluster, shape, Search::Free, |_| true);
         let nodes = kept.map(|task| task.node).chain(open.into_iter().map(|(node, _)| node));

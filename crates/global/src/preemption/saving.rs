@@ -8,7 +8,7 @@ use super::search::Round;
 use super::starvation::Clocks;
 use super::{Claim, Stage};
 use crate::GlobalScheduler;
-use crate::checkpoint::{SavedClaim, SavedClaims, apps_by_id, ask_key, restore_tasks, save_tasks};
+use crate::checkpoint::{SavedClaim, SavedClaims, ask_key, restore_tasks, save_tasks};
 
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);
@@ -52,12 +52,11 @@ impl GlobalScheduler {
     }
 
     pub(crate) fn restore_claims(&mut self, cluster: &Cluster, saved: &SavedClaims) {
-        let apps = apps_by_id(cluster);
         let victim = |&(id, is_gang): &(ContainerId, bool)| {
             Some(Victim { container: cluster.find_container(id)?, id, is_gang })
         };
         let claim = |saved: &SavedClaim| {
-            let app = *apps.get(&saved.application)?;
+            let app = cluster.app_key(saved.application)?;
             Some(Claim {
                 app,
                 attempt: cluster[app].attempt,
@@ -68,7 +67,7 @@ impl GlobalScheduler {
             })
         };
         let class = |(id, ask): &(ApplicationId, (i32, i64))| {
-            let app = *apps.get(id)?;
+            let app = cluster.app_key(*id)?;
             let is_asked = |&&(_, index): &&(_, u32)| {
                 cluster[app].asks.all()[index as usize].key == ask_key(*ask)
             };
@@ -97,7 +96,7 @@ impl GlobalScheduler {
         state.preempted = saved
             .preempted
             .iter()
-            .filter_map(|(id, count)| Some((*apps.get(id)?, *count)))
+            .filter_map(|(id, count)| Some((cluster.app_key(*id)?, *count)))
             .collect();
         (state.round, state.may_withdraw) = (round, true);
         self.keep_room_for_claims(cluster);

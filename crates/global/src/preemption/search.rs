@@ -15,8 +15,9 @@ use super::Claim;
 use super::plan::Plan;
 use super::rehearsal::Sources;
 use crate::GlobalScheduler;
+use crate::shape::Shape;
 use crate::usage::Total;
-use crate::waiting::{AskRank, Class, ClassKey, Shape};
+use crate::waiting::{AskRank, Class, ClassKey};
 
 /// After visiting this many nodes and containers, a run begins no further claim.
 const MOST_WORK: usize = 10_000;
@@ -247,8 +248,7 @@ impl<'a> Searcher<'a> {
                 && (parent(&other.shape), other.shape.partition, &other.shape.constraints)
                     == (parent(shape), shape.partition, &shape.constraints)
         };
-        let is_holding =
-            scheduler.holds.by_leaf.get(&shape.leaf).is_some_and(|hold| hold.app == rank.app);
+        let is_holding = scheduler.holds.of(shape.leaf, rank.app).is_some();
         self.work += 1 + self.hopeless.len() / 8;
         if others && (is_holding || !self.hopeless.iter().any(is_no_smaller)) {
             if self.claim_from(plan, rank, class, Sources { others, own: false }) {

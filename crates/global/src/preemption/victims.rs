@@ -13,7 +13,8 @@ use super::search::Searcher;
 use super::{Claim, Stage};
 use crate::limits::Limit;
 use crate::placement::{Packing, Search, domain};
-use crate::waiting::{AskRank, Class, Shape};
+use crate::shape::Shape;
+use crate::waiting::{AskRank, Class};
 
 /// How many nodes on which room can be made are compared for one task.
 const NODES_COMPARED: usize = 16;
@@ -122,8 +123,7 @@ impl Searcher<'_> {
         let (mut best, mut compared) = (None::<(Cost, _, _)>, 0);
         for (node, next) in likely.map(|node| (node, None)).chain(in_turn) {
             self.work += 1;
-            let held_for = scheduler.nodes.states[node].held_for;
-            let is_held = held_for.is_some_and(|leaf| scheduler.holds.by_leaf[&leaf].app != app);
+            let is_held = self.is_held_for_another(node, app);
             let could_win = |cost: Cost| best.as_ref().is_none_or(|(least, ..)| cost < *least);
             if best.is_none() || could_win(self.least_cost(trial, size, node, is_held)) {
                 let Some(victims) = self.victims_on(trial, app, shape, size, node) else {
@@ -200,9 +200,12 @@ impl Searcher<'_> {
 
     /// Being urgent in its own queue gives a job no right to room that is kept for another.
     pub(super) fn may_take_free_room(&self, trial: &Trial<'_>, app: AppKey, node: NodeKey) -> bool {
+        !(self.is_held_for_another(node, app) || trial.is_claimed(node)) || trial.has_right_to(node)
+    }
+
+    fn is_held_for_another(&self, node: NodeKey, app: AppKey) -> bool {
         let held_for = self.scheduler.nodes.states[node].held_for;
-        let is_held = held_for.is_some_and(|leaf| self.scheduler.holds.by_leaf[&leaf].app != app);
-        !(is_held || trial.is_claimed(node)) || trial.has_right_to(node)
+        held_for.is_some_and(|leaf| self.scheduler.holds.by_leaf[&leaf].app != app)
     }
 
     /// The victims on a node. One that is only lent to the ask must have room by itself.

@@ -73,7 +73,7 @@ impl CapacityScheduler {
         // limit of the first that it asks about.
         let mut limits = SmallVec::<[(PartitionKey, Amounts, Option<Amounts>); 2]>::new();
         let mut index = 0;
-        while let Some(app) = self.tree[leaf].leaf.pending.get(index) {
+        while let Some(app) = self.tree[leaf].leaf.pending.firsts.get(index) {
             let (queue, state) = (&self.tree[leaf], &self.apps[app]);
             let partition = state.master_partition;
             let known =
@@ -98,10 +98,24 @@ impl CapacityScheduler {
         self.tree[state.queue].leaf.users.count_apps(state.user, -1, 1);
         self.enlist(app);
         self.charge_master(app, 1);
+        self.let_go.insert(app);
+    }
+
+    /// Has an application's master count on another partition.
+    pub(crate) fn move_master(&mut self, app: AppKey, to: PartitionKey) {
+        if self.apps[app].phase == Phase::Pending {
+            self.delist(app);
+            self.apps[app].master_partition = to;
+            return self.enlist(app);
+        }
+        let sign = i64::from(self.apps[app].phase == Phase::Active);
+        self.charge_master(app, -sign);
+        self.apps[app].master_partition = to;
+        self.charge_master(app, sign);
     }
 
     /// Adds an application's master to those of its leaf and its user, or with -1 takes it off.
-    pub(crate) fn charge_master(&mut self, app: AppKey, sign: i64) {
+    pub(super) fn charge_master(&mut self, app: AppKey, sign: i64) {
         let state = &self.apps[app];
         let (queue, change) =
             (&mut self.tree[state.queue], state.master.map(|amount| amount * sign));

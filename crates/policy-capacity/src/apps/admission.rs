@@ -1,16 +1,18 @@
 //! Whether a submission is taken: its queue, ACLs, priority, lifetime and the limits on numbers. In
 //! Hadoop: `CapacityScheduler.addApplication`, `AbstractLeafQueue.validateSubmitApplication`.
 
+use std::collections::BTreeSet;
+
 use niddy_cluster::{
-    Admission, Admitted, Amounts, AppKey, Applicant, AskRules, Calculator, Cluster, Placed,
-    QueueEntry, QueueKey, Reason, UserKey, Wait,
+    Admission, Admitted, Amounts, AppKey, Applicant, AskRules, Calculator, Cluster, Master, Placed,
+    QueueEntry, QueueKey, Reason, Rules, UserKey, Wait,
 };
 use niddy_records::QueueState;
 
-use super::AppState;
+use super::{AppState, Phase};
 use crate::config::Options;
 use crate::scheduler::CapacityScheduler;
-use crate::tree::{Origin, Queue};
+use crate::tree::{Origin, Queue, RECOVERY_QUEUE};
 use crate::{Acl, keys, mapping};
 
 impl Admission for CapacityScheduler {
@@ -36,6 +38,19 @@ impl Admission for CapacityScheduler {
             Some(key) => self.tree[key].is_leaf(),
             None => self.tree.plan(name).is_ok(),
         };
+        // The plain `Scheduler`'s jobs have no master. It refuses such a restart, and loses nothing.
+        if applicant.recovering
+            && applicant.master != Master::None
+            && cluster.rules() != Rules::Hadoop
+            && applicant.queue.is_some_and(|name| !can_be_had(name))
+        {
+            return Ok(Placed {
+                queue: RECOVERY_QUEUE.to_owned(),
+                by_rule: true,
+                priority: applicant.priority.unwrap_or(0),
+                rules: AskRules::default(),
+            });
+        }
         let is_settled = applicant.recovering
             || (applicant.placed_before && applicant.queue.is_some_and(can_be_had));
         let mapped = if is_settled { None } else { mapping::place(&self.tree, applicant)? };
@@ -93,6 +108,14 @@ impl Admission for CapacityScheduler {
         }
     }
 
+    fn reserve_room(&mut self, apps: usize) {
+        self.apps.reserve(apps);
+    }
+
+    fn take_let_go(&mut self) -> BTreeSet<AppKey> {
+        std::mem::take(&mut self.let_go)
+    }
+
     fn move_app(&mut self, cluster: &Cluster, app: AppKey, to: &str) -> Result<QueueKey, Wait> {
         self.move_to(cluster, app, to).inspect(|_| self.recount_killable(cluster))
     }
@@ -112,9 +135,15 @@ impl Admission for CapacityScheduler {
         if let Ok(priority) = allowed
             && priority != state.first_priority
         {
-            self.delist(app);
+            // A held application waits its turn by age, whatever its priority.
+            let is_ranked = state.phase != Phase::Held;
+            if is_ranked {
+                self.delist(app);
+            }
             self.apps[app].ordering.priority = priority;
-            self.enlist(app);
+            if is_ranked {
+                self.enlist(app);
+            }
         }
         Some(allowed)
     }
@@ -211,7 +240,14 @@ impl CapacityScheduler {
         if let Some(key) = self.tree.find(path) {
             return Ok(key);
         }
-        let mut plan = self.tree.plan(path)?;
+        let mut plan = match self.tree.plan(path) {
+            Err(_) if path == RECOVERY_QUEUE => {
+                let key = self.tree.add_recovery_queue(cluster);
+                self.resolve(cluster, QueueKey::ROOT);
+                return Ok(key);
+            }
+            plan => plan?,
+        };
         loop {
             let parent = plan.parent;
             let key = self.tree.create_next(cluster, &mut plan)?;

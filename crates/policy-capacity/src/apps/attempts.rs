@@ -81,8 +81,7 @@ impl CapacityScheduler {
 
     fn charge_asks(&mut self, leaf: QueueKey, asks: &Asks, sign: i64) {
         for ask in asks.iter() {
-            let change = ask.any.size.times(ask.any.count).map(|amount| amount * sign);
-            self.charge_pending(leaf, ask.partition, &change);
+            self.charge_ask(leaf, ask.partition, &ask.any, sign);
         }
     }
 

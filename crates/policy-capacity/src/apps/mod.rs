@@ -8,18 +8,20 @@ mod admission;
 mod attempts;
 mod entitlements;
 mod parallel;
+mod pending;
 
 pub(crate) use activation::MasterLimit;
-use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, PartitionKey, QueueKey, UserKey};
+use niddy_cluster::{Amounts, AppKey, Arrivals, AskKey, Cluster, PartitionKey, QueueKey, UserKey};
 use niddy_records::Millis;
 pub(crate) use parallel::{ParallelLimit, UserApps};
 use smallvec::SmallVec;
 
+use self::pending::PendingApps;
 use crate::AppOrder;
 use crate::ordering::{AppRank, OrderingKey, SortedApps};
 use crate::partitions::PerPartition;
 use crate::scheduler::CapacityScheduler;
-use crate::tree::Rules;
+use crate::tree::{Rules, Tree};
 use crate::users::{Holding, Users};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,9 +35,8 @@ pub(crate) enum Phase {
 
 /// What a leaf has beyond any other queue.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Leaf {
-    pub(crate) held: Vec<AppKey>,
-    pub(crate) pending: SortedApps,
     pub(crate) active: SortedApps,
     /// The active ones on which an offer has any effect: those that ask for something, or have
     /// never been considered. Offers weed out the rest.
@@ -46,10 +47,14 @@ pub(crate) struct Leaf {
     pub(crate) all_held_by: Option<(u64, PartitionKey, bool)>,
     /// The ones whose place in the fair order is out of date.
     unsorted: Vec<AppKey>,
-    pub(crate) users: Users,
     /// The limit with which it last considered an application. It sets headroom and the limit on
     /// masters until the next time.
     pub(crate) published_limit: Amounts,
+    /// The most of each type that any container has been asked for with.
+    pub(crate) largest_ask: Amounts,
+    pub(crate) users: Users,
+    pub(crate) held: Arrivals,
+    pub(crate) pending: PendingApps,
     /// How many applications it has under the `global` rules.
     pub(crate) entered: usize,
     pub(crate) max_apps: u32,
@@ -60,6 +65,11 @@ impl Leaf {
     pub(crate) fn add_candidate(&mut self, rank: AppRank, app: AppKey) {
         self.candidates.insert(rank, app);
         self.all_held_by = None;
+    }
+
+    #[inline]
+    pub(crate) fn is_sorted(&self) -> bool {
+        self.unsorted.is_empty()
     }
 
     pub(crate) fn attempts(&self) -> usize {
@@ -74,10 +84,28 @@ impl Leaf {
 
 /// What the scheduler keeps for an application, beside what the cluster does.
 #[derive(Clone, Debug)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct AppState {
     pub(crate) queue: QueueKey,
     pub(crate) user: UserKey,
+    /// Where its user last was in its leaf's list.
+    pub(crate) user_place: u32,
+    /// The leaf that last considered it, whose headroom it is told even after a move. The root
+    /// stands for one that has been removed: it is then told that of its own leaf.
+    pub(crate) considered_by: Option<QueueKey>,
     pub(crate) phase: Phase,
+    /// Before a move, Hadoop's `CapacityScheduler.checkQueuePartition` removes the default
+    /// partition from those that it has asked for, and so from its headroom, until it asks there
+    /// again.
+    pub(crate) forgets_unlabelled: bool,
+    is_unsorted: bool,
+    /// Whether it counts towards its user's competing for the leaf.
+    pub(crate) counts_as_asking: bool,
+    pub(crate) sorts_nodes: bool,
+    /// What its user held there if that leaf has since forgotten them, which its headroom goes by.
+    pub(crate) former_holdings: Option<Box<PerPartition<Holding>>>,
+    /// In order of key. They outlive their asks.
+    counters: SmallVec<[(AskKey, AskCounters); 2]>,
     pub(crate) ordering: OrderingKey,
     /// Its place in the list of its phase.
     pub(crate) rank: AppRank,
@@ -85,23 +113,9 @@ pub(crate) struct AppState {
     pub(crate) master: Amounts,
     pub(crate) master_partition: PartitionKey,
     pub(crate) reserved: PerPartition<Amounts>,
-    /// The leaf that last considered it, whose headroom it is told even after a move.
-    pub(crate) considered_by: Option<QueueKey>,
-    /// What its user held there if that leaf has since forgotten them, which its headroom goes by.
-    pub(crate) former_holdings: Option<Box<PerPartition<Holding>>>,
-    /// Whether it counts towards its user's competing for the leaf.
-    pub(crate) counts_as_asking: bool,
-    pub(crate) sorts_nodes: bool,
-    /// Before a move, Hadoop's `CapacityScheduler.checkQueuePartition` removes the default
-    /// partition from those that it has asked for, and so from its headroom, until it asks there
-    /// again.
-    pub(crate) forgets_unlabelled: bool,
     /// The priority that it was admitted with. Hadoop's
     /// `CapacityScheduler.updateApplicationPriority` gives a change to the attempt alone.
     first_priority: i32,
-    is_unsorted: bool,
-    /// In order of key. They outlive their asks.
-    counters: SmallVec<[(AskKey, AskCounters); 2]>,
 }
 
 /// What has happened to one ask of one attempt.
@@ -133,6 +147,7 @@ impl AppState {
         Self {
             queue,
             user: entry.user,
+            user_place: 0,
             phase: Phase::Idle,
             ordering,
             rank: ordering.rank(AppOrder::Fifo, false),
@@ -152,18 +167,19 @@ impl AppState {
 
     #[inline]
     pub(crate) fn consider(&mut self, leaf: QueueKey) {
-        (self.considered_by, self.former_holdings) = (Some(leaf), None);
+        self.considered_by = Some(leaf);
+        self.former_holdings = None;
     }
 
     #[inline]
     pub(crate) fn counters(&self, key: AskKey) -> AskCounters {
-        let found = self.counters.binary_search_by_key(&key, |(known, _)| *known);
+        let found = key.find_in(&self.counters, |(known, _)| *known);
         found.map_or_else(|_| AskCounters::default(), |index| self.counters[index].1)
     }
 
     #[inline]
     pub(crate) fn counters_mut(&mut self, key: AskKey) -> &mut AskCounters {
-        let found = self.counters.binary_search_by_key(&key, |(known, _)| *known);
+        let found = key.find_in(&self.counters, |(known, _)| *known);
         let index = found.unwrap_or_else(|index| {
             self.counters.insert(index, (key, AskCounters::default()));
             index
@@ -180,6 +196,21 @@ impl AppState {
 }
 
 impl CapacityScheduler {
+    /// Keeps applications from being told the headroom of a removed leaf, whose key may be reused.
+    pub(crate) fn forget_removed_leaves(
+        &mut self,
+        cluster: &Cluster,
+        is_removed: impl Fn(&Tree, QueueKey) -> bool,
+    ) {
+        for (app, _) in cluster.apps() {
+            if let Some(state) = self.apps.get_mut(app)
+                && state.considered_by.is_some_and(|leaf| is_removed(&self.tree, leaf))
+            {
+                state.consider(QueueKey::ROOT);
+            }
+        }
+    }
+
     /// Enters an application in the list of its phase.
     fn enlist(&mut self, app: AppKey) {
         let state = &mut self.apps[app];
@@ -188,7 +219,10 @@ impl CapacityScheduler {
         match state.phase {
             Phase::Idle => {}
             Phase::Held => queue.leaf.held.push(app),
-            Phase::Pending => queue.leaf.pending.insert(state.rank, app),
+            Phase::Pending => {
+                queue.leaf.pending.insert(app, state);
+                self.pending_apps += 1;
+            }
             Phase::Active => {
                 queue.leaf.active.insert(state.rank, app);
                 queue.leaf.add_candidate(state.rank, app);
@@ -204,8 +238,11 @@ impl CapacityScheduler {
         }
         match state.phase {
             Phase::Idle => {}
-            Phase::Held => leaf.held.retain(|&other| other != app),
-            Phase::Pending => leaf.pending.remove(state.rank),
+            Phase::Held => leaf.held.remove(app),
+            Phase::Pending => {
+                leaf.pending.remove(state);
+                self.pending_apps -= 1;
+            }
             Phase::Active => {
                 leaf.active.remove(state.rank);
                 leaf.candidates.remove(state.rank);
@@ -230,14 +267,19 @@ impl CapacityScheduler {
     #[inline]
     pub(crate) fn sort_leaf(&mut self, cluster: &Cluster, leaf: QueueKey) {
         while let Some(app) = self.tree[leaf].leaf.unsorted.pop() {
-            let (state, entry) = (&mut self.apps[app], &cluster[app]);
-            state.is_unsorted = false;
-            state.ordering.used = entry.used.memory;
-            state.ordering.demand = entry.used.memory.saturating_add(entry.asks.pending().memory);
-            if state.phase == Phase::Active {
-                self.delist(app);
-                self.enlist(app);
-            }
+            self.sort_app(cluster, app);
+        }
+    }
+
+    #[inline(never)]
+    fn sort_app(&mut self, cluster: &Cluster, app: AppKey) {
+        let (state, entry) = (&mut self.apps[app], &cluster[app]);
+        state.is_unsorted = false;
+        state.ordering.used = entry.used.memory;
+        state.ordering.demand = entry.used.memory.saturating_add(entry.asks.pending().memory);
+        if state.phase == Phase::Active {
+            self.delist(app);
+            self.enlist(app);
         }
     }
 

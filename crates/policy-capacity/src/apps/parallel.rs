@@ -1,10 +1,9 @@
 //! The limits on how many applications run at once, in a queue or of a user. In Hadoop:
 //! `CSMaxRunningAppsEnforcer`.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use niddy_cluster::{AppKey, Cluster, QueueKey, UserKey};
+use niddy_cluster::{
+    AppKey, Arrivals, Cluster, HeldList, QueueKey, RunningLimits, UserKey, release_held,
+};
 
 use super::Phase;
 use crate::scheduler::CapacityScheduler;
@@ -14,7 +13,7 @@ use crate::tree::Queue;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct UserApps {
     pub(crate) running: u32,
-    held: Vec<AppKey>,
+    held: Arrivals,
 }
 
 /// The `max-parallel-apps` limit that has been reached: a user's or a queue's.
@@ -75,62 +74,63 @@ impl CapacityScheduler {
         let (leaf, user) = (self.apps[app].queue, self.apps[app].user);
         let user_apps = self.user_apps.entry(user);
         if phase == Phase::Held {
-            return user_apps.held.retain(|&other| other != app);
+            return user_apps.held.remove(app);
         }
         user_apps.running -= 1;
         self.tree.update_lineage(leaf, |queue| queue.running -= 1);
         let relieved = self.tree.lineage(leaf).filter(|(_, queue)| queue.free_places() == Some(1));
         let mut lists = relieved.last().map(|(top, _)| self.held_below(top)).unwrap_or_default();
-        let user_apps = &self.user_apps[user];
-        if self.max_running_of(cluster, user) == Some(user_apps.running + 1) {
-            lists.push(&user_apps.held);
+        if self.max_running_of(cluster, user) == Some(self.user_apps[user].running + 1) {
+            lists.push(HeldList::User(user));
         }
-        self.release(cluster, merge(cluster, &lists), lists.len());
+        self.release(cluster, &lists, lists.len());
     }
 
     /// After a reload, which may have raised any limit.
     pub(crate) fn release_all(&mut self, cluster: &Cluster) {
-        self.release(cluster, merge(cluster, &self.held_below(QueueKey::ROOT)), usize::MAX);
+        self.release(cluster, &self.held_below(QueueKey::ROOT), usize::MAX);
     }
 
-    /// The held applications of each leaf that no limit at or below `top` blocks.
-    fn held_below(&self, top: QueueKey) -> Vec<&[AppKey]> {
+    /// The leaves that no limit at or below `top` blocks.
+    fn held_below(&self, top: QueueKey) -> Vec<HeldList> {
         match &self.tree[top] {
             queue if queue.is_at_parallel_limit() => Vec::new(),
-            queue if queue.is_leaf() => vec![&queue.leaf.held],
+            queue if queue.is_leaf() => vec![HeldList::Leaf(top)],
             queue => queue.children.iter().flat_map(|&child| self.held_below(child)).collect(),
         }
     }
 
-    /// Lets up to `most` of these run, in order.
-    fn release(&mut self, cluster: &Cluster, held: Vec<AppKey>, mut most: usize) {
-        for app in held {
-            if most > 0
-                && self.apps[app].phase == Phase::Held
-                && self.parallel_limit(cluster, app).is_none()
-            {
-                most -= 1;
-                self.delist(app);
-                self.user_apps[self.apps[app].user].held.retain(|&other| other != app);
-                let phase = self.track_attempt(cluster, app);
-                self.enter(cluster, app, phase);
-            }
+    /// Lets up to `most` of those in the `lists` run.
+    fn release(&mut self, cluster: &Cluster, lists: &[HeldList], most: usize) {
+        for app in release_held(self, cluster, lists, most) {
+            self.delist(app);
+            self.user_apps[self.apps[app].user].held.remove(app);
+            self.let_go.insert(app);
+            self.enter(cluster, app, Phase::Pending);
         }
     }
 }
 
-/// Takes the oldest of the lists' heads, again and again. An application that has moved is at the
-/// end of its list, and so can come after younger ones.
-fn merge(cluster: &Cluster, lists: &[&[AppKey]]) -> Vec<AppKey> {
-    let head = |list: usize, place: usize| {
-        let app = *lists[list].get(place)?;
-        Some(Reverse((cluster[app].started_at, cluster[app].attempt, app, list, place)))
-    };
-    let mut heads = BinaryHeap::from_iter((0..lists.len()).filter_map(|list| head(list, 0)));
-    let next = || {
-        let Reverse((.., app, list, place)) = heads.pop()?;
-        heads.extend(head(list, place + 1));
-        Some(app)
-    };
-    std::iter::from_fn(next).collect()
+impl RunningLimits for CapacityScheduler {
+    fn held(&self, list: HeldList) -> &Arrivals {
+        match list {
+            HeldList::Leaf(leaf) => &self.tree[leaf].leaf.held,
+            HeldList::User(user) => &self.user_apps[user].held,
+        }
+    }
+
+    fn is_at_limit(&self, cluster: &Cluster, list: HeldList) -> bool {
+        match list {
+            HeldList::Leaf(leaf) => {
+                self.tree.lineage(leaf).any(|(_, it)| it.is_at_parallel_limit())
+            }
+            HeldList::User(user) => (self.max_running_of(cluster, user))
+                .is_some_and(|most| self.user_apps[user].running >= most),
+        }
+    }
+
+    fn try_to_run(&mut self, cluster: &Cluster, app: AppKey) -> bool {
+        let may_run = self.parallel_limit(cluster, app).is_none();
+        may_run && self.track_attempt(cluster, app) == Phase::Pending
+    }
 }

@@ -13,8 +13,8 @@ use crate::scheduler::CapacityScheduler;
 /// What an application's leaf and user leave it.
 pub(super) struct Bounds {
     pub(super) headroom: Amounts,
-    /// By how much its user is over their limit.
-    pub(super) excess: Amounts,
+    /// By how much its user is over their limit, if they are.
+    pub(super) excess: Option<Amounts>,
 }
 
 pub(super) enum AllocationState {
@@ -195,7 +195,7 @@ impl CapacityScheduler {
     }
 
     /// A grant if the node has room, and else a reservation if the application may make one.
-    #[inline]
+    #[inline(always)]
     fn fit(
         &self,
         cluster: &Cluster,
@@ -221,6 +221,7 @@ impl CapacityScheduler {
             kills.map(|(victims, space)| (victims.into(), Box::new(space))).unzip();
         let placement =
             Placement { app: offered.app, key: offered.ask.key, node, locality, reclaimed };
-        Some(Assignment { placement, has_room, traded, victims })
+        let is_over_user_limit = offered.bounds.is_some_and(|bounds| bounds.excess.is_some());
+        Some(Assignment { placement, has_room, is_over_user_limit, traded, victims })
     }
 }

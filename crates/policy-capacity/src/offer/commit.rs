@@ -1,7 +1,7 @@
 //! The last checks on an assignment. They are stricter than those on the way down the tree, so they
 //! can refuse it. In Hadoop: `CapacityScheduler.tryCommit`, `FiCaSchedulerApp.accept`.
 
-use niddy_cluster::{Cluster, Proposal};
+use niddy_cluster::{Amounts, Cluster, Proposal, QueueKey};
 
 use super::{Assignment, Offer, Outcome};
 use crate::scheduler::CapacityScheduler;
@@ -26,9 +26,13 @@ impl CapacityScheduler {
             && self.send_victims(cluster, &found));
         if !refused {
             let progress = &mut self.progress;
-            progress.proposals.extend(found.traded.map(Proposal::Unreserve));
-            let proposal = if has_room { Proposal::Grant } else { Proposal::Reserve };
-            progress.proposals.push_back(proposal(found.placement));
+            if let Some(node) = found.traded {
+                progress.proposals.push_back(Proposal::Unreserve(node));
+            }
+            progress.proposals.push_back(match has_room {
+                true => Proposal::Grant(found.placement),
+                false => Proposal::Reserve(found.placement),
+            });
             if !self.killable.is_empty() {
                 progress.charged = Some((self.apps[app].queue, offer.partition));
             }
@@ -42,21 +46,40 @@ impl CapacityScheduler {
     fn passes_last_checks(&self, cluster: &Cluster, offer: Offer, found: &Assignment) -> bool {
         let (by, placement) = (self.tree.by, &found.placement);
         let (state, partition) = (&self.apps[placement.app], offer.partition);
+        let Some(size) = placement.size(cluster) else { return false };
+        if cluster[placement.node].reservation.is_some() {
+            return false;
+        } else if found.traded.is_none() && placement.reclaimed.is_none() {
+            return !found.is_over_user_limit
+                && self.is_within_maximums(cluster, offer, state.queue, size);
+        }
         let traded = found.traded.and_then(|node| cluster[node].reservation);
         let released = traded.iter().fold(found.reclaimed(), |sum, &key| sum + &cluster[key].size);
         let leaf = &self.tree[state.queue];
         let user_keeps = leaf.leaf.users.used(state.user, partition) - &released;
         let user_limit = leaf.user_limit(cluster, state.user, partition, offer.sharing());
-        let Some(growth) = placement.size(cluster).map(|size| size - &released) else {
-            return false;
-        };
-        cluster[placement.node].reservation.is_none()
-            && by.compare(cluster.total(), &user_keeps, &user_limit).is_le()
-            && self.tree.lineage(state.queue).all(|(_, queue)| {
-                let maximum = &queue.entitlements[partition].maximum;
-                let maximum = if offer.lent { &cluster[partition].total } else { maximum };
-                by.fits_in(&(&queue.usage[partition].used + &growth), maximum)
-            })
+        by.compare(cluster.total(), &user_keeps, &user_limit).is_le()
+            && self.is_within_maximums(cluster, offer, state.queue, &(size - &released))
+    }
+
+    #[inline(always)]
+    fn is_within_maximums(
+        &self,
+        cluster: &Cluster,
+        offer: Offer,
+        leaf: QueueKey,
+        growth: &Amounts,
+    ) -> bool {
+        let mut queue = &self.tree[leaf];
+        loop {
+            let maximum = match offer.lent {
+                true => &cluster[offer.partition].total,
+                false => &queue.entitlements[offer.partition].maximum,
+            };
+            let fits = self.tree.by.fits_with(&queue.usage[offer.partition].used, growth, maximum);
+            let Some(parent) = queue.parent.filter(|_| fits) else { return fits };
+            queue = &self.tree[parent];
+        }
     }
 
     /// Proposes to kill an assignment's victims, or refuses it because one has ended already.

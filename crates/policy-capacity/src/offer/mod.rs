@@ -23,7 +23,6 @@ pub(crate) use nodes::NodeOrder;
 pub(crate) use passes::Passes;
 pub(crate) use skipping::OfferSkipping;
 
-use crate::ordering::QueueRank;
 use crate::scheduler::CapacityScheduler;
 use crate::users::Sharing;
 
@@ -56,6 +55,8 @@ struct Assignment {
     placement: Placement,
     /// Whether the node has room now. If not, it is to be reserved.
     has_room: bool,
+    /// Whether its user is over their limit, and may have it only by a trade.
+    is_over_user_limit: bool,
     /// The node whose reservation the application gives up for this.
     traded: Option<NodeKey>,
     /// The condemned containers whose space it needs.
@@ -86,8 +87,6 @@ pub(crate) struct Progress {
     charged: Option<(QueueKey, PartitionKey)>,
     /// How far a multi-node offer has come in serving reservations, as a node's position.
     served_up_to: usize,
-    /// The children that each parent on the way down has still to try.
-    siblings: Vec<(QueueRank, QueueKey)>,
     observed: skipping::Observed,
 }
 
@@ -105,19 +104,14 @@ enum Stage {
 
 impl Offers for CapacityScheduler {
     #[inline]
-    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) {
+    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) -> bool {
         self.skipping.catch_up(cluster);
-        let progress = &mut self.progress;
-        progress.proposals.clear();
-        (progress.charged, progress.served_up_to) = (None, 0);
         self.progress.stage = match offer {
-            OfferKind::Heartbeat(_) if self.tree.config.pass_interval.is_some() => Stage::Over,
-            OfferKind::Heartbeat(node) | OfferKind::Direct(node)
-                if self.can_skip(cluster, node) =>
-            {
-                Stage::Over
-            }
-            OfferKind::Heartbeat(node) | OfferKind::Direct(node) => {
+            OfferKind::Heartbeat(_) if self.tree.config.pass_interval.is_some() => return false,
+            OfferKind::Heartbeat(node) => {
+                if self.can_skip(cluster, node) {
+                    return false;
+                }
                 Stage::Heartbeat { node, grants: 0, off_switch: 0 }
             }
             OfferKind::Pass => {
@@ -125,6 +119,10 @@ impl Offers for CapacityScheduler {
                 Stage::Pass
             }
         };
+        // Any are left only after one that was refused.
+        while self.progress.proposals.pop_front().is_some() {}
+        (self.progress.charged, self.progress.served_up_to) = (None, 0);
+        true
     }
 
     #[inline]
@@ -161,15 +159,13 @@ impl Offers for CapacityScheduler {
     }
 
     fn next_tick(&self, cluster: &Cluster) -> Option<Millis> {
-        let sort = self.sorting_interval(cluster).map(|interval| cluster.next_multiple(interval));
-        earliest(earliest(self.next_pass(cluster), self.next_monitor(cluster)), sort)
+        let config = &self.tree.config;
+        let has_any =
+            config.pass_interval.is_some() || config.multi_node || self.is_monitor_awake();
+        if has_any { self.next_periodic_work(cluster) } else { None }
     }
 
-    fn catch_up(&mut self, cluster: &Cluster) {
-        self.sort_nodes(cluster);
-    }
-
-    fn wanted_heartbeats(&self, cluster: &Cluster) -> WantedHeartbeats {
+    fn wanted_heartbeats<'a>(&'a self, cluster: &'a Cluster) -> WantedHeartbeats<'a> {
         self.heartbeats_of_interest(cluster)
     }
 
@@ -183,6 +179,12 @@ impl Offers for CapacityScheduler {
 }
 
 impl CapacityScheduler {
+    #[inline(never)]
+    fn next_periodic_work(&self, cluster: &Cluster) -> Option<Millis> {
+        let sort = self.sorting_interval(cluster).map(|interval| cluster.next_multiple(interval));
+        earliest(earliest(self.next_pass(cluster), self.next_monitor(cluster)), sort)
+    }
+
     /// Makes a heartbeat's next offer. An assignment that was refused still uses up its quota.
     #[inline]
     fn continue_heartbeat(
@@ -236,7 +238,7 @@ impl CapacityScheduler {
     }
 
     /// Offers nodes to the asks for their partition, and failing that lends them if it is shared.
-    #[inline]
+    #[inline(never)]
     fn offer_anew(
         &mut self,
         cluster: &Cluster,
@@ -245,12 +247,13 @@ impl CapacityScheduler {
     ) -> Outcome {
         let watch = self.start_watching();
         let mut offer = Offer { partition, node, lent: false };
-        let mut found = self.offer_to_root(cluster, offer);
-        if found.is_none() && !cluster[partition].exclusive {
-            offer.lent = true;
-            found = self.offer_to_root(cluster, offer);
-        }
-        let outcome = found.map_or(Outcome::Nothing, |found| self.propose(cluster, offer, found));
+        let outcome = loop {
+            match self.offer_to_root(cluster, offer) {
+                Some(found) => break self.propose(cluster, offer, found),
+                None if offer.lent || cluster[partition].exclusive => break Outcome::Nothing,
+                None => offer.lent = true,
+            }
+        };
         if self.progress.proposals.is_empty() {
             self.progress.observed.depends_on_node |= outcome != Outcome::Nothing;
             self.note_empty_offer(cluster, offer, watch);

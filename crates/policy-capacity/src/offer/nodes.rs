@@ -81,6 +81,7 @@ impl CapacityScheduler {
 
     /// The first node with room wins. Without one, the answer is the last node's, so that is the
     /// only one that can be reserved.
+    #[inline(never)]
     pub(super) fn try_nodes(
         &mut self,
         cluster: &Cluster,

@@ -96,6 +96,7 @@ impl CapacityScheduler {
         })
     }
 
+    #[inline(never)]
     pub(super) fn start_pass(&mut self, cluster: &Cluster) {
         if self.passes.spread_at.is_some_and(|time| time <= cluster.now()) {
             self.skipping.note_change(cluster);
@@ -123,6 +124,7 @@ impl CapacityScheduler {
     }
 
     /// Makes the pass's next offer, or says that it is over.
+    #[inline(never)]
     pub(super) fn continue_pass(&mut self, cluster: &Cluster) -> bool {
         self.skipping.catch_up(cluster);
         if let Some(node) = self.passes.to_serve.pop() {

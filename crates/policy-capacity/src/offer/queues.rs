@@ -5,10 +5,8 @@ use niddy_cluster::{Amounts, AppKey, Cluster, PartitionKey, QueueKey};
 
 use super::asks::{AllocationState, Bounds};
 use super::{Assignment, Offer};
-use crate::ordering::QueueRank;
 use crate::scheduler::CapacityScheduler;
 use crate::tree::Queue;
-use crate::users::Sharing;
 
 /// What became of an offer to one queue.
 enum Visit {
@@ -24,6 +22,36 @@ impl Queue {
     fn wants(&self, offer: Offer) -> bool {
         !self.usage[offer.serves()].pending.is_zero()
             && (offer.lent || self.may_use(offer.partition))
+    }
+
+    /// Whether it is a leaf that an offer would find as the last one did, with every candidate's user
+    /// over their limit.
+    #[inline]
+    fn is_held_by_user_limits(&self, offer: Offer) -> bool {
+        let leaf = &self.leaf;
+        leaf.all_held_by == Some((leaf.users.version(), offer.partition, false))
+            && !offer.lent
+            && leaf.is_sorted()
+            && leaf.active.len() > 0
+            && self.rules.reserved_partitions.is_empty()
+            && self.wants(offer)
+    }
+
+    #[inline]
+    fn is_below_ceiling(&self, cluster: &Cluster, offer: Offer, limit: &Amounts) -> bool {
+        let (used, maximum) =
+            (&self.usage[offer.partition].used, &self.entitlements[offer.partition].maximum);
+        self.by.compare(cluster.total(), used, self.by.min(cluster.total(), maximum, limit)).is_lt()
+    }
+
+    /// Keeps the limit of an offer for the leaf's headroom, and says whether that has changed.
+    #[inline(always)]
+    fn publish_limit(&mut self, cluster: &Cluster, limit: &Amounts) -> bool {
+        let most = self.most_to_publish(cluster);
+        let limit = self.by.min(cluster.total(), &most, limit);
+        let is_new = *limit != self.leaf.published_limit;
+        self.leaf.published_limit.clone_from(limit);
+        is_new
     }
 
     /// `partition`, if the leaf keeps it for the applications that were submitted with it. A node
@@ -83,6 +111,15 @@ impl CapacityScheduler {
             && by.compare(cluster.total(), &(used - reserved), ceiling).is_lt()
     }
 
+    /// The same for the leaf of `app`, and what that holds.
+    #[inline(never)]
+    fn may_app_trade(&self, cluster: &Cluster, offer: Offer, app: AppKey, limit: &Amounts) -> bool {
+        let (state, queue) = (&self.apps[app], &self.tree[self.apps[app].queue]);
+        let (used, reserved) =
+            (&queue.usage[offer.partition].used, &state.reserved[PartitionKey::DEFAULT]);
+        self.may_trade(cluster, used, reserved, self.ceiling(cluster, offer, queue, limit))
+    }
+
     fn offer_to_parent(
         &mut self,
         cluster: &Cluster,
@@ -92,8 +129,10 @@ impl CapacityScheduler {
     ) -> Visit {
         let (by, queue) = (self.tree.by, &self.tree[key]);
         let usage = &queue.usage[offer.partition];
-        let (used, ceiling) =
-            (&usage.used - &usage.killable, self.ceiling(cluster, offer, queue, limit));
+        let (used, ceiling) = (
+            by.difference(&usage.used, &usage.killable),
+            self.ceiling(cluster, offer, queue, limit),
+        );
         if by.compare(cluster.total(), &used, ceiling).is_ge() {
             // Hadoop's `AbstractParentQueue.assignContainers` takes this from the metrics, which
             // have two types and one partition.
@@ -103,42 +142,40 @@ impl CapacityScheduler {
             }
         }
         let spare = queue.spare(cluster, offer.partition, limit);
-        let start = self.progress.siblings.len();
-        for &child in &queue.children {
-            if self.tree[child].wants(offer) {
-                let rank =
-                    QueueRank::of(&self.tree[child], offer.partition, queue.rules.queue_order);
-                self.progress.siblings.push((rank, child));
-            }
-        }
-        let visit = self.offer_to_children(cluster, offer, start, &spare);
-        self.progress.siblings.truncate(start);
-        visit
+        self.tree.sort_children(cluster, key, offer.partition);
+        self.offer_to_children(cluster, offer, key, &spare)
     }
 
-    /// Tries the children that are listed from `start` on. The first nearly always takes the offer,
-    /// so the rest are sorted only if it does not.
     #[inline]
     fn offer_to_children(
         &mut self,
         cluster: &Cluster,
         offer: Offer,
-        start: usize,
+        parent: QueueKey,
         spare: &Amounts,
     ) -> Visit {
-        let mut withheld: Option<Amounts> = None;
-        for index in start..self.progress.siblings.len() {
-            let untried = &mut self.progress.siblings[index..];
-            if index == start {
-                let first = (0..untried.len()).min_by_key(|&other| untried[other].0);
-                untried.swap(0, first.unwrap_or(0));
-            } else if index == start + 1 {
-                untried.sort_unstable();
+        let (by, mut withheld) = (self.tree.by, None::<Amounts>);
+        for index in 0.. {
+            let Some(child) = self.tree[parent].usage[offer.partition].children.get(index) else {
+                break;
+            };
+            let queue = &mut *self.tree[child];
+            if withheld.is_none() && queue.is_held_by_user_limits(offer) {
+                let limit = queue.limit_within(cluster, offer.partition, spare);
+                if queue.is_below_ceiling(cluster, offer, &limit) {
+                    self.progress.observed.has_published |= queue.publish_limit(cluster, &limit);
+                    continue;
+                }
             }
-            let (by, child) = (self.tree.by, untried[0].1);
-            let spare =
-                withheld.as_ref().map_or_else(|| spare.clone(), |withheld| spare - withheld);
-            let limit = self.tree[child].limit_within(cluster, offer.partition, &spare);
+            if !queue.wants(offer) {
+                continue;
+            }
+            let limit = match &withheld {
+                None => self.tree[child].limit_within(cluster, offer.partition, spare),
+                Some(kept) => {
+                    self.tree[child].limit_within(cluster, offer.partition, &(spare - kept))
+                }
+            };
             let visit = match self.tree[child].is_leaf() {
                 true => self.offer_to_leaf(cluster, offer, child, &limit),
                 false => self.offer_to_parent(cluster, offer, child, &limit),
@@ -155,6 +192,7 @@ impl CapacityScheduler {
         withheld.map_or(Visit::Nothing, Visit::Blocked)
     }
 
+    #[inline(never)]
     fn offer_to_leaf(
         &mut self,
         cluster: &Cluster,
@@ -164,20 +202,22 @@ impl CapacityScheduler {
     ) -> Visit {
         self.sort_leaf(cluster, key);
         let queue = &self.tree[key];
-        let ceiling = self.ceiling(cluster, offer, queue, limit).clone();
-        let used = queue.usage[offer.partition].used.clone();
-        let is_full = self.tree.by.compare(cluster.total(), &used, &ceiling).is_ge();
-        let enforced_partition = queue.enforced_partition(Some(offer.partition));
+        let (by, used) = (self.tree.by, &queue.usage[offer.partition].used);
+        let ceiling = self.ceiling(cluster, offer, queue, limit);
+        let is_full = by.compare(cluster.total(), used, ceiling).is_ge();
+        let mut bounds = Bounds { headroom: by.difference(ceiling, used), excess: None };
         let is_eligible = |queue: &Queue, app: AppKey| {
             queue.rules.reserved_partitions.is_empty()
-                || queue.enforced_partition(cluster[app].label) == enforced_partition
+                || queue.enforced_partition(cluster[app].label)
+                    == queue.enforced_partition(Some(offer.partition))
         };
         // A full leaf is walked for as long as its applications, asking or not, could trade.
-        let may_go_on = |this: &Self, app: AppKey| {
-            let reserved = || &this.apps[app].reserved[PartitionKey::DEFAULT];
-            !is_full || this.may_trade(cluster, &used, reserved(), &ceiling)
+        let may_go_on =
+            |this: &Self, app| !is_full || this.may_app_trade(cluster, offer, app, limit);
+        let first = match queue.rules.reserved_partitions.is_empty() {
+            true => queue.leaf.active.get(0),
+            false => queue.leaf.active.iter().find(|&app| is_eligible(queue, app)),
         };
-        let first = queue.leaf.active.iter().find(|&app| is_eligible(queue, app));
         if !first.is_some_and(|app| may_go_on(self, app)) {
             return Visit::Nothing;
         }
@@ -186,7 +226,6 @@ impl CapacityScheduler {
         if !is_full && self.tree[key].leaf.all_held_by == limits {
             return Visit::Nothing;
         }
-        let mut bounds = Bounds { headroom: &ceiling - &used, excess: Amounts::ZERO };
         let (mut index, mut all_are_held) = (0, !is_full);
         loop {
             let queue = &self.tree[key];
@@ -207,16 +246,31 @@ impl CapacityScheduler {
                 index -= usize::from(!is_full);
                 continue;
             }
-            let excess =
-                self.excess_over_user_limit(cluster, app, offer.partition, offer.sharing());
-            let (users, user) = (&mut self.tree[key].leaf.users, self.apps[app].user);
-            let Some(excess) =
-                excess.filter(|_| !users.still_refuses(user, offer.partition, offer.lent))
-            else {
+            let user = self.apps[app].user;
+            self.tree[key].leaf.users.look_up(&mut self.apps[app]);
+            let is_within = self.tree[key].is_within_user_limit(
+                cluster,
+                user,
+                offer.partition,
+                offer.sharing(),
+            );
+            // One that holds no node has nothing to trade, though Hadoop lets it pass on a label.
+            if !is_within
+                && (offer.partition != PartitionKey::DEFAULT
+                    || !cluster[app].reservations.is_empty())
+            {
+                bounds.excess = self.tradable_excess(cluster, app, offer);
+            } else if bounds.excess.is_some() {
+                bounds.excess = None;
+            }
+            let users = &mut self.tree[key].leaf.users;
+            if (!is_within && bounds.excess.is_none())
+                || users.still_refuses(user, offer.partition, offer.lent)
+            {
                 users.refuse(user, offer.partition, offer.lent);
                 continue;
-            };
-            (bounds.excess, all_are_held) = (excess, false);
+            }
+            all_are_held = false;
             match self.offer_to_app(cluster, offer, app, &bounds) {
                 AllocationState::Found(found) => return Visit::Found(found),
                 AllocationState::QueueLimit => return Visit::Blocked(bounds.headroom),
@@ -231,36 +285,23 @@ impl CapacityScheduler {
     #[inline]
     fn publish(&mut self, cluster: &Cluster, offer: Offer, key: QueueKey, limit: &Amounts) {
         let queue = &mut self.tree[key];
-        let limit = queue.limit_to_publish(cluster, limit);
-        if limit != queue.leaf.published_limit {
-            queue.leaf.published_limit = limit;
-            self.progress.observed.has_published = true;
-        }
+        self.progress.observed.has_published |= queue.publish_limit(cluster, limit);
         queue.refresh_user_limit(cluster, offer.partition, offer.sharing());
     }
 
-    /// How much `app` must give up in reservations for its user to be within their limit, or `None`
-    /// if that would not do. A user at exactly their limit is within it.
-    #[inline]
-    pub(crate) fn excess_over_user_limit(
-        &self,
-        cluster: &Cluster,
-        app: AppKey,
-        partition: PartitionKey,
-        sharing: Sharing,
-    ) -> Option<Amounts> {
+    /// By how much the user of `app` is over their limit, if giving up its reservations would bring
+    /// them within it.
+    #[inline(never)]
+    fn tradable_excess(&self, cluster: &Cluster, app: AppKey, offer: Offer) -> Option<Amounts> {
         let (by, state) = (self.tree.by, &self.apps[app]);
         let queue = &self.tree[state.queue];
-        let limit = queue.user_limit(cluster, state.user, partition, sharing);
-        let is_within = |used: &Amounts| by.compare(cluster.total(), used, &limit).is_le();
-        let used = queue.leaf.users.used(state.user, partition);
-        if is_within(used) {
-            return Some(Amounts::ZERO);
-        }
+        let limit = queue.user_limit(cluster, state.user, offer.partition, offer.sharing());
         // Whatever the partition, Hadoop's `AbstractLeafQueue.canAssignToUser` looks at the default
         // one here.
         let unlabelled = queue.leaf.users.used(state.user, PartitionKey::DEFAULT);
-        let unreserved = unlabelled - &state.reserved[PartitionKey::DEFAULT];
-        (self.tree.config.continues_looking && is_within(&unreserved)).then(|| used - &limit)
+        let unreserved = by.difference(unlabelled, &state.reserved[PartitionKey::DEFAULT]);
+        (self.tree.config.continues_looking
+            && by.compare(cluster.total(), &unreserved, &limit).is_le())
+        .then(|| queue.leaf.users.used(state.user, offer.partition) - &*limit)
     }
 }

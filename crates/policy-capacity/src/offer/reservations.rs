@@ -9,7 +9,7 @@ use niddy_records::Millis;
 use tracing::trace;
 
 use super::Assignment;
-use super::asks::{AllocationState, OfferedAsk};
+use super::asks::{AllocationState, Bounds, OfferedAsk};
 use crate::apps::AskCounters;
 use crate::scheduler::CapacityScheduler;
 
@@ -30,9 +30,20 @@ impl CapacityScheduler {
         size: &Amounts,
         counters: &AskCounters,
     ) -> bool {
-        let Some(surplus) = counters.reservations.checked_sub(offered.ask.any.count) else {
-            return true;
-        };
+        let surplus = counters.reservations.checked_sub(offered.ask.any.count);
+        surplus.is_none_or(|surplus| self.has_starved(cluster, offered, size, counters, surplus))
+    }
+
+    /// Whether an ask has waited long enough to hold more than `surplus` nodes beyond its count.
+    #[inline(never)]
+    fn has_starved(
+        &self,
+        cluster: &Cluster,
+        offered: OfferedAsk<'_>,
+        size: &Amounts,
+        counters: &AskCounters,
+        surplus: u32,
+    ) -> bool {
         if self.tree.config.pass_interval.is_some() {
             return self.next_spread(offered, counters).is_some_and(|time| time <= cluster.now());
         }
@@ -57,7 +68,7 @@ impl CapacityScheduler {
     }
 
     /// The reserved space that an ask must give up to take one more node, if any.
-    #[inline]
+    #[inline(always)]
     pub(super) fn must_give_up(
         &self,
         cluster: &Cluster,
@@ -71,8 +82,28 @@ impl CapacityScheduler {
         if !self.tree.config.continues_looking {
             return None;
         }
-        let over_headroom = size - &bounds.headroom;
-        let over_limits = by.max(cluster.total(), &over_headroom, &bounds.excess);
+        if bounds.excess.is_none() && by.fits_in(size, &bounds.headroom) {
+            return (!self.wants_another(cluster, offered, size, counters)).then(|| size.clone());
+        }
+        self.must_give_up_at_limit(cluster, offered, size, bounds, counters)
+    }
+
+    #[inline(never)]
+    fn must_give_up_at_limit(
+        &self,
+        cluster: &Cluster,
+        offered: OfferedAsk<'_>,
+        size: &Amounts,
+        bounds: &Bounds,
+        counters: &AskCounters,
+    ) -> Option<Amounts> {
+        let by = self.tree.by;
+        let over_headroom = by.difference(size, &bounds.headroom);
+        let over_limits = by.max(
+            cluster.total(),
+            &over_headroom,
+            bounds.excess.as_ref().unwrap_or(const { &Amounts::ZERO }),
+        );
         if by.any_positive(over_limits) {
             return Some(over_limits.clone());
         }
@@ -93,6 +124,7 @@ impl CapacityScheduler {
     }
 
     /// Fulfils a node's reservation, renews it, or drops it if it is no longer wanted.
+    #[inline(never)]
     pub(super) fn serve_reservation(&mut self, cluster: &Cluster, node: NodeKey) {
         let Some(held) = cluster[node].reservation.map(|key| &cluster[key]) else { return };
         let (app, entry) = (held.app, &cluster[held.app]);

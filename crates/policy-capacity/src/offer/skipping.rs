@@ -109,23 +109,35 @@ impl CapacityScheduler {
     }
 
     #[inline]
-    pub(crate) fn heartbeats_of_interest(&self, cluster: &Cluster) -> WantedHeartbeats {
+    pub(crate) fn heartbeats_of_interest<'a>(
+        &'a self,
+        cluster: &'a Cluster,
+    ) -> WantedHeartbeats<'a> {
         let config = &self.tree.config;
         if config.pass_interval.is_some() {
             return WantedHeartbeats::None;
         }
-        let partitions = cluster.partitions().filter(|(_, partition)| partition.nodes > 0);
-        let mut rooms = partitions.filter_map(|(key, _)| self.room_of_interest(cluster, key));
-        match rooms.next() {
-            // Any node's heartbeat then serves all of its partition's reservations.
-            _ if config.multi_node && cluster.reserved_nodes() > 0 => WantedHeartbeats::All,
-            None => WantedHeartbeats::None,
-            Some(_) if config.multi_node || !self.killable.is_empty() => WantedHeartbeats::All,
-            Some(first) => {
-                let least = rooms.fold(first.clone(), |least, room| least.min(room));
-                WantedHeartbeats::Free(self.tree.by.least_room(&least))
-            }
+        // Any node's heartbeat then serves all of its partition's reservations.
+        if config.multi_node && cluster.reserved_nodes() > 0 {
+            return WantedHeartbeats::All;
         }
+        let mut wanted = WantedHeartbeats::None;
+        for (key, _) in cluster.partitions().filter(|(_, partition)| partition.nodes > 0) {
+            let Some(room) = self.room_of_interest(cluster, key) else { continue };
+            wanted = match wanted {
+                _ if config.multi_node || !self.killable.is_empty() => {
+                    return WantedHeartbeats::All;
+                }
+                WantedHeartbeats::Free(least) if least.fits_in(room) => wanted,
+                WantedHeartbeats::Free(&Amounts { memory, .. })
+                | WantedHeartbeats::FreeMemory(memory) => {
+                    WantedHeartbeats::FreeMemory(memory.min(room.memory))
+                }
+                _ if self.tree.by.is_dominant() => WantedHeartbeats::Free(room),
+                _ => WantedHeartbeats::FreeMemory(room.memory),
+            };
+        }
+        wanted
     }
 
     /// Whether an offer of this one node is known to change nothing.
@@ -149,7 +161,7 @@ impl CapacityScheduler {
     }
 
     /// Stores an ask's counts, and notes whether they have moved within the range that matters.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store_counters(
         &mut self,
         cluster: &Cluster,

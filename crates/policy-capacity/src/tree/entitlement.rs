@@ -42,17 +42,20 @@ impl Fractions {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Entitlement {
-    /// Whether the queue has any setting for the partition. If not, nothing here is worked out.
-    pub(crate) configured: bool,
-    /// Hadoop's effective capacity.
-    pub(crate) guarantee: Amounts,
     /// Hadoop's effective maximum capacity.
     pub(crate) maximum: Amounts,
+    /// Hadoop's effective capacity.
+    pub(crate) guarantee: Amounts,
+    /// What a managed leaf with no capacity measures its use against.
+    pub(super) promised: Option<Amounts>,
     pub(crate) fractions: Fractions,
-    pub(crate) master_share: f32,
     /// Its place among siblings whose use is equal.
     pub(crate) tie_break: u32,
+    /// Whether the queue has any setting for the partition. If not, nothing here is worked out.
+    pub(crate) configured: bool,
+    pub(crate) master_share: f32,
     /// The guarantee in amounts as it was written, or zero.
     pub(crate) least: Amounts,
     /// The maximum in amounts as it was written or inherited, or zero.
@@ -64,8 +67,6 @@ pub(crate) struct Entitlement {
     pub(super) maximum_shares: Vec<Share>,
     /// Whether a managed leaf holds its template's capacity.
     pub(super) activated: bool,
-    /// What a managed leaf with no capacity measures its use against.
-    pub(super) promised: Option<Amounts>,
 }
 
 /// One queue's settings for one label, with what is needed to read them.

@@ -168,6 +168,9 @@ impl Tree {
     /// What a created queue gets in place of the usual defaults.
     pub(super) fn finish_created(&mut self, key: QueueKey) {
         let (origin, width) = (self[key].origin, self.by.types().len().max(2));
+        if origin == Origin::Managed {
+            self.take_derived_maximum(key);
+        }
         for (_, own) in self[key].entitlements.iter_mut().filter(|(_, own)| own.configured) {
             if origin == Origin::Managed {
                 own.withdraw(width);

@@ -10,6 +10,7 @@ use niddy_cluster::{Amounts, Cluster, ConfigError, PartitionKey, QueueKey, Wait}
 use super::build::labelled;
 use super::entitlement::{Entitlement, Fractions, Source};
 use super::{Kind, Origin, Tree};
+use crate::partitions::PerPartition;
 use crate::{Share, keys};
 
 /// The slack with which fractions of a partition are compared.
@@ -66,13 +67,24 @@ impl Tree {
     /// Under a managed parent that uses amounts, the template's fractions follow from its own
     /// amounts.
     fn derive_template(&mut self, cluster: &Cluster, key: QueueKey) {
+        self.derive_template_from(cluster, key, &self[key].entitlements.clone());
+    }
+
+    /// The same, as if the parent had these `entitlements`.
+    pub(super) fn derive_template_from(
+        &mut self,
+        cluster: &Cluster,
+        key: QueueKey,
+        entitlements: &PerPartition<Entitlement>,
+    ) {
         let (by, total) = (self.by, cluster.total());
         let queue = &mut *self[key];
-        if !queue.entitlements[PartitionKey::DEFAULT].is_absolute {
+        let uses_amounts = |all: &PerPartition<Entitlement>| all[PartitionKey::DEFAULT].is_absolute;
+        if !uses_amounts(&queue.entitlements) || !uses_amounts(entitlements) {
             return;
         }
         for (partition, Template { leaf, .. }) in queue.template.iter_mut() {
-            let above = &queue.entitlements[partition];
+            let above = &entitlements[partition];
             let most = if leaf.most.is_zero() {
                 &above.most
             } else {
@@ -87,6 +99,19 @@ impl Tree {
                 maximum_of_partition: maximum_of_parent * above.fractions.maximum_of_partition,
                 by_weight: 0.0,
             };
+        }
+    }
+
+    /// Under a parent that uses amounts, a leaf starts from the maximum that was derived for the
+    /// template (`AutoCreatedLeafQueue.updateCapacitiesToZero`).
+    pub(super) fn take_derived_maximum(&mut self, key: QueueKey) {
+        let Some(parent) = self[key].parent.map(|parent| &self[parent]) else { return };
+        let above = &parent.entitlements[PartitionKey::DEFAULT];
+        if above.is_absolute && !self.config.mixed {
+            let most = parent.template[PartitionKey::DEFAULT].leaf.fractions.maximum_of_parent;
+            let of_partition = most * above.fractions.maximum_of_partition;
+            let own = &mut self[key].entitlements[PartitionKey::DEFAULT].fractions;
+            (own.maximum_of_parent, own.maximum_of_partition) = (most, of_partition);
         }
     }
 
@@ -262,7 +287,7 @@ impl Tree {
                 changed = true;
             }
         }
-        self.break_ties(parent);
+        self.reorder_children(parent);
         changed
     }
 }

@@ -2,6 +2,7 @@
 //! `CapacitySchedulerQueueManager`, `CSQueueStore`.
 
 mod build;
+mod children;
 mod entitlement;
 mod exact;
 mod flexible;
@@ -9,6 +10,7 @@ mod legacy;
 mod managed;
 mod mixed;
 mod queue;
+mod recovery;
 mod refresh;
 mod rules;
 mod siblings;
@@ -18,6 +20,7 @@ use std::ops::{Deref, DerefMut};
 
 use niddy_cluster::{Amounts, Calculator, Cluster, PartitionKey, QueueKey, QueueTree};
 pub(crate) use queue::{Kind, Origin, Queue};
+pub(crate) use recovery::RECOVERY_QUEUE;
 pub(crate) use rules::Rules;
 
 use crate::CapacityConfig;
@@ -65,6 +68,7 @@ impl Tree {
             false => self.resolve_legacy(cluster, top),
         }
         self.spread_limit(cluster, top, cluster.total());
+        self[top].parent.inspect(|&parent| self.relist_children(parent));
         top
     }
 
@@ -76,7 +80,8 @@ impl Tree {
             queue.measure(cluster, partition);
         }
         if queue.is_leaf() {
-            queue.leaf.published_limit = queue.limit_to_publish(cluster, limit);
+            let most = queue.most_to_publish(cluster);
+            queue.leaf.published_limit = queue.by.min(cluster.total(), &most, limit).clone();
             return self.derive_max_apps(cluster, key);
         }
         let spare = queue.spare(cluster, PartitionKey::DEFAULT, limit);
@@ -84,7 +89,7 @@ impl Tree {
             let limit = self[child].limit_within(cluster, PartitionKey::DEFAULT, &spare);
             self.spread_limit(cluster, child, &limit);
         }
-        self.break_ties(key);
+        self.reorder_children(key);
     }
 
     /// A leaf with no limit of its own on applications has its share of the scheduler's.

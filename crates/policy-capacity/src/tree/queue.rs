@@ -3,6 +3,7 @@
 use niddy_cluster::{Access, Amounts, Calculator, Cluster, PartitionKey};
 use niddy_records::{Millis, QueueState};
 
+use super::children::{ChildEntry, SortedChildren};
 use super::entitlement::Entitlement;
 use super::managed::Template;
 use super::rules::Rules;
@@ -25,23 +26,27 @@ pub(crate) enum Origin {
     Configured,
     Flexible,
     Managed,
+    /// For applications whose queue was gone after a restart.
+    Recovery,
 }
 
 #[derive(Clone, Debug)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Queue {
-    pub(crate) name: String,
     /// The tree's calculator, which changes only with a restart.
     pub(crate) by: Calculator,
-
     pub(crate) kind: Kind,
     pub(crate) origin: Origin,
     pub(crate) state: QueueState,
+    pub(crate) usage: PerPartition<Usage>,
+    pub(crate) entitlements: PerPartition<Entitlement>,
+    /// Empty for a parent.
+    pub(crate) leaf: Leaf,
+    pub(crate) rules: Rules,
+    pub(crate) name: String,
     /// Where its settings are written: under its own path, or in a template.
     pub(crate) prefix: Prefix,
     pub(crate) options: Options,
-    pub(crate) rules: Rules,
-    pub(crate) entitlements: PerPartition<Entitlement>,
-    pub(crate) usage: PerPartition<Usage>,
     /// The applications in and below it.
     pub(crate) admitted: u32,
     /// Those of them that count against `max-parallel-apps`. Hadoop's
@@ -53,26 +58,27 @@ pub(crate) struct Queue {
     pub(super) seen_idle: bool,
     /// What a managed parent gives each of its leaves.
     pub(super) template: PerPartition<Template>,
-    /// Empty for a parent.
-    pub(crate) leaf: Leaf,
 }
 
 /// What a queue and those below it have and want on one partition.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Usage {
     /// Containers and reservations.
     pub(crate) used: Amounts,
-    pub(crate) reserved: Amounts,
     pub(crate) pending: Amounts,
-    /// The containers that lazy preemption has condemned.
-    pub(crate) killable: Amounts,
-    /// A leaf's charge for the masters of its active applications.
-    pub(crate) masters: Amounts,
     /// `used` over the guarantee. As with Hadoop's `CSQueueUtils.updateUsedCapacity`, it stands
     /// until use or the cluster next changes.
     pub(crate) of_guarantee: f32,
     /// `used` over the partition.
     pub(crate) of_partition: f32,
+    pub(super) entry: ChildEntry,
+    /// The containers that lazy preemption has condemned.
+    pub(crate) killable: Amounts,
+    pub(crate) children: SortedChildren,
+    pub(crate) reserved: Amounts,
+    /// A leaf's charge for the masters of its active applications.
+    pub(crate) masters: Amounts,
 }
 
 impl Queue {
@@ -114,7 +120,7 @@ impl Queue {
     }
 
     /// Brings the two ratios of its use up to date.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn measure(&mut self, cluster: &Cluster, partition: PartitionKey) {
         let by = self.by;
         let (total, entitlement) = (&cluster[partition].total, &self.entitlements[partition]);
@@ -130,7 +136,7 @@ impl Queue {
     }
 
     /// What a parent has left for its children to grow into, given its own `limit`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spare(
         &self,
         cluster: &Cluster,
@@ -138,27 +144,30 @@ impl Queue {
         limit: &Amounts,
     ) -> Amounts {
         let (usage, maximum) = (&self.usage[partition], &self.entitlements[partition].maximum);
-        self.by.min(cluster.total(), limit, maximum) - &usage.used + &usage.killable
+        let by = self.by;
+        by.sum(
+            &by.difference(by.min(cluster.total(), limit, maximum), &usage.used),
+            &usage.killable,
+        )
     }
 
     /// What it may grow to while its parent has `spare` left.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn limit_within(
         &self,
         cluster: &Cluster,
         partition: PartitionKey,
         spare: &Amounts,
     ) -> Amounts {
-        self.by.round_down(&(spare + &self.usage[partition].used), cluster.minimum())
+        self.by.round_down(&self.by.sum(spare, &self.usage[partition].used), cluster.minimum())
     }
 
-    /// The limit that a leaf keeps for headroom when it is offered `limit`. Whichever partition the
-    /// offer was of, Hadoop's `AbstractLeafQueue.updateCurrentResourceLimits` caps it by the
-    /// maximum on the default one, and reads it back as a limit there.
+    /// A leaf keeps the limit of an offer for its headroom, up to this. Whichever partition the offer
+    /// was of, Hadoop's `AbstractLeafQueue.updateCurrentResourceLimits` caps it by the maximum on
+    /// the default one, and reads it back as a limit there.
     #[inline]
-    pub(crate) fn limit_to_publish(&self, cluster: &Cluster, limit: &Amounts) -> Amounts {
-        let maximum = &self.entitlements[PartitionKey::DEFAULT].maximum;
-        self.by.min(cluster.total(), &self.by.round_down(maximum, cluster.minimum()), limit).clone()
+    pub(crate) fn most_to_publish(&self, cluster: &Cluster) -> Amounts {
+        self.by.round_down(&self.entitlements[PartitionKey::DEFAULT].maximum, cluster.minimum())
     }
 
     /// Whether it has an attempt, or below it an application. The `global` rules tell it of no

@@ -50,7 +50,12 @@ impl Tree {
         let queue = &mut self[key];
         queue.origin = Origin::Configured;
         (queue.prefix, queue.options) = (model.prefix.clone(), model.options.clone());
+        let before = (queue.kind == Kind::ManagedParent).then(|| queue.entitlements.clone());
         self.reconfigure(cluster, key, problems);
+        if let Some(before) = before {
+            // Hadoop's `ManagedParentQueue.reinitialize` reads the template before its own amounts.
+            self.derive_template_from(cluster, key, &before);
+        }
         let mut others = std::mem::take(&mut self[key].children);
         for &child in &model.children {
             let namesake = others.iter().position(|&old| self[old].name == wanted[child].name);
@@ -66,12 +71,20 @@ impl Tree {
             self.follow(cluster, kept, wanted, child, problems);
         }
         for other in others {
-            if self[other].origin == Origin::Configured {
-                self.check_deletion(other, problems);
-                self.remove(other);
-            } else {
-                self[key].children.push(other);
-                self.refresh_created(cluster, other, problems);
+            match self[other].origin {
+                Origin::Configured => {
+                    self.check_deletion(other, problems);
+                    self.remove(other);
+                }
+                Origin::Recovery if self[other].admitted == 0 => self.remove(other),
+                Origin::Recovery => {
+                    self[key].children.push(other);
+                    self.reconfigure(cluster, other, problems);
+                }
+                Origin::Flexible | Origin::Managed => {
+                    self[key].children.push(other);
+                    self.refresh_created(cluster, other, problems);
+                }
             }
         }
         if self[key].kind == Kind::ManagedParent {

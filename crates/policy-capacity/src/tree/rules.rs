@@ -15,13 +15,20 @@ use crate::keys;
 use crate::{AppOrder, CapacityConfig, QueueOrder};
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Rules {
-    pub(crate) asks: AskRules,
-    pub(crate) max_container: Amounts,
-    /// How much of the largest container lies above the smallest.
-    pub(crate) container_range: f32,
+    /// The partitions that [`AppOrder::FifoByLabel`] keeps apart.
+    pub(crate) reserved_partitions: Vec<PartitionKey>,
+    pub(crate) app_order: AppOrder,
+    pub(crate) queue_order: QueueOrder,
+    pub(crate) size_based_weight: bool,
+    pub(crate) priority: i32,
     pub(crate) user_percent: f32,
     pub(crate) user_factor: f32,
+    /// How much of the largest container lies above the smallest.
+    pub(crate) container_range: f32,
+    pub(crate) max_container: Amounts,
+    pub(crate) asks: AskRules,
     pub(crate) user_weights: BTreeMap<String, f32>,
     pub(crate) max_running: Option<u32>,
     pub(crate) submitters: Acl,
@@ -29,12 +36,6 @@ pub(crate) struct Rules {
     /// Highest priority first.
     pub(crate) priority_acls: Vec<PriorityAcl>,
     pub(crate) lifetimes: Lifetimes,
-    pub(crate) app_order: AppOrder,
-    pub(crate) size_based_weight: bool,
-    /// The partitions that [`AppOrder::FifoByLabel`] keeps apart.
-    pub(crate) reserved_partitions: Vec<PartitionKey>,
-    pub(crate) queue_order: QueueOrder,
-    pub(crate) priority: i32,
     pub(crate) preemption: bool,
     pub(crate) intra_queue_preemption: bool,
     pub(crate) sorts_nodes: bool,

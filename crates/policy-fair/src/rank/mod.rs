@@ -45,14 +45,21 @@ impl TieBreak {
 /// A place among siblings; the smallest is served first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
-    class: Class,
-    ratios: [u64; 2],
-    /// The ratios that did not fit in `ratios`, two to a word.
-    more_ratios: Option<Box<[u64]>>,
+    pub(crate) standing: Standing,
     tie_break: TieBreak,
 }
 
+/// The part of a [`Rank`] that moves with use.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Standing {
+    class: Class,
+    ratios: (u64, u64),
+    /// The ratios that did not fit in `ratios`, two to a word.
+    more_ratios: Option<Box<[u64]>>,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u64)] // A narrower one is slow to copy just after it is written.
 enum Class {
     BelowMinimum,
     #[default]
@@ -71,7 +78,19 @@ impl Rank {
         total: &Amounts,
         width: usize,
     ) -> Self {
-        let rank = Self { tie_break: load.tie_break, ..Self::default() };
+        Self { tie_break: load.tie_break, standing: Standing::new(policy, load, total, width) }
+    }
+}
+
+impl Standing {
+    #[inline(always)]
+    pub(crate) fn new(
+        policy: SchedulingPolicy,
+        load: Load<'_>,
+        total: &Amounts,
+        width: usize,
+    ) -> Self {
+        let rank = Self::default();
         match policy {
             SchedulingPolicy::Fair => rank.by_memory(load),
             SchedulingPolicy::Drf if width == 2 => rank.by_two_types(load, total),
@@ -80,15 +99,16 @@ impl Rank {
         }
     }
 
+    #[inline(always)]
     fn by_memory(mut self, load: Load<'_>) -> Self {
         let (used, weight) = (load.used.memory as f64, f64::from(load.weight));
         let minimum = load.minimum.memory.min(load.demand_mb);
         let weighted = weight > 0.0;
         if load.used.memory < minimum {
             self.class = Class::BelowMinimum;
-            self.ratios[0] = sortable(used / minimum as f64);
+            self.ratios.0 = sortable(used / minimum as f64);
             // Any weightless sibling follows every weighted one.
-            self.ratios[1] = if weighted { sortable(used / weight) } else { u64::MAX };
+            self.ratios.1 = if weighted { sortable(used / weight) } else { u64::MAX };
             if !weighted {
                 self.more_ratios = Some([sortable(-weight), sortable(used)].into());
             }
@@ -100,7 +120,10 @@ impl Rank {
             (true, true) => Class::IdleWeighted,
             (true, false) => Class::IdleWeightless,
         };
-        self.ratios = if weighted { [used / weight, 0.0] } else { [-weight, used] }.map(sortable);
+        self.ratios = match weighted {
+            true => (sortable(used / weight), sortable(0.0)),
+            false => (sortable(-weight), sortable(used)),
+        };
         self
     }
 
@@ -112,9 +135,9 @@ impl Rank {
         let types = if shares[1] > shares[0] { [1, 0] } else { [0, 1] };
         self.ratios = if load.is_below_minimum(types[0]) {
             self.class = Class::BelowMinimum;
-            types.map(|index| sortable(over(index, load.minimum.get(index))))
+            types.map(|index| sortable(over(index, load.minimum.get(index)))).into()
         } else {
-            types.map(|index| sortable(shares[index] / f64::from(load.weight)))
+            types.map(|index| sortable(shares[index] / f64::from(load.weight))).into()
         };
         self
     }
@@ -150,7 +173,7 @@ impl Rank {
         let mut words = shares.chunks(2).map(|pair| {
             pair.iter().fold(0, |word, share| word << 32 | u64::from(sortable_f32(ratio(share))))
         });
-        self.ratios = [(); 2].map(|()| words.next().unwrap_or(0));
+        self.ratios = [(); 2].map(|()| words.next().unwrap_or(0)).into();
         self.more_ratios = (shares.len() > 4).then(|| words.collect());
         self
     }
@@ -164,11 +187,13 @@ impl Load<'_> {
 
 /// Hadoop's `DominantResourceFairnessPolicy` lets 0/0 tie with everything, which is no order at
 /// all. Here it counts as 0.
+#[inline]
 fn or_zero(ratio: f64) -> f64 {
     if ratio.is_nan() { 0.0 } else { ratio }
 }
 
 /// An integer that sorts as `ratio` does. Adding zero turns -0 into 0.
+#[inline]
 fn sortable(ratio: f64) -> u64 {
     let bits = (or_zero(ratio) + 0.0).to_bits();
     if bits >> 63 == 0 { bits | 1 << 63 } else { !bits }

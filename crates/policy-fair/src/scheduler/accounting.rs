@@ -78,20 +78,17 @@ impl Accounting for FairScheduler {
     #[inline]
     fn granted(&mut self, cluster: &Cluster, container: ContainerKey, _reserved: bool) {
         let container = &cluster[container];
-        let (app, leaf) = (container.app, self.leaf_of[container.app]);
-        self.queues.update_lineage(leaf, |queue| queue.used += &container.size);
+        let (app, size) = (container.app, &container.size);
         if self.attempts.get(app).is_some_and(|attempt| attempt.needs_master) {
-            self.clear_position(app);
-            self.queues[leaf].masters_used += &container.size;
-            let attempt = &mut self.attempts[app];
-            (attempt.needs_master, attempt.master_size) = (false, container.size.clone());
-            attempt.blacklisted.start_from(cluster[app].blacklist());
+            self.count_master(cluster, app, size);
         }
-        self.preempted_space.consume(container.node, cluster[app].attempt, &container.size);
+        if !self.preempted_space.is_empty() {
+            self.preempted_space.consume(container.node, cluster[app].attempt, size);
+        }
         if cluster[app].asks.get(container.key).is_none_or(|ask| ask.any.count == 0) {
             self.measure_asks(cluster, app);
         }
-        self.reorder_lineage(cluster, app);
+        self.charge(cluster, app, |used| *used += size);
     }
 
     fn recovered(&mut self, cluster: &Cluster, container: ContainerKey) {
@@ -100,10 +97,8 @@ impl Accounting for FairScheduler {
 
     #[inline]
     fn ended(&mut self, cluster: &Cluster, _: ContainerKey, container: &Container) {
-        let (app, size) = (container.app, &container.size);
-        self.queues.update_lineage(self.leaf_of[app], |queue| queue.used -= size);
+        self.charge(cluster, container.app, |used| *used -= &container.size);
         self.count_unused(cluster);
-        self.reorder_lineage(cluster, app);
     }
 
     fn reserved(&mut self, cluster: &Cluster, container: ContainerKey) {
@@ -112,5 +107,20 @@ impl Accounting for FairScheduler {
 
     fn unreserved(&mut self, cluster: &Cluster, _: ContainerKey, container: &Container) {
         self.note_reservations(cluster, container.app);
+    }
+}
+
+impl FairScheduler {
+    /// An attempt has been granted its first container, which counts as its master.
+    #[inline(never)]
+    fn count_master(&mut self, cluster: &Cluster, app: AppKey, size: &Amounts) {
+        self.clear_position(app);
+        self.give_own_share(app);
+        let attempt = &mut self.attempts[app];
+        (attempt.needs_master, attempt.master_size) = (false, size.clone());
+        attempt.blacklisted.start_from(cluster[app].blacklist());
+        let leaf = &mut self.queues[attempt.leaf];
+        leaf.masters_used += size;
+        leaf.keeps_position_up_to = None;
     }
 }

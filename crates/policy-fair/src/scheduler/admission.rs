@@ -1,6 +1,8 @@
 //! Admitting an application to a leaf, and moving it to another. In Hadoop:
 //! `FairScheduler.addApplication`, `FairScheduler.moveApplication`.
 
+use std::collections::BTreeSet;
+
 use niddy_cluster::{
     Admission, Admitted, Amounts, AppKey, Applicant, AskRules, Calculator, Cluster, Placed,
     QueueKey, Rules, Wait,
@@ -88,6 +90,14 @@ impl Admission for FairScheduler {
         }
     }
 
+    fn reserve_room(&mut self, apps: usize) {
+        self.attempts.reserve(apps);
+    }
+
+    fn take_let_go(&mut self) -> BTreeSet<AppKey> {
+        std::mem::take(&mut self.let_go)
+    }
+
     fn move_app(&mut self, cluster: &Cluster, app: AppKey, path: &str) -> Result<QueueKey, Wait> {
         let to = self.leaf_to_move_to(path)?;
         let attempt = (self.attempts.get(app)).ok_or_else(|| {
@@ -116,12 +126,13 @@ impl Admission for FairScheduler {
             self.attempts[app].leaf = to;
             self.let_run(cluster, app);
         } else {
-            self.queues[from].held.retain(|&other| other != app);
+            self.queues[from].held.remove(app);
             self.attempts[app].leaf = to;
             self.queues[to].held.push(app);
         }
         self.leaf_of.insert(app, to);
         self.queues[to].admitted += 1;
+        self.queues[to].clocks.has_had_starved |= self.queues[from].clocks.has_had_starved;
         self.note_departure(from);
         self.queues[to].members_demand += &self.attempts[app].demand;
         self.note_demand_changed(to);

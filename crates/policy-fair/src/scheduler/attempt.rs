@@ -7,8 +7,8 @@ use niddy_cluster::{Amounts, App, AppKey, Calculator, Cluster, Master, QueueKey}
 use niddy_records::{AttemptId, Millis};
 
 use super::delay_scheduling::AllowedLocalities;
+use super::queue::Queue;
 use super::report::Blacklisted;
-
 use crate::config::{Allocations, Delay};
 use crate::rank::{Load, TieBreak};
 use crate::rounding;
@@ -16,30 +16,31 @@ use crate::schedulables::Position;
 
 /// An attempt, from its start to its end. What it uses and asks for is in the cluster's [`App`].
 #[derive(Clone, Debug)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Attempt {
-    pub(crate) id: AttemptId,
     pub(crate) leaf: QueueKey,
-    pub(crate) tie_break: TieBreak,
     /// No running-app limit holds it.
     pub(crate) is_running: bool,
     /// Its next container counts as its master.
     pub(crate) needs_master: bool,
-    /// What its master was charged.
-    pub(crate) master_size: Amounts,
-    pub(crate) is_master_preemptable: bool,
-
-    /// What it held and wanted at the last update.
-    pub(crate) demand: Amounts,
     pub(crate) is_demand_due: bool,
     pub(crate) weight: f32,
-    pub(crate) fair_share: Amounts,
-
+    pub(crate) tie_break: TieBreak,
+    /// What it held and wanted at the last update.
+    pub(crate) demand: Amounts,
     /// Its entry among its leaf's sorted applications.
     pub(crate) position: Option<Position>,
     pub(crate) sizes: Option<Sizes>,
+    /// Its [fair share](Self::fair_share), unless that is the one which its leaf keeps for many.
+    pub(super) own_share: Option<Amounts>,
+    pub(crate) id: AttemptId,
+    /// How many attempts had been let run when it last was.
+    pub(crate) turn: u64,
+    /// What its master was charged.
+    pub(crate) master_size: Amounts,
+    pub(crate) is_master_preemptable: bool,
     pub(crate) localities: AllowedLocalities,
     pub(crate) blacklisted: Blacklisted,
-
     pub(crate) starvation: Starvation,
     pub(crate) last_at_fair_share: Millis,
     /// When it may next be found starved.
@@ -70,13 +71,14 @@ impl Attempt {
             leaf: leaf.0,
             tie_break: TieBreak::of_app(app.started_at, app.attempt.application()),
             is_running: false,
+            turn: 0,
             needs_master: matches!(app.master, Master::Awaited | Master::Granted),
             master_size: Amounts::ZERO,
             is_master_preemptable: in_leaf.unwrap_or(config.masters_preemptable),
             demand: Amounts::ZERO,
             is_demand_due: false,
             weight: weight(allocations, &Amounts::ZERO),
-            fair_share: Amounts::ZERO,
+            own_share: Some(Amounts::ZERO),
             position: None,
             sizes: None,
             localities: AllowedLocalities::default(),
@@ -102,9 +104,16 @@ impl Attempt {
     /// Whether it is below its whole fair share, or is owed part of its queue's. No timeout
     /// applies.
     #[inline]
-    pub(crate) fn is_starved(&self, app: &App, by: Calculator, total: &Amounts) -> bool {
-        by.compare_top_share(total, &app.used, &self.fair_share) == Ordering::Less
+    pub(crate) fn is_starved(&self, app: &App, leaf: &Queue, cluster: &Cluster) -> bool {
+        let by = leaf.calculator(cluster);
+        by.compare_top_share(cluster.total(), &app.used, self.fair_share(leaf)) == Ordering::Less
             || self.starvation.is_for_queue()
+    }
+
+    /// Whether it asks for a container that is large enough to have a node held for it.
+    #[inline]
+    pub(crate) fn could_reserve(&self) -> bool {
+        self.sizes.as_ref().is_some_and(|sizes| sizes.reservable.is_some())
     }
 
     /// Which offers it would react to, as the parts of a
@@ -114,7 +123,7 @@ impl Attempt {
     pub(crate) fn smallest_ask(
         &self,
         app: &App,
-        by: Calculator,
+        leaf: &Queue,
         allocations: &Allocations,
         cluster: &Cluster,
     ) -> Option<(&Amounts, Option<&Amounts>)> {
@@ -124,7 +133,7 @@ impl Attempt {
         };
         let may_reserve = || {
             (sizes.names_places || app.reservations.len() < most())
-                && self.is_starved(app, by, cluster.total())
+                && self.is_starved(app, leaf, cluster)
         };
         let on_full_node = match allocations.delay {
             Delay::None => sizes.reservable.as_ref().filter(|_| may_reserve()),

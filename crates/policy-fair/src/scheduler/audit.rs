@@ -30,7 +30,8 @@ impl FairScheduler {
     fn queue_flaw(&self, cluster: &Cluster, key: QueueKey, used: &Amounts) -> Option<&'static str> {
         let queue = &self.queues[key];
         let children = || queue.children.iter().map(|&child| &self.queues[child]);
-        let attempts = || queue.running.iter().chain(&queue.held).map(|&app| &self.attempts[app]);
+        let keys = || queue.running.iter().map(|(.., app)| app).chain(queue.held.iter());
+        let attempts = || keys().map(|&app| &self.attempts[app]);
         let demands =
             children().map(|child| &child.demand).chain(attempts().map(|one| &one.demand));
         let running = children().map(|child| child.running_count).sum::<u32>();
@@ -41,7 +42,8 @@ impl FairScheduler {
         // A leaf may still be listed as having room for a master after its master limit fell, but
         // never as having none after the limit rose.
         let is_at_limit = queue.type_at_master_limit(&(cluster.total() - cluster.used())).is_some();
-        let is_current = |masters| queue.position == self.queue_position(cluster, key, masters);
+        let due = |masters| self.position_for(cluster, key, queue.members_ask(masters)?);
+        let is_current = |masters| queue.position == due(masters);
         first_flaw([
             (queue.used == *used, "its use is not that of its applications"),
             (queue.members_demand == demands.sum(), "its demand is not that of its members"),
@@ -63,12 +65,15 @@ impl FairScheduler {
     fn attempt_flaw(&self, cluster: &Cluster, key: AppKey) -> Option<&'static str> {
         let (attempt, app) = (&self.attempts[key], &cluster[key]);
         let leaf = &self.queues[attempt.leaf];
-        let list = if attempt.is_running { &leaf.running } else { &leaf.held };
+        let is_listed = match attempt.is_running {
+            true => leaf.running.contains(&(app.started_at, attempt.turn, key)),
+            false => leaf.held.contains(&key),
+        };
         let sizes = Sizes::of(app, leaf.calculator(cluster), &self.allocations, cluster.total());
         first_flaw([
             (app.active && app.attempt == attempt.id, "it is not the cluster's attempt"),
-            (app.queue == attempt.leaf && list.contains(&key), "it is not in its queue"),
-            (!attempt.fair_share.any_negative(), "its share is negative"),
+            (app.queue == attempt.leaf && is_listed, "it is not in its queue"),
+            (!attempt.fair_share(leaf).any_negative(), "its share is negative"),
             (
                 attempt.is_demand_due || attempt.demand == &app.used + app.asks.pending(),
                 "its demand has changed unnoticed",

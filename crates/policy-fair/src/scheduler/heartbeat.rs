@@ -12,7 +12,7 @@ use niddy_records::Millis;
 
 use super::FairScheduler;
 use super::masters::is_over_limit;
-use super::offer::is_eligible;
+use super::offer::suits;
 use super::reload::CLEANUP_INTERVAL;
 use crate::GrantsPerOffer;
 
@@ -44,29 +44,20 @@ enum Step {
 const OPENING: Step = Step::Open { grants: 0 };
 
 impl Offers for FairScheduler {
-    /// A pass of continuous scheduling goes from the node with the most free memory down. Of nodes
-    /// with equally much, Hadoop's `ClusterNodeTracker.sortedNodeSet` keeps only one.
     #[inline]
-    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) {
+    fn begin_offer(&mut self, cluster: &Cluster, offer: OfferKind) -> bool {
         self.refresh_if_stale(cluster);
-        self.progress.later.clear();
-        (self.progress.current, self.progress.is_pass) = (None, offer == OfferKind::Pass);
-        self.progress.stamp = self.stamp(cluster);
-
         match offer {
-            OfferKind::Heartbeat(node) | OfferKind::Direct(node) => {
-                if self.could_matter(cluster, node) {
-                    self.enter(cluster, node);
+            OfferKind::Heartbeat(node) => {
+                if !self.could_matter(cluster, node) || self.stays_reserved(cluster, node) {
+                    return false;
                 }
+                self.start(cluster, false);
+                self.enter(cluster, node);
             }
-            OfferKind::Pass => {
-                let mut by_free_memory = BTreeMap::new();
-                for &node in cluster.nodes() {
-                    by_free_memory.entry(cluster[node].free.memory).or_insert(node);
-                }
-                self.progress.later.extend(by_free_memory.into_values());
-            }
+            OfferKind::Pass => self.start_pass(cluster),
         }
+        true
     }
 
     #[inline]
@@ -119,12 +110,8 @@ impl Offers for FairScheduler {
         earliest(earliest(update, cleanup), pass.map(|period| cluster.next_multiple(period)))
     }
 
-    fn catch_up(&mut self, cluster: &Cluster) {
-        self.update(cluster);
-    }
-
     #[inline]
-    fn wanted_heartbeats(&self, cluster: &Cluster) -> WantedHeartbeats {
+    fn wanted_heartbeats<'a>(&'a self, cluster: &'a Cluster) -> WantedHeartbeats<'a> {
         self.nodes_of_interest(cluster)
     }
 
@@ -139,6 +126,25 @@ impl Offers for FairScheduler {
 }
 
 impl FairScheduler {
+    #[inline]
+    fn start(&mut self, cluster: &Cluster, is_pass: bool) {
+        self.progress.later.clear();
+        (self.progress.current, self.progress.is_pass) = (None, is_pass);
+        self.progress.stamp = self.stamp(cluster);
+    }
+
+    /// A pass of continuous scheduling goes from the node with the most free memory down. Of nodes
+    /// with equally much, Hadoop's `ClusterNodeTracker.sortedNodeSet` keeps only one.
+    #[inline(never)]
+    fn start_pass(&mut self, cluster: &Cluster) {
+        self.start(cluster, true);
+        let mut by_free_memory = BTreeMap::new();
+        for &node in cluster.nodes() {
+            by_free_memory.entry(cluster[node].free.memory).or_insert(node);
+        }
+        self.progress.later.extend(by_free_memory.into_values());
+    }
+
     #[inline]
     fn enter(&mut self, cluster: &Cluster, node: NodeKey) {
         self.count_unused(cluster);
@@ -170,7 +176,7 @@ impl FairScheduler {
             },
             Step::Reservation => match cluster[node].reservation.map(|key| &cluster[key].size) {
                 None => (None, Some(OPENING)),
-                Some(_) if !self.is_reservation_valid(cluster, node, &self.unused) => {
+                Some(_) if !self.is_reservation_valid(cluster, node, || self.unused.clone()) => {
                     (Some(Proposal::Unreserve(node)), Some(OPENING))
                 }
                 Some(size) if size.fits_in(&cluster[node].free) => {
@@ -180,6 +186,9 @@ impl FairScheduler {
             },
             Step::Open { grants } => {
                 let proposal = self.offer_to_all(cluster, node);
+                if self.allocations.config.grants_per_offer == GrantsPerOffer::One {
+                    return (proposal, None);
+                }
                 let Some(size) = granted_size(cluster, proposal.as_ref()) else {
                     return (proposal, None);
                 };
@@ -203,7 +212,7 @@ impl FairScheduler {
     }
 
     /// Offers the node to each application that it was preempted for, until that has had as much.
-    #[inline]
+    #[inline(never)]
     fn serve_preempted_for(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
         while let Some((app, owed)) = self.progress.owed.pop() {
             let Some(proposal) = self.offer_to(cluster, node, app) else { continue };
@@ -222,15 +231,15 @@ impl FairScheduler {
         &self,
         cluster: &Cluster,
         node: NodeKey,
-        unused: &Amounts,
+        unused: impl FnOnce() -> Amounts,
     ) -> bool {
         let node = &cluster[node];
         let Some(reserved) = node.reservation.map(|key| &cluster[key]) else { return false };
         let (app, attempt) = (&cluster[reserved.app], &self.attempts[reserved.app]);
-        let room = self.queues.room(attempt.leaf);
-        app.asks.get(reserved.key).is_some_and(|ask| is_eligible(ask, node, &room))
+        let has_room = |size| self.queues.has_room(attempt.leaf, size);
+        app.asks.get(reserved.key).is_some_and(|ask| suits(ask, node) && has_room(&ask.any.size))
             && !(attempt.needs_master
-                && is_over_limit(app, self.queues[attempt.leaf].master_room(unused).as_ref()))
+                && is_over_limit(app, self.queues[attempt.leaf].master_room(&unused()).as_ref()))
     }
 }
 

@@ -89,10 +89,15 @@ impl FairScheduler {
     /// Takes a new count of what is unused, and reorders the leaves in which a master may now fit.
     #[inline]
     pub(super) fn count_unused(&mut self, cluster: &Cluster) {
-        self.unused = cluster.total() - cluster.used();
-        if self.at_master_limit.0.is_empty() {
-            return;
+        self.unused.clone_from(cluster.total());
+        self.unused -= cluster.used();
+        if !self.at_master_limit.0.is_empty() {
+            self.reorder_where_masters_fit(cluster);
         }
+    }
+
+    #[inline(never)]
+    fn reorder_where_masters_fit(&mut self, cluster: &Cluster) {
         for index in 0..cluster.types().width() {
             let first = (index, i64::MIN, QueueKey::ROOT);
             while let Some(&(kind, amount, leaf)) = self.at_master_limit.0.range(first..).next()

@@ -23,6 +23,7 @@ mod queue;
 mod reload;
 mod report;
 mod running;
+mod shares;
 mod skipping;
 mod starvation;
 mod tree;
@@ -30,6 +31,7 @@ mod update;
 mod wait;
 
 use std::any::Any;
+use std::collections::BTreeSet;
 
 use niddy_cluster::{Amounts, AppKey, Calculator, Cluster, ConfigError};
 use niddy_cluster::{Policy, QueueKey, ResourceCalculator, Table, UserKey};
@@ -50,6 +52,10 @@ pub struct FairScheduler {
     /// A container fits on a node only if every type does, whatever the queue's policy.
     calculator: Calculator,
     users: Table<UserKey, running::User>,
+    /// How many attempts have been let run.
+    turns: u64,
+    /// Those that a running-app limit has let go since the core last asked.
+    let_go: BTreeSet<AppKey>,
     acls: placement::Acls,
     /// What no application holds, as of the start of this offer or the latest release.
     unused: Amounts,
@@ -75,6 +81,8 @@ impl FairScheduler {
             attempts: Table::default(),
             calculator: cluster.calculator(ResourceCalculator::Dominant),
             users: Table::default(),
+            turns: 0,
+            let_go: BTreeSet::new(),
             acls: placement::Acls::default(),
             unused: Amounts::ZERO,
             is_stale: true,

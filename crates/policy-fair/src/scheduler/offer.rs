@@ -5,22 +5,21 @@
 use niddy_cluster::{
     Amounts, AppKey, Ask, Cluster, Locality, Node, NodeKey, Placement, Proposal, QueueKey, Table,
 };
-use smallvec::SmallVec;
 
 use super::attempt::{Attempt, is_reservable};
 use super::delay_scheduling::level_on;
 use super::masters::is_over_limit;
 use super::preempted_space::PreemptedSpace;
+use super::queue::Queue;
 use super::{FairScheduler, Queues};
 use crate::config::Allocations;
 use crate::rounding;
-use crate::schedulables::Position;
+use crate::schedulables::{Position, SmallestAsk};
 
-/// Whether `ask` could run on `node` once that is empty, in a queue that may grow by `room`.
+/// Whether `ask` could run on `node` once that is empty.
 #[inline]
-pub(super) fn is_eligible(ask: &Ask, node: &Node, room: &Amounts) -> bool {
-    let size = &ask.any.size;
-    ask.any.count > 0 && size.fits_in(room) && size.fits_in(&node.total) && ask.is_open_to(node)
+pub(super) fn suits(ask: &Ask, node: &Node) -> bool {
+    ask.any.count > 0 && ask.any.size.fits_in(&node.total) && ask.is_open_to(node)
 }
 
 impl FairScheduler {
@@ -28,8 +27,14 @@ impl FairScheduler {
     #[inline]
     pub(super) fn offer_to_all(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
         self.smallest_ask().filter(|smallest_ask| smallest_ask.reacts_to(&cluster[node]))?;
+        self.offer_to_root(cluster, node)
+    }
+
+    #[inline(never)]
+    fn offer_to_root(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
         self.make_offer(cluster, node, |offer| {
-            offer.visit_queue(QueueKey::ROOT, offer.queues[QueueKey::ROOT].room())
+            let root = &offer.queues[QueueKey::ROOT];
+            offer.visit_parent(root, &root.room())
         })
     }
 
@@ -48,6 +53,7 @@ impl FairScheduler {
     }
 
     /// Offers a node to the ask that it is reserved for, which fits it now.
+    #[inline(never)]
     pub(super) fn offer_reserved(&mut self, cluster: &Cluster, node: NodeKey) -> Option<Proposal> {
         let reserved = &cluster[cluster[node].reservation?];
         let ask = cluster[reserved.app].asks.get(reserved.key)?;
@@ -78,14 +84,16 @@ impl FairScheduler {
             preempted_space: &self.preempted_space,
             unused: &self.unused,
             has_counted: false,
-            now_at_master_limit: SmallVec::new(),
+            now_at_master_limit: Vec::new(),
         };
         let proposal = offer_it(&mut offer);
         let Offer { has_counted, now_at_master_limit, .. } = offer;
         if has_counted {
             self.skipping.note_counted(cluster.now());
         }
-        now_at_master_limit.into_iter().for_each(|leaf| self.reorder_queues(cluster, leaf));
+        for leaf in now_at_master_limit {
+            self.reorder_queues(cluster, leaf);
+        }
         proposal
     }
 }
@@ -103,48 +111,67 @@ struct Offer<'a> {
     /// Delay scheduling has moved on.
     has_counted: bool,
     /// Leaves whose limit on masters has fallen since they were last ordered.
-    now_at_master_limit: SmallVec<[QueueKey; 4]>,
+    now_at_master_limit: Vec<QueueKey>,
 }
 
 impl Offer<'_> {
     #[inline]
     fn is_worth_asking(&self, position: Option<&Position>, room: &Amounts) -> bool {
-        position.is_some_and(|Position { smallest_ask, .. }| {
-            smallest_ask.reacts_to(self.node) && smallest_ask.size.fits_in(room)
-        })
+        position.is_some_and(|position| self.reacts(&position.smallest_ask, room))
+    }
+
+    #[inline]
+    fn reacts(&self, smallest_ask: &SmallestAsk, room: &Amounts) -> bool {
+        smallest_ask.reacts_to(self.node) && smallest_ask.size.fits_in(room)
     }
 
     /// `room` is by how much the queue may grow, given its own maximum and those above it.
-    fn visit_queue(&mut self, key: QueueKey, room: Amounts) -> Option<Proposal> {
+    fn visit_parent(&mut self, parent: &Queue, room: &Amounts) -> Option<Proposal> {
         let queues = self.queues;
-        if queues[key].is_leaf {
-            return self.visit_leaf(key, &room);
-        }
-        queues[key].sorted_children.iter().find_map(|child| {
-            let queue = &queues[child];
-            self.is_worth_asking(queue.position.as_ref(), &room).then_some(())?;
-            self.visit_queue(child, room.min(&queue.room()))
+        parent.sorted_children.find_map(|key| {
+            let child = &queues[key];
+            self.is_worth_asking(child.position.as_ref(), room).then_some(())?;
+            let room = room.min(&child.room());
+            match (child.is_leaf, child.sorted_masters.smallest_ask()) {
+                (false, _) => self.visit_parent(child, &room),
+                (true, None) => child.sorted_apps.find_map(|app| self.ask(app, &room, None)),
+                (true, Some(master)) => self.visit_leaf_with_masters(key, master, &room),
+            }
         })
     }
 
-    fn visit_leaf(&mut self, key: QueueKey, room: &Amounts) -> Option<Proposal> {
+    /// `master` is the smallest of those that wait there.
+    #[inline(never)]
+    fn visit_leaf_with_masters(
+        &mut self,
+        key: QueueKey,
+        master: &SmallestAsk,
+        room: &Amounts,
+    ) -> Option<Proposal> {
         let leaf = &self.queues[key];
-        let waiting = leaf.sorted_masters.smallest_ask();
-        let master_room = waiting.and_then(|_| leaf.master_room(self.unused));
-        let is_at_limit = (waiting.zip(master_room.as_ref()))
-            .is_some_and(|(waiting, master_room)| !waiting.size.fits_in(master_room));
+        let master_room = leaf.master_room(self.unused);
+        let is_at_limit = master_room.as_ref().is_some_and(|most| !master.size.fits_in(most));
+        let masters = (!is_at_limit && self.reacts(master, room)).then_some(&leaf.sorted_masters);
         let proposal = leaf
             .sorted_apps
-            .merge(Some(&leaf.sorted_masters).filter(|_| !is_at_limit))
-            .find_map(|app| {
-                let is_asked = self.is_worth_asking(self.attempts[app].position.as_ref(), room)
-                    && !self.cluster[app].has_blacklisted(self.node);
-                is_asked.then(|| self.visit_app(app, room, master_room.as_ref()))?
-            });
+            .merge(masters)
+            .find_map(|app| self.ask(app, room, master_room.as_ref()));
         if is_at_limit && proposal.is_none() {
             self.now_at_master_limit.push(key);
         }
         proposal
+    }
+
+    #[inline(always)]
+    fn ask(
+        &mut self,
+        app: AppKey,
+        room: &Amounts,
+        master_room: Option<&Amounts>,
+    ) -> Option<Proposal> {
+        let is_asked = self.is_worth_asking(self.attempts[app].position.as_ref(), room)
+            && !self.cluster[app].has_blacklisted(self.node);
+        is_asked.then(|| self.visit_app(app, room, master_room))?
     }
 
     /// The first ask that would take this node is the only one tried, whether it fits or not.
@@ -160,9 +187,15 @@ impl Offer<'_> {
             return None;
         }
         self.trace(key, false);
-        let (ask, locality) = (app.asks.iter().filter(|ask| is_eligible(ask, node, room)))
-            .find_map(|ask| Some((ask, self.count_offer(key, ask)?)))?;
-        self.place(key, ask, locality)
+        for ask in app.asks.all() {
+            if suits(ask, node)
+                && ask.any.size.fits_in(room)
+                && let Some(locality) = self.count_offer(key, ask)
+            {
+                return self.place(key, ask, locality);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -197,6 +230,7 @@ impl Offer<'_> {
         Some(proposal(Placement { app, key: ask.key, node: self.key, locality, reclaimed: None }))
     }
 
+    #[inline(never)]
     fn may_reserve(&self, key: AppKey, size: &Amounts, locality: Locality) -> bool {
         let (cluster, attempt) = (self.cluster, &self.attempts[key]);
         let (app, by) = (&cluster[key], self.queues[attempt.leaf].calculator(cluster));
@@ -215,7 +249,7 @@ impl Offer<'_> {
             Locality::Any => app.reservations.len() < most(cluster.nodes().len()),
         };
         self.node.reservation.is_none()
-            && attempt.is_starved(app, by, cluster.total())
+            && attempt.is_starved(app, &self.queues[attempt.leaf], cluster)
             && is_reservable(size, by, self.allocations, cluster.total())
             && !self.preempted_space.is_for(self.key, attempt.id)
             && is_under_cap()

@@ -1,11 +1,11 @@
 //! Keeps each queue's members sorted. A change to one attempt reorders it and the queues above it.
 //! In Hadoop: `FSLeafQueue.fetchAppsWithDemand`.
 
-use niddy_cluster::{AppKey, Cluster, QueueKey};
+use niddy_cluster::{Amounts, AppKey, Cluster, QueueKey};
 
 use super::FairScheduler;
 use super::attempt::{Sizes, weight};
-use crate::rank::Rank;
+use crate::rank::{Rank, Standing};
 use crate::schedulables::{Position, SmallestAsk, SortedSchedulables};
 
 impl FairScheduler {
@@ -21,15 +21,14 @@ impl FairScheduler {
     #[inline]
     pub(super) fn note_reservations(&mut self, cluster: &Cluster, app: AppKey) {
         let Some(attempt) = self.attempts.get(app) else { return };
-        let by = self.queues[attempt.leaf].calculator(cluster);
+        let leaf = &self.queues[attempt.leaf];
         let held = attempt.position.as_ref().map(|position| position.smallest_ask.parts());
-        if attempt.smallest_ask(&cluster[app], by, &self.allocations, cluster) != held {
+        if attempt.smallest_ask(&cluster[app], leaf, &self.allocations, cluster) != held {
             self.reorder_lineage(cluster, app);
         }
     }
 
     /// Reorders an application and every queue above it.
-    #[inline]
     pub(super) fn reorder_lineage(&mut self, cluster: &Cluster, app: AppKey) {
         if self.attempts.get(app).is_some() {
             self.note_if_demand_changed(cluster, app);
@@ -38,26 +37,60 @@ impl FairScheduler {
         self.reorder_queues(cluster, self.leaf_of[app]);
     }
 
-    /// Reorders an attempt in its leaf. The caller reorders the leaf afterwards.
-    #[inline]
-    pub(super) fn reorder_attempt(&mut self, cluster: &Cluster, app: AppKey) {
+    /// The same, after a container has only changed what they use. It is the way of nearly every
+    /// grant and end, and seldom does more than move ranks.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, cluster: &Cluster, app: AppKey, change: impl Fn(&mut Amounts)) {
+        let (total, width) = (cluster.total(), cluster.types().width());
+        let (leaf, mut is_same_ask) = (self.leaf_of[app], true);
+        if let Some(attempt) = self.attempts.get(app) {
+            let has_asks = attempt.sizes.is_some() || attempt.position.is_some();
+            self.note_if_demand_changed(cluster, app);
+            is_same_ask = !has_asks || self.reorder_attempt(cluster, app);
+        }
+        let mut key = leaf;
+        loop {
+            let queue = &mut self.queues[key];
+            change(&mut queue.used);
+            is_same_ask &=
+                queue.keeps_position_up_to.as_ref().is_some_and(|it| queue.used.fits_in(it));
+            let (parent, has_position) = (queue.parent, queue.position.is_some());
+            if !is_same_ask {
+                is_same_ask = self.reorder_queue(cluster, key);
+            } else if let Some(parent) = parent.filter(|_| has_position) {
+                let [above, queue] = self.queues.pair_mut([parent, key]);
+                let standing = Standing::new(above.policy, queue.load(), total, width);
+                if let Some(position) = &mut queue.position {
+                    above.sorted_children.rerank(key, position, standing);
+                }
+            }
+            let Some(parent) = parent else { return };
+            key = parent;
+        }
+    }
+
+    /// Reorders an attempt in its leaf, and says whether its smallest ask is still the same. The
+    /// caller reorders the leaf afterwards.
+    #[inline(never)]
+    pub(super) fn reorder_attempt(&mut self, cluster: &Cluster, app: AppKey) -> bool {
         let (attempt, entry) = (&mut self.attempts[app], &cluster[app]);
         let leaf = &mut self.queues[attempt.leaf];
-        let wanted =
-            attempt.smallest_ask(entry, leaf.calculator(cluster), &self.allocations, cluster);
-        let held = attempt.position.as_ref().map(|position| position.smallest_ask.parts());
-        if wanted != held {
-            let position = self.attempt_position(cluster, app);
-            self.set_position(app, position);
-        } else if held.is_some() {
-            let rank = Rank::new(
-                leaf.policy,
-                attempt.load(entry),
-                cluster.total(),
-                cluster.types().width(),
-            );
-            leaf.sorted_mut(attempt.needs_master).rerank(app, &mut attempt.position, rank);
+        let wanted = attempt.smallest_ask(entry, leaf, &self.allocations, cluster);
+        if wanted != attempt.position.as_ref().map(|position| position.smallest_ask.parts()) {
+            self.reposition_attempt(cluster, app);
+            return false;
         }
+        let width = cluster.types().width();
+        let standing = Standing::new(leaf.policy, attempt.load(entry), cluster.total(), width);
+        if let Some(position) = &mut attempt.position {
+            leaf.sorted_mut(attempt.needs_master).rerank(app, position, standing);
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn reposition_attempt(&mut self, cluster: &Cluster, app: AppKey) {
+        self.set_position(app, self.attempt_position(cluster, app));
     }
 
     /// Takes an attempt out of its leaf's order, before it changes leaf or gets its master.
@@ -78,7 +111,7 @@ impl FairScheduler {
         let (attempt, app) = (&self.attempts[app], &cluster[app]);
         let leaf = &self.queues[attempt.leaf];
         let (smallest, on_full_node) =
-            attempt.smallest_ask(app, leaf.calculator(cluster), &self.allocations, cluster)?;
+            attempt.smallest_ask(app, leaf, &self.allocations, cluster)?;
         let smallest_ask =
             SmallestAsk { size: smallest.clone(), on_full_node: on_full_node.cloned() };
         let width = cluster.types().width();
@@ -96,41 +129,42 @@ impl FairScheduler {
         }
     }
 
-    #[inline]
-    fn reorder_queue(&mut self, cluster: &Cluster, key: QueueKey) {
+    /// Says whether its smallest ask is still the same.
+    #[inline(never)]
+    fn reorder_queue(&mut self, cluster: &Cluster, key: QueueKey) -> bool {
         let masters = self.check_master_limit(key);
-        let Some(parent) = self.queues[key].parent else {
-            if !self.queues[key].keeps_smallest_ask() {
-                self.queues[key].position = self.queue_position(cluster, key, masters);
+        let queue = &mut self.queues[key];
+        let wanted = queue.members_ask(masters);
+        queue.keeps_position_up_to = match &wanted {
+            None => Some(Amounts::unbounded(cluster.types().width())),
+            Some(wanted) => {
+                Some(&queue.maximum - wanted.on_full_node.as_ref().unwrap_or(&wanted.size))
+                    .filter(|most| queue.used.fits_in(most))
             }
-            return;
         };
-        let [above, queue] = self.queues.pair_mut([parent, key]);
-        if queue.keeps_smallest_ask() {
-            let rank =
-                Rank::new(above.policy, queue.load(), cluster.total(), cluster.types().width());
-            return above.sorted_children.rerank(key, &mut queue.position, rank);
+        let position = wanted.and_then(|wanted| self.position_for(cluster, key, wanted));
+        let is_same = self.queues[key].position.as_ref().map(|it| &it.smallest_ask)
+            == position.as_ref().map(|it| &it.smallest_ask);
+        match self.queues[key].parent {
+            Some(parent) => {
+                let [above, queue] = self.queues.pair_mut([parent, key]);
+                above.sorted_children.reposition(key, &mut queue.position, position);
+            }
+            None => self.queues[key].position = position,
         }
-        let position = self.queue_position(cluster, key, masters);
-        let [above, queue] = self.queues.pair_mut([parent, key]);
-        above.sorted_children.reposition(key, &mut queue.position, position);
+        is_same
     }
 
-    /// The position that a queue should have now, if its waiting `masters` do or do not count.
+    /// The position that a queue should have now, if its members' smallest ask is `wanted`.
     #[inline]
-    pub(super) fn queue_position(
+    pub(super) fn position_for(
         &self,
         cluster: &Cluster,
         key: QueueKey,
-        masters: bool,
+        wanted: SmallestAsk,
     ) -> Option<Position> {
         let queue = &self.queues[key];
-        let others = queue.sorted_children.smallest_ask().or(queue.sorted_apps.smallest_ask());
-        let smallest_ask = match (others, queue.sorted_masters.smallest_ask().filter(|_| masters)) {
-            (Some(others), Some(masters)) => others.join(masters),
-            (others, masters) => others.or(masters)?.clone(),
-        };
-        let smallest_ask = smallest_ask.within(&queue.room())?;
+        let smallest_ask = wanted.within(&queue.room())?;
         let rank = queue.parent.map_or_else(Rank::default, |parent| {
             let width = cluster.types().width();
             Rank::new(self.queues[parent].policy, queue.load(), cluster.total(), width)
@@ -173,10 +207,13 @@ impl FairScheduler {
         }
         let apps: Vec<_> = self.attempts.iter().map(|(app, _)| app).collect();
         for app in apps {
+            self.give_own_share(app);
             self.attempts[app].weight = weight(&self.allocations, &self.attempts[app].demand);
             self.measure_asks(cluster, app);
             self.reorder_attempt(cluster, app);
         }
-        all.into_iter().rev().for_each(|key| self.reorder_queue(cluster, key));
+        for key in all.into_iter().rev() {
+            self.reorder_queue(cluster, key);
+        }
     }
 }

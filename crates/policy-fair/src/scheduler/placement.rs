@@ -1,7 +1,7 @@
 //! Choosing an application's queue, and whether its user may have it. In Hadoop:
 //! `QueuePlacementPolicy`, `FSPlacementRule`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use niddy_cluster::{Acl, Applicant, Reason, Wait};
 use niddy_records::QueuePath;
@@ -15,7 +15,7 @@ use crate::config::{Allocations, ROOT, Target};
 /// `FairScheduler.setQueueAcls`, those of a queue that a reload has dropped still hold for a
 /// dynamic queue at its path.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Acls(BTreeMap<String, QueueAcls>);
+pub(super) struct Acls(HashMap<String, QueueAcls>);
 
 #[derive(Clone, Debug)]
 struct QueueAcls {

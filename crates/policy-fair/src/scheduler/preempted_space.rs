@@ -87,12 +87,11 @@ impl FairScheduler {
         self.preempted_space.retain(node, |held| {
             let attempt = self.attempts.get(held.app).filter(|found| found.id == held.attempt);
             let holds = attempt.is_some_and(|attempt| {
-                let by = self.queues[attempt.leaf].calculator(cluster);
                 let app = &cluster[held.app];
                 match cluster.rules() {
                     Rules::Hadoop => {
                         !attempt.starvation.is_none()
-                            && attempt.is_starved(app, by, cluster.total())
+                            && attempt.is_starved(app, &self.queues[attempt.leaf], cluster)
                     }
                     _ => !app.has_blacklisted(&cluster[node]),
                 }

@@ -69,7 +69,7 @@ impl StarvationPolicy for FairScheduler {
 impl AppShares for FairScheduler {
     #[inline]
     fn share(&self, app: AppKey) -> Amounts {
-        self.attempts.get(app).map_or(Amounts::ZERO, |attempt| attempt.fair_share.clone())
+        self.fair_share_of(app).unwrap_or_default()
     }
 
     /// The queue that its attempt started in decides.

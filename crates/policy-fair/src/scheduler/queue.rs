@@ -1,14 +1,18 @@
 //! One queue while the scheduler runs. In Hadoop: `FSQueue`, `FSLeafQueue`, `FSParentQueue`.
 
+use std::collections::BTreeSet;
+
 use niddy_cluster::{
-    Amounts, AppKey, AskRules, Calculator, Cluster, Fraction, QueueKey, ResourceCalculator, millis,
+    Amounts, AppKey, Arrivals, AskRules, Calculator, Cluster, Fraction, QueueKey,
+    ResourceCalculator, millis,
 };
 use niddy_records::{Millis, QueuePath};
 
+use super::shares::Sharers;
 use super::starvation::LeafClocks;
 use crate::config::{Allocations, Bound, QueueSettings};
 use crate::rank::{Load, TieBreak};
-use crate::schedulables::{Position, SortedSchedulables};
+use crate::schedulables::{Position, SmallestAsk, SortedSchedulables};
 use crate::{Claim, ResourceLimit, SchedulingPolicy};
 
 /// A leaf or a parent. The fields of the other kind stay empty.
@@ -38,13 +42,16 @@ pub(crate) struct Queue {
     pub(crate) admitted: usize,
     /// How many attempts may run, here and below.
     pub(crate) running_count: u32,
-    /// A leaf's attempts that may run, in the order in which they were let run.
-    pub(crate) running: Vec<AppKey>,
+    /// A leaf's attempts that may run, by their start and then by their [turn](super::attempt::Attempt::turn).
+    pub(crate) running: BTreeSet<(Millis, u64, AppKey)>,
     /// A leaf's attempts that a running-app limit holds, in order of arrival.
-    pub(crate) held: Vec<AppKey>,
+    pub(crate) held: Arrivals,
+    pub(super) sharers: Sharers,
 
     /// Its entry among its parent's sorted children.
     pub(crate) position: Option<Position>,
+    /// While it uses no more than this, its use changes nothing in its position but the rank.
+    pub(super) keeps_position_up_to: Option<Amounts>,
     pub(crate) sorted_children: SortedSchedulables<QueueKey>,
     pub(crate) sorted_apps: SortedSchedulables<AppKey>,
     /// Attempts that still need their master, kept apart so that one test can hold them all back.
@@ -92,16 +99,14 @@ impl Queue {
         if of_masters { &mut self.sorted_masters } else { &mut self.sorted_apps }
     }
 
-    /// Whether it has a position whose smallest ask is still that of its members, by a quick test.
+    /// The least that any of its members would take, if its waiting `masters` do or do not count.
     #[inline]
-    pub(crate) fn keeps_smallest_ask(&self) -> bool {
-        let members = self.sorted_children.smallest_ask().or(self.sorted_apps.smallest_ask());
-        let Some((members, position)) = members.zip(self.position.as_ref()) else { return false };
-        let room = self.room();
-        self.sorted_masters.smallest_ask().is_none()
-            && position.smallest_ask == *members
-            && members.size.fits_in(&room)
-            && members.on_full_node.as_ref().is_none_or(|size| size.fits_in(&room))
+    pub(super) fn members_ask(&self, masters: bool) -> Option<SmallestAsk> {
+        let others = self.sorted_children.smallest_ask().or(self.sorted_apps.smallest_ask());
+        match (others, self.sorted_masters.smallest_ask().filter(|_| masters)) {
+            (Some(others), Some(masters)) => Some(others.join(masters)),
+            (others, masters) => others.or(masters).cloned(),
+        }
     }
 
     /// By how much it may still grow. It is negative once a maximum has fallen below its use.

@@ -110,7 +110,7 @@ impl FairScheduler {
         let part = |part, whole| if whole == 0 { 0.0 } else { rounding::utilisation(part, whole) };
         let share = self.queues[self.leaf_of[app]].fair_share.memory;
         AppUsage {
-            fair_share: self.attempts.get(app).map(|attempt| attempt.fair_share.clone()),
+            fair_share: self.fair_share_of(app),
             queue_percent: part(used, rounding::scale_down(total, part(share, total))) * 100.0,
             cluster_percent: part(used, total) * 100.0,
         }

@@ -1,10 +1,9 @@
 //! The limits on how many applications run at once, per user and per queue. In Hadoop:
 //! `MaxRunningAppsEnforcer`.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
-use niddy_cluster::{AppKey, Cluster, QueueKey, UserKey};
+use niddy_cluster::{
+    AppKey, Arrivals, Cluster, HeldList, QueueKey, RunningLimits, UserKey, release_held,
+};
 
 use super::FairScheduler;
 
@@ -12,8 +11,7 @@ use super::FairScheduler;
 #[derive(Clone, Debug, Default)]
 pub(super) struct User {
     running: u32,
-    /// In order of arrival.
-    held: Vec<AppKey>,
+    held: Arrivals,
 }
 
 /// A running-app limit that has been reached.
@@ -21,13 +19,6 @@ pub(super) struct User {
 pub(super) enum Reached {
     User(UserKey),
     Queue(QueueKey),
-}
-
-/// A list of attempts that a limit holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum HeldList {
-    Leaf(QueueKey),
-    User(UserKey),
 }
 
 impl FairScheduler {
@@ -54,9 +45,12 @@ impl FairScheduler {
 
     /// Lets an attempt that is in no list run. The caller reorders it.
     pub(super) fn let_run(&mut self, cluster: &Cluster, app: AppKey) {
-        self.attempts[app].is_running = true;
-        let leaf = self.attempts[app].leaf;
-        self.queues[leaf].running.push(app);
+        let attempt = &mut self.attempts[app];
+        (attempt.is_running, attempt.turn) = (true, self.turns);
+        let leaf = attempt.leaf;
+        self.queues[leaf].running.insert((cluster[app].started_at, self.turns, app));
+        self.turns += 1;
+        self.start_sharing(app);
         self.users.entry(cluster[app].user).running += 1;
         self.count_running(leaf, 1);
     }
@@ -72,11 +66,16 @@ impl FairScheduler {
         let (leaf, user) = (self.attempts[app].leaf, self.users.entry(cluster[app].user));
         if std::mem::take(&mut self.attempts[app].is_running) {
             user.running -= 1;
-            self.queues[leaf].running.retain(|&other| other != app);
+            self.queues[leaf].running.remove(&(
+                cluster[app].started_at,
+                self.attempts[app].turn,
+                app,
+            ));
+            self.stop_sharing(app);
             self.count_running(leaf, -1);
         } else {
-            user.held.retain(|&other| other != app);
-            self.queues[leaf].held.retain(|&other| other != app);
+            user.held.remove(app);
+            self.queues[leaf].held.remove(app);
         }
     }
 
@@ -123,35 +122,43 @@ impl FairScheduler {
         }
     }
 
-    /// Goes through the `lists` together, always taking the oldest of their heads, until `most`
-    /// attempts have been let run.
+    /// Lets up to `most` of those in the `lists` run.
     fn release(&mut self, cluster: &Cluster, lists: &[HeldList], most: usize) {
-        let head = |scheduler: &Self, list: HeldList, position: usize| {
-            let app = *match list {
-                HeldList::Leaf(leaf) => scheduler.queues[leaf].held.get(position),
-                HeldList::User(user) => scheduler.users.get(user)?.held.get(position),
-            }?;
-            Some(Reverse((cluster[app].started_at, cluster[app].attempt, app, list, position)))
-        };
-        let mut heads: BinaryHeap<_> =
-            lists.iter().filter_map(|&list| head(self, list, 0)).collect();
-        let mut released = Vec::new();
-        while let Some(Reverse((_, _, app, list, position))) = heads.pop()
-            && released.len() < most
-        {
-            heads.extend(head(self, list, position + 1));
-            let attempt = &self.attempts[app];
-            if !attempt.is_running
-                && self.running_limit(cluster, cluster[app].user, attempt.leaf).is_none()
-            {
-                self.let_run(cluster, app);
-                released.push(app);
-            }
-        }
-        for app in released {
-            self.queues[self.attempts[app].leaf].held.retain(|&other| other != app);
-            self.users.entry(cluster[app].user).held.retain(|&other| other != app);
+        for app in release_held(self, cluster, lists, most) {
+            self.queues[self.attempts[app].leaf].held.remove(app);
+            self.users.entry(cluster[app].user).held.remove(app);
+            self.let_go.insert(app);
             self.reorder_lineage(cluster, app);
         }
+    }
+}
+
+impl RunningLimits for FairScheduler {
+    fn held(&self, list: HeldList) -> &Arrivals {
+        match list {
+            HeldList::Leaf(leaf) => &self.queues[leaf].held,
+            HeldList::User(user) => &self.users[user].held,
+        }
+    }
+
+    fn is_at_limit(&self, cluster: &Cluster, list: HeldList) -> bool {
+        match list {
+            HeldList::Leaf(leaf) => {
+                self.queues.lineage(leaf).any(|(_, it)| it.is_running_limit_reached())
+            }
+            HeldList::User(user) => {
+                let (running, limit) = self.user_running(cluster, user);
+                running >= limit
+            }
+        }
+    }
+
+    fn try_to_run(&mut self, cluster: &Cluster, app: AppKey) -> bool {
+        let may_run =
+            self.running_limit(cluster, cluster[app].user, self.attempts[app].leaf).is_none();
+        if may_run {
+            self.let_run(cluster, app);
+        }
+        may_run
     }
 }

@@ -58,6 +58,16 @@ impl FairScheduler {
             || self.preempted_space.is_on(node)
     }
 
+    /// Whether `key` is reserved, and its heartbeat would only find that it must stay so.
+    #[inline]
+    pub(super) fn stays_reserved(&self, cluster: &Cluster, key: NodeKey) -> bool {
+        let node = &cluster[key];
+        node.reservation.is_some_and(|reserved| !cluster[reserved].size.fits_in(&node.free))
+            && !self.preempted_space.is_on(key)
+            && self.is_reservation_valid(cluster, key, || cluster.total() - cluster.used())
+    }
+
+    #[inline(never)]
     pub(super) fn note_empty_offer(&mut self, cluster: &Cluster, node: NodeKey) {
         let stamp = self.stamp(cluster);
         self.skipping.nodes.insert(node, stamp);
@@ -84,7 +94,7 @@ impl FairScheduler {
 
     /// Which unreserved nodes' heartbeats could change anything.
     #[inline]
-    pub(super) fn nodes_of_interest(&self, cluster: &Cluster) -> WantedHeartbeats {
+    pub(super) fn nodes_of_interest(&self, cluster: &Cluster) -> WantedHeartbeats<'_> {
         if self.is_stale {
             return if self.queues[QueueKey::ROOT].running_count > 0 {
                 WantedHeartbeats::All
@@ -99,8 +109,8 @@ impl FairScheduler {
             return WantedHeartbeats::All;
         }
         let Some(smallest_ask) = self.smallest_ask() else { return WantedHeartbeats::None };
-        let free = smallest_ask.size.clone();
-        match smallest_ask.on_full_node.clone() {
+        let free = &smallest_ask.size;
+        match &smallest_ask.on_full_node {
             Some(total) => WantedHeartbeats::FreeOrTotal { free, total },
             None => WantedHeartbeats::Free(free),
         }
@@ -109,13 +119,7 @@ impl FairScheduler {
     /// Whether the heartbeat of a reserved node could change anything.
     #[inline]
     pub(super) fn is_reserved_node_of_interest(&self, cluster: &Cluster, key: NodeKey) -> bool {
-        let node = &cluster[key];
-        let fits =
-            node.reservation.is_none_or(|reserved| cluster[reserved].size.fits_in(&node.free));
-        let could_change = self.is_stale
-            || fits
-            || self.preempted_space.is_on(key)
-            || !self.is_reservation_valid(cluster, key, &(cluster.total() - cluster.used()));
+        let could_change = self.is_stale || !self.stays_reserved(cluster, key);
         could_change && self.skipping.nodes.get(key) != Some(&self.stamp(cluster))
     }
 

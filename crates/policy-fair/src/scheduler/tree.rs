@@ -8,7 +8,7 @@ use niddy_records::QueuePath;
 
 use super::queue::Queue;
 use crate::config::{Allocations, ROOT};
-use crate::divide::{divide_as_hadoop, rate};
+use crate::divide::divide_as_hadoop;
 use crate::rank::TieBreak;
 use crate::{Claim, SchedulingPolicy};
 
@@ -58,6 +58,17 @@ impl Queues {
         self.lineage(leaf)
             .skip(1)
             .fold(self[leaf].room(), |room, (_, above)| room.min(&above.room()))
+    }
+
+    /// Whether `size` fits in that.
+    #[inline]
+    pub(crate) fn has_room(&self, leaf: QueueKey, size: &Amounts) -> bool {
+        let mut queue = &self[leaf];
+        while queue.used.fits_with(size, &queue.maximum) {
+            let Some(parent) = queue.parent else { return true };
+            queue = &self[parent];
+        }
+        false
     }
 
     pub(crate) fn is_empty(&self, key: QueueKey) -> bool {
@@ -110,34 +121,24 @@ impl Queues {
         let parent = self[top].parent.expect("the root is never removed");
         let demand = self[top].demand.clone();
         self[parent].members_demand -= &demand;
+        self[parent].sharers.children.retain(|&child| child != top);
         self.tree.remove(top);
         self.leaves.retain(|&leaf| self.tree.get(leaf).is_some());
     }
 
-    /// Divides `share` among the children of `parent`, and yields each child with its part of each
-    /// type that the parent's policy divides. A child that is not active is due nothing.
-    pub(crate) fn divide(
-        &self,
-        (parent, share): (QueueKey, &Amounts),
-        (total, width): (&Amounts, usize),
-        is_active: impl Fn(QueueKey) -> bool,
-        mut assign: impl FnMut(QueueKey, usize, i64),
-    ) {
-        let (children, mut groups) = (&self[parent].children, Vec::new());
-        for index in self.divided_types(parent, width) {
-            let claim = |child: QueueKey| self.claim(child, is_active(child), index, total);
-            groups.clear();
-            groups.extend(children.iter().map(|&child| (claim(child), 1)));
-            let rate = rate(share.get(index), &mut groups);
-            children.iter().for_each(|&child| assign(child, index, claim(child).share(rate)));
-        }
-    }
-
-    fn divided_types(&self, parent: QueueKey, width: usize) -> Range<usize> {
+    /// The resource types that the policy of `parent` divides.
+    pub(super) fn divided_types(&self, parent: QueueKey, width: usize) -> Range<usize> {
         if self[parent].policy == SchedulingPolicy::Drf { 0..width } else { 0..1 }
     }
 
-    fn claim(&self, queue: QueueKey, is_active: bool, index: usize, total: &Amounts) -> Claim {
+    /// A queue that is not active is due nothing.
+    pub(super) fn claim(
+        &self,
+        queue: QueueKey,
+        is_active: bool,
+        index: usize,
+        total: &Amounts,
+    ) -> Claim {
         if is_active { self[queue].settings.claim(index, total) } else { Claim::new(0.0) }
     }
 

@@ -2,6 +2,7 @@
 
 use niddy_cluster::{
     Amounts, AppKey, AppUsage, Ask, Cluster, Inspection, PartitionKey, QueueKey, Reason, Wait,
+    WaitGroup,
 };
 use niddy_records::QueueReport;
 
@@ -41,6 +42,10 @@ impl Inspection for FairScheduler {
             Limit::Maximum(queue, ask) => Some(self.maximum_wait(cluster, queue, &ask.any.size)),
             Limit::Space(ask) => cluster.space_wait(&cluster[app], ask, None, self.calculator),
         }
+    }
+
+    fn wait_group(&self, cluster: &Cluster, app: AppKey) -> Option<WaitGroup> {
+        WaitGroup::of(&cluster[app], self.attempts.get(app)?.is_running.into(), false)
     }
 
     fn queues(&self, cluster: &Cluster, _: PartitionKey) -> Vec<QueueReport> {

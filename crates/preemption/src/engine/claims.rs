@@ -9,7 +9,8 @@ use niddy_cluster::{Amounts, AppKey, AskKey, Cluster, ContainerKey, NodeKey, Que
 use niddy_records::{AttemptId, Millis, NodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Engine, Naming, Step, in_order_of_events};
+use super::proportional::in_order_of_events;
+use super::{Engine, Naming, Step};
 use crate::starvation::{self, ClaimRound, Round};
 
 /// How often the claims of starved applications are checked while their victims wait.

@@ -136,7 +136,7 @@ impl<'a, Id: Eq + Hash> LoadedSnapshot<'a, Id> {
         set_ask(cluster, app, key, &container.size, 1, partition);
         let placement = Placement { app, key, node, locality: Locality::Any, reclaimed: None };
         let reserved =
-            cluster.commit(Proposal::Reserve(placement), self.queues.calculator(cluster));
+            cluster.commit(&Proposal::Reserve(placement), self.queues.calculator(cluster));
         set_ask(cluster, app, key, &container.size, 0, partition);
         let reservation = reserved.ok().and(cluster[node].reservation);
         reservation.ok_or_else(|| SnapshotError::ReservedTwice(container.node.clone()))

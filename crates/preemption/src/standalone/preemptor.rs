@@ -87,8 +87,8 @@ impl<Id: Clone + Eq + Hash> Preemptor<Id> {
         let (loaded, mut actions) = (self.read(now, snapshot)?, Vec::new());
         let steps = match self.kind {
             Kind::Proportional => {
-                let plan = self.plan_proportional(&loaded).plan;
-                let steps = self.engine.apply_proportional(&loaded.cluster, &loaded, &plan);
+                let mut plan = self.plan_proportional(&loaded).plan;
+                let steps = self.engine.apply_proportional(&loaded.cluster, &loaded, &mut plan);
                 let name = |node: NodeKey| loaded.cluster[node].id.host().to_owned();
                 let moves = plan.moves.iter();
                 actions.extend(

@@ -13,7 +13,7 @@ use crate::{Effect, Error, SavedApplication, Submission};
 
 #[derive(Clone, Debug)]
 pub(super) struct Application {
-    /// Boxed, so that the table which every master's heartbeat searches stays small.
+    /// Boxed, so that the table stays small.
     pub(super) record: Box<SavedApplication>,
     pub(super) shown: Shown,
     /// Its entry in the cluster, until it ends.
@@ -39,7 +39,6 @@ impl MasterKind {
     /// Where the master of a new attempt stands.
     pub(super) fn at_start(&self) -> Master {
         match self {
-            Self::None => Master::None,
             Self::Unmanaged => Master::Unmanaged,
             Self::Managed(_) => Master::Awaited,
         }

@@ -1,9 +1,9 @@
-//! An attempt's life: asking for its master, the master's calls, failure and retry. In Hadoop this
+//! An attempt's life: asking for its master, its start and end, failure and retry. In Hadoop this
 //! is `RMAppAttemptImpl`, with `RMAppImpl.AttemptFailedTransition` for the retry.
 //!
 //! Each attempt's state, times and diagnostics are in its application's record.
 
-use niddy_cluster::{AppKey, ContainerKey, Master, PartitionKey, PlaceKey, Rules};
+use niddy_cluster::{AppKey, Master, PartitionKey, PlaceKey};
 use niddy_records::{
     ApplicationId, ApplicationState, AttemptId, AttemptReport, AttemptState, ContainerId,
     ContainerState, ContainerStatus, ExitStatus, FinalStatus,
@@ -12,23 +12,24 @@ use niddy_records::{
 use super::journal::Step;
 use super::requests::MasterAsk;
 use super::{ResourceManager, millis};
-use crate::{Effect, Error, MasterHeartbeat, MasterReply, SavedApplication};
+use crate::{Effect, Error, SavedApplication};
 
 /// A service that restarts its master for years would otherwise grow without bound.
 const MOST_ATTEMPTS_KEPT: usize = 100;
 
 /// What a live application's attempts need that is not saved.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every heartbeat reads comes first.
 pub(super) struct Attempt {
-    master: MasterAsk,
     /// Whether the attempt is running or finishing, here so that a heartbeat need not read the record.
     pub(super) registered: bool,
     /// Whether its master has said that it is done, here for the same reason.
-    finished: bool,
+    pub(super) finished: bool,
     /// Ends that the master has not been told of.
-    pub(super) news: Vec<ContainerStatus>,
+    pub(super) ended_containers: Vec<ContainerStatus>,
     /// Containers that were marked. Some may have ended, or been spared or marked again, since.
     pub(super) marked: Vec<ContainerId>,
+    master: MasterAsk,
     /// Containers from before a restart that were released before their node reported them.
     pub(super) released_early: Vec<ContainerId>,
     /// Nodes on which earlier masters failed.
@@ -90,16 +91,27 @@ impl ResourceManager {
     ) {
         let state = match master {
             Master::Awaited => AttemptState::Scheduled,
-            Master::None => AttemptState::Running,
             // After a restart, a master that was running must register again.
-            Master::Granted | Master::Unmanaged => AttemptState::Launched,
+            _ => AttemptState::Launched,
         };
         self.set_attempt_state(self.cluster[key].attempt.application(), state);
+        self.enter_attempt(key, number, master, inherit, recovering);
+    }
+
+    /// Tells the cluster and the policy of an attempt, and leaves its record as it is.
+    pub(super) fn enter_attempt(
+        &mut self,
+        key: AppKey,
+        number: u32,
+        master: Master,
+        inherit: bool,
+        recovering: bool,
+    ) {
         let attempt = &mut self.attempts[key];
         attempt.marked.clear();
-        attempt.registered = master == Master::None;
+        attempt.registered = false;
         if !inherit {
-            attempt.news.clear();
+            attempt.ended_containers.clear();
         }
         if !attempt.master.requests.is_empty() {
             // A queue that was created for this application has only now a default label.
@@ -177,95 +189,6 @@ impl ResourceManager {
         }
         self.set_attempt_state(attempt.application(), AttemptState::Running);
         Ok(())
-    }
-
-    pub(super) fn master_heartbeat(&mut self, call: &MasterHeartbeat) -> Result<(), Error> {
-        let key = self.registered_key(call.attempt)?;
-        if self.attempts[key].finished {
-            self.validate_requests(key, &call.requests)?;
-            self.reply_to_finished_master(key);
-            return Ok(());
-        }
-        let blacklist = !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty();
-        let asks = blacklist || !call.requests.is_empty();
-        let totals = (asks || !call.release.is_empty()) && self.enter_call(key, call)?;
-        let is_resumed = self.resume_gang(key);
-        let reply = self.reply_to_master(key);
-        if asks || is_resumed {
-            self.policy.asks_sent(&self.cluster, key, totals);
-        }
-        self.effects.push_back(Effect::MasterReply(reply));
-        Ok(())
-    }
-
-    /// It learns of ends, and gets nothing more (`DefaultAMSProcessor.allocate`).
-    #[cold]
-    fn reply_to_finished_master(&mut self, key: AppKey) {
-        self.effects.push_back(Effect::MasterReply(MasterReply {
-            attempt: self.cluster[key].attempt,
-            granted: Vec::new(),
-            ended: std::mem::take(&mut self.attempts[key].news),
-            marked: Vec::new(),
-            headroom: niddy_records::Resource::ZERO,
-        }));
-    }
-
-    /// Enters what a master releases, asks for and blacklists, and says whether it asked for a `*`.
-    #[inline(never)]
-    fn enter_call(&mut self, key: AppKey, call: &MasterHeartbeat) -> Result<bool, Error> {
-        let attempt = call.attempt;
-        if let Some(other) =
-            call.release.iter().find(|id| id.application() != attempt.application())
-        {
-            return Err(Error::Invalid(format!("{other} is not a container of {attempt}")));
-        }
-        self.validate_requests(key, &call.requests)?;
-        self.check_gang_requests(key)?;
-
-        call.release.iter().for_each(|&container| self.release(key, container));
-        self.auto_correct(key);
-        let pending = self.cluster[key].asks.pending().clone();
-        let totals = self.enter_requests(key);
-        if !self.cluster[key].asks.pending().fits_in(&pending) {
-            self.note_ask(key);
-        }
-        if !call.blacklist_add.is_empty() || !call.blacklist_remove.is_empty() {
-            let [add, remove] = [&call.blacklist_add, &call.blacklist_remove]
-                .map(|names| Vec::from_iter(names.iter().map(|name| self.cluster.place(name))));
-            self.cluster.update_blacklist(key, &add, &remove);
-        }
-        Ok(totals)
-    }
-
-    #[inline]
-    fn reply_to_master(&mut self, key: AppKey) -> MasterReply {
-        let mut granted = Vec::with_capacity(self.cluster[key].unfetched.len());
-        self.cluster.fetch(key, |cluster, new| granted.push(cluster.record(&cluster[new])));
-        let (cluster, attempt) = (&self.cluster, &mut self.attempts[key]);
-        let mut marked = Vec::new();
-        if !attempt.marked.is_empty() {
-            let once = self.policy.warns_once();
-            // Hadoop's Capacity Scheduler also tells of a mark that has lapsed.
-            let tells_all = once && cluster.rules() == Rules::Hadoop;
-            let is_told = |key: ContainerKey| tells_all || cluster[key].marked;
-            attempt.marked.retain(|&id| cluster.find_container(id).is_some_and(is_told));
-            attempt.marked.sort_unstable();
-            attempt.marked.dedup();
-            marked =
-                if once { std::mem::take(&mut attempt.marked) } else { attempt.marked.clone() };
-        }
-        let mut headroom = self.policy.headroom(cluster, key);
-        // Hadoop's `getHeadroom` goes below zero in a queue that is over its maximum.
-        if cluster.rules() != Rules::Hadoop {
-            headroom = headroom.non_negative();
-        }
-        MasterReply {
-            attempt: cluster[key].attempt,
-            granted,
-            ended: std::mem::take(&mut attempt.news),
-            marked,
-            headroom: cluster.types().named(&headroom),
-        }
     }
 
     pub(super) fn master_finished(
@@ -359,16 +282,16 @@ impl ResourceManager {
         self.effects.push_back(Effect::AttemptEnded(attempt));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn attempt_key(&self, attempt: AttemptId) -> Result<AppKey, Error> {
-        let key = self.applications.get(&attempt.application()).and_then(|known| known.key);
+        let key = self.cluster.app_key(attempt.application());
         let current =
             |&key: &AppKey| self.cluster[key].attempt == attempt && self.cluster[key].active;
         key.filter(current).ok_or(Error::UnknownAttempt(attempt))
     }
 
     #[inline]
-    fn registered_key(&self, attempt: AttemptId) -> Result<AppKey, Error> {
+    pub(super) fn registered_key(&self, attempt: AttemptId) -> Result<AppKey, Error> {
         let key = self.attempt_key(attempt)?;
         if self.attempts[key].registered { Ok(key) } else { Err(Error::NotRegistered(attempt)) }
     }

@@ -1,23 +1,28 @@
 //! The ways in which a container or a reservation ends: Hadoop's `RMContainerImpl`.
 
-use niddy_cluster::{AppKey, Container, ContainerKey, Master, NodeKey};
+use niddy_cluster::{AppKey, ContainerKey, NodeKey};
 use niddy_records::{ContainerId, ContainerState, ContainerStatus, ExitStatus};
 
-use super::{Aftermath, ResourceManager};
+use super::{Deferred, ResourceManager};
 use crate::{Effect, Explanation};
 
 impl ResourceManager {
     /// Its node says that a container has ended.
     #[inline]
-    pub(crate) fn container_finished(&mut self, key: ContainerKey, status: ContainerStatus) {
-        match status.exit {
+    pub(super) fn container_finished(&mut self, key: ContainerKey, status: &ContainerStatus) {
+        let ContainerStatus { id, exit, .. } = *status;
+        match exit {
             ExitStatus::SUCCESS => self.note_change(),
             _ => self.note_end(key),
         }
-        let container = self.take_out(key, true, true);
-        let record = self.cluster.record(&container);
-        self.effects.push_back(Effect::ContainerEnded { container: record, exit: status.exit });
-        self.tell_master(&container, status);
+        self.take_out(key, true, true);
+        let container = self.cluster.record(&self.cluster[key]);
+        self.effects.push_back(Effect::ContainerEnded { container, exit, slot: key.into() });
+        let is_plain = status.diagnostics.is_empty();
+        self.tell_master(
+            key,
+            if is_plain { ContainerStatus::new(id, exit) } else { status.clone() },
+        );
     }
 
     /// Ends a container or a reservation for a reason that is no fault of its own.
@@ -52,35 +57,37 @@ impl ResourceManager {
     }
 
     /// Warns a container's master that it will be preempted.
-    pub(crate) fn mark_container(&mut self, key: ContainerKey, explanation: Explanation) {
+    pub(super) fn mark_container(&mut self, key: ContainerKey, explanation: Explanation) {
         let container = &self.cluster[key];
-        if self.cluster[container.app].master != Master::None {
-            self.attempts[container.app].marked.push(container.id);
-        }
+        self.attempts[container.app].marked.push(container.id);
         let (container, explanation) = (self.cluster.record(container), Box::new(explanation));
         self.effects.push_back(Effect::Marked { container, explanation });
         self.cluster.set_marked(key, true);
     }
 
     /// Preempts a container.
-    pub(crate) fn kill_container(&mut self, key: ContainerKey, explanation: Explanation) {
+    pub(super) fn kill_container(&mut self, key: ContainerKey, explanation: Explanation) {
         self.note_interruption(key);
         self.note_end(key);
-        let container = self.take_out(key, false, true);
+        self.take_out(key, false, true);
+        let container = self.cluster.record(&self.cluster[key]);
         let status = ContainerStatus::new(container.id, ExitStatus::PREEMPTED)
             .with_diagnostics(explanation.to_string());
-        let (record, explanation) = (self.cluster.record(&container), Box::new(explanation));
-        self.effects.push_back(Effect::Preempted { container: record, explanation });
-        self.stop_on_node(&container);
-        self.tell_master(&container, status);
+        let explanation = Box::new(explanation);
+        self.effects.push_back(Effect::Preempted { container, explanation, slot: key.into() });
+        self.stop_on_node(key);
+        self.tell_master(key, status);
     }
 
     /// Gives up a node's reservation, if it has one.
-    pub(crate) fn drop_reservation(&mut self, node: NodeKey) {
+    pub(super) fn drop_reservation(&mut self, node: NodeKey) {
         if let Some(key) = self.cluster[node].reservation {
-            let reservation = self.cluster.end(key, true);
-            self.policy.unreserved(&self.cluster, key, &reservation);
-            self.effects.push_back(Effect::Unreserved(self.cluster.record(&reservation)));
+            self.cluster.withdraw(key, true);
+            self.policy.unreserved(&self.cluster, key, &self.cluster[key]);
+            if !self.is_brief() {
+                self.effects.push_back(Effect::Unreserved(self.cluster.record(&self.cluster[key])));
+            }
+            self.cluster.forget(key);
         }
     }
 
@@ -88,46 +95,48 @@ impl ResourceManager {
         if self.cluster[key].state == ContainerState::Reserved {
             return self.drop_reservation(self.cluster[key].node);
         }
-        let container = self.take_out(key, false, ask_again);
-        let (record, exit) = (self.cluster.record(&container), ExitStatus::ABORTED);
-        self.effects.push_back(Effect::ContainerEnded { container: record, exit });
-        self.stop_on_node(&container);
-        self.tell_master(
-            &container,
-            ContainerStatus::new(container.id, exit).with_diagnostics(why),
-        );
+        self.take_out(key, false, ask_again);
+        let (container, exit) = (self.cluster.record(&self.cluster[key]), ExitStatus::ABORTED);
+        let status = ContainerStatus::new(container.id, exit).with_diagnostics(why);
+        self.effects.push_back(Effect::ContainerEnded { container, exit, slot: key.into() });
+        self.stop_on_node(key);
+        self.tell_master(key, status);
     }
 
-    /// Takes a container out of the cluster. Its master never knew of one that it had not fetched, so
-    /// the core may `ask_again` on its behalf.
+    /// Withdraws a container from the cluster. Its master never knew of one that it had not fetched,
+    /// so the core may `ask_again` on its behalf.
     #[inline]
-    fn take_out(&mut self, key: ContainerKey, gone: bool, ask_again: bool) -> Container {
+    pub(super) fn take_out(&mut self, key: ContainerKey, gone: bool, ask_again: bool) {
         // Whoever hears of its end must have heard of its grant.
         if self.cluster[key].awaits_space {
             self.hand_out(key);
         }
-        let container = self.cluster.end(key, gone);
-        self.policy.ended(&self.cluster, key, &container);
+        self.cluster.withdraw(key, gone);
+        let container = &self.cluster[key];
+        self.policy.ended(&self.cluster, key, container);
         if ask_again && container.state == ContainerState::Allocated {
-            let change = self.cluster.put_back(&container);
-            self.policy.ask_changed(&self.cluster, container.app, &change);
+            let (app, change) = (container.app, self.cluster.put_back(key));
+            self.policy.ask_changed(&self.cluster, app, &change);
         }
-        container
     }
 
-    fn stop_on_node(&mut self, container: &Container) {
+    fn stop_on_node(&mut self, key: ContainerKey) {
+        let container = &self.cluster[key];
         if container.state != ContainerState::Allocated {
             let node = self.cluster[container.node].id.clone();
             self.effects.push_back(Effect::StopContainer { node, container: container.id });
         }
     }
 
-    #[inline]
-    fn tell_master(&mut self, container: &Container, status: ContainerStatus) {
+    /// Passes on the end of a container that was taken out, which is then forgotten.
+    #[inline(always)]
+    fn tell_master(&mut self, key: ContainerKey, status: ContainerStatus) {
+        let container = &self.cluster[key];
         if container.master {
-            self.aftermath.push_back(Aftermath::MasterEnded(container.id.attempt(), status));
-        } else if self.cluster[container.app].master != Master::None {
-            self.attempts[container.app].news.push(status);
+            self.deferred.push_back(Deferred::MasterEnded(container.id.attempt(), status));
+        } else {
+            self.attempts[container.app].ended_containers.push(status);
         }
+        self.cluster.forget(key);
     }
 }

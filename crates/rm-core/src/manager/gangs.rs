@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use niddy_cluster::{AppKey, ContainerKey, Rules};
 use niddy_records::{AttemptId, ContainerState};
 
-use super::{Aftermath, ResourceManager};
+use super::{Deferred, ResourceManager};
 use crate::{Error, Explanation, Job, Rule, Submission};
 
 impl ResourceManager {
@@ -55,7 +55,7 @@ impl ResourceManager {
         let falls_short = app.constraints().gang.is_some_and(|least| app.tasks() <= least as usize);
         let is_task = !container.master && container.state != ContainerState::Reserved;
         if falls_short && is_task && !app.is_gang_stopped {
-            self.aftermath.push_back(Aftermath::GangInterrupted(container.app, app.attempt));
+            self.deferred.push_back(Deferred::GangInterrupted(container.app, app.attempt));
             self.cluster.set_gang_stopped(container.app, true);
         }
     }
@@ -77,7 +77,8 @@ impl ResourceManager {
     /// heartbeat and asks again in the next. Until then the asks are only a part of the gang.
     #[inline]
     pub(super) fn resume_gang(&mut self, key: AppKey) -> bool {
-        let has_answered = self.cluster[key].is_gang_stopped && self.attempts[key].news.is_empty();
+        let has_answered =
+            self.cluster[key].is_gang_stopped && self.attempts[key].ended_containers.is_empty();
         if has_answered {
             self.cluster.set_gang_stopped(key, false);
         }

@@ -1,11 +1,15 @@
-//! The core. Each file beside this one is the life cycle of one kind of thing.
+//! The core. Most files beside this one hold the life cycle of one kind of thing.
 
+mod access;
 mod applications;
 mod attempts;
+mod audit;
+mod briefs;
 mod containers;
 pub mod driver;
 mod gangs;
 mod journal;
+mod masters;
 mod nodes;
 mod offers;
 #[cfg_attr(not(feature = "preemption"), path = "preempt/off.rs")]
@@ -19,7 +23,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt;
 
 use niddy_cluster::{
-    Amounts, AppKey, Cluster, ConfigError, NodeKey, OfferKind, Request, Table, earliest, millis,
+    Amounts, AppKey, Cluster, ConfigError, NodeKey, OfferKind, Policy, Request, Table, earliest,
+    millis,
 };
 use niddy_records::{ApplicationId, AttemptId, ContainerId, ContainerStatus, Millis};
 use rustc_hash::FxHashMap;
@@ -27,8 +32,7 @@ use rustc_hash::FxHashMap;
 use self::applications::Application;
 use self::attempts::Attempt;
 use self::journal::{Journal, Step};
-use crate::policies::{self, AnyPolicy};
-use crate::{Config, Effect, Error, Event};
+use crate::{Config, Effect, Error, Event, policies};
 
 /// The scheduling core, driven by YARN's events.
 ///
@@ -51,13 +55,14 @@ use crate::{Config, Effect, Error, Event};
 /// ```
 #[derive(Clone)]
 pub struct ResourceManager {
-    pub(crate) cluster: Cluster,
-    pub(crate) policy: AnyPolicy,
-    pub(crate) effects: VecDeque<Effect>,
+    cluster: Cluster,
+    policy: Box<dyn Policy>,
+    effects: VecDeque<Effect>,
+    briefs: briefs::Briefs,
     /// The time of the first event.
     started_at: Option<Millis>,
-    /// After a restart nothing is granted before this time.
-    held_until: Option<Millis>,
+    /// Whether nodes have changed since the policy last settled them.
+    are_nodes_changed: bool,
 
     applications: FxHashMap<ApplicationId, Application>,
     attempts: Table<AppKey, Attempt>,
@@ -73,7 +78,7 @@ pub struct ResourceManager {
     /// When containers that no longer fit on a resized node are killed.
     grace_ends: BTreeMap<NodeKey, Millis>,
 
-    aftermath: VecDeque<Aftermath>,
+    deferred: VecDeque<Deferred>,
     /// Kept between calls for its allocation.
     requests: Vec<Request>,
 }
@@ -81,7 +86,7 @@ pub struct ResourceManager {
 /// Work that an event gives rise to. It waits until the event's offers are over, since Hadoop queues
 /// it on its `AsyncDispatcher`.
 #[derive(Clone, Debug)]
-enum Aftermath {
+enum Deferred {
     MasterGranted(ContainerId),
     MasterEnded(AttemptId, ContainerStatus),
     Overcommitted(NodeKey),
@@ -100,11 +105,12 @@ impl ResourceManager {
         cluster.set_rules(config.rules());
         cluster.set_now(now);
         let mut core = Self {
-            policy: AnyPolicy::new(config, &mut cluster)?,
+            policy: policies::new(config, &mut cluster)?,
             cluster,
             effects: VecDeque::new(),
+            briefs: briefs::Briefs::default(),
             started_at: None,
-            held_until: None,
+            are_nodes_changed: false,
             applications: FxHashMap::default(),
             attempts: Table::default(),
             ended: VecDeque::new(),
@@ -114,7 +120,7 @@ impl ResourceManager {
             preemption: preempt::Preemption::default(),
             draining: BTreeMap::new(),
             grace_ends: BTreeMap::new(),
-            aftermath: VecDeque::new(),
+            deferred: VecDeque::new(),
             requests: Vec::new(),
         };
         core.configure_preemption(config)?;
@@ -124,6 +130,9 @@ impl ResourceManager {
     /// Applies an event that happened at `now`. Time never runs backwards: an earlier `now` than
     /// the last counts as the last.
     pub fn apply(&mut self, now: Millis, event: &Event) -> Result<(), Error> {
+        if self.are_nodes_changed && !self.can_precede_settling(now, event) {
+            self.settle_nodes();
+        }
         self.advance_past(now, is_heartbeat(event));
         let result = match event {
             Event::NodeHeartbeat(heartbeat) => self.node_heartbeat(heartbeat),
@@ -132,14 +141,6 @@ impl ResourceManager {
         };
         self.settle();
         result
-    }
-
-    /// Sends a tick, which cannot fail.
-    #[cfg(feature = "handle")]
-    pub(crate) fn tick_at(&mut self, now: Millis) {
-        self.advance(now);
-        self.tick();
-        self.settle();
     }
 
     /// Applies an event, and answers with an [`Effect::Reply`] that carries `token` as soon as all
@@ -165,15 +166,16 @@ impl ResourceManager {
     pub fn next_deadline(&self) -> Option<Millis> {
         let lifetime = self.lifetimes.first().map(|(at, _)| *at);
         let periodic = earliest(self.policy.next_tick(&self.cluster), self.next_preemption());
-        earliest(periodic, earliest(lifetime, self.held_until))
+        earliest(periodic, earliest(lifetime, self.paused_until()))
     }
 
-    pub(crate) fn advance(&mut self, now: Millis) {
+    fn advance(&mut self, now: Millis) {
+        self.settle_nodes();
         self.advance_past(now, false);
     }
 
     /// Sets the time. A heartbeat comes `after_tick`: after its own millisecond's periodic work.
-    #[inline]
+    #[inline(always)]
     fn advance_past(&mut self, now: Millis, after_tick: bool) {
         if self.started_at.is_none() {
             self.started_at = Some(now);
@@ -186,7 +188,6 @@ impl ResourceManager {
             self.cluster.tick_up_to(self.next_deadline().map_or(passed, |due| due.min(passed)));
         }
         self.cluster.set_now(now);
-        self.held_until.take_if(|until| *until <= now);
     }
 
     /// Out of line, so that heartbeats do not pay for its stack frame.
@@ -196,6 +197,7 @@ impl ResourceManager {
             self.note_change();
             self.forget_unused_places();
         }
+        self.are_nodes_changed |= is_change_of_node(event);
         match event {
             Event::Tick => self.tick(),
             Event::Reconfigure(config) => self.reconfigure(config)?,
@@ -232,20 +234,21 @@ impl ResourceManager {
     }
 
     #[inline]
-    pub(crate) fn settle(&mut self) {
-        if !self.aftermath.is_empty() || !self.draining.is_empty() {
+    fn settle(&mut self) {
+        if !self.deferred.is_empty() || !self.draining.is_empty() {
             self.do_deferred();
         }
     }
 
     #[cold]
     fn do_deferred(&mut self) {
-        while let Some(work) = self.aftermath.pop_front() {
+        while let Some(work) = self.deferred.pop_front() {
+            self.settle_nodes();
             match work {
-                Aftermath::MasterGranted(container) => self.master_granted(container),
-                Aftermath::MasterEnded(attempt, status) => self.master_ended(attempt, &status),
-                Aftermath::Overcommitted(node) => self.relieve(node, true),
-                Aftermath::GangInterrupted(app, attempt) => self.stop_gang(app, attempt),
+                Deferred::MasterGranted(container) => self.master_granted(container),
+                Deferred::MasterEnded(attempt, status) => self.master_ended(attempt, &status),
+                Deferred::Overcommitted(node) => self.preempt_excess(node, true),
+                Deferred::GangInterrupted(app, attempt) => self.stop_gang(app, attempt),
             }
         }
         self.shrink_draining_nodes();
@@ -293,6 +296,17 @@ fn is_routine(event: &Event) -> bool {
     matches!(
         event,
         Event::Tick | Event::Saved(_) | Event::MasterLaunched(_) | Event::MasterRegistered(_)
+    )
+}
+
+fn is_change_of_node(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::NodeJoined(_)
+            | Event::NodeLost(_)
+            | Event::NodeResized { .. }
+            | Event::NodeRelabelled { .. }
+            | Event::NodeRecommissioned(_)
     )
 }
 

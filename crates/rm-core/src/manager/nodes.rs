@@ -7,12 +7,12 @@ use std::time::Duration;
 use niddy_cluster::{
     Amounts, Attributes, ContainerKey, NewNode, NodeKey, OfferKind, Rules, Stopping,
 };
-use niddy_records::{ContainerId, ContainerState, ContainerStatus, NodeId, Resource};
+use niddy_records::{ContainerId, ContainerState, ContainerStatus, Millis, NodeId, Resource};
 
-use super::{Aftermath, ResourceManager, millis};
+use super::{Deferred, ResourceManager, millis};
 use crate::error::undeclared;
 use crate::validation::LARGEST_AMOUNT;
-use crate::{Effect, Error, Explanation, NodeHeartbeat, NodeRegistration};
+use crate::{Effect, Error, Event, Explanation, NodeHeartbeat, NodeRegistration};
 
 impl ResourceManager {
     pub(super) fn node_joined(&mut self, node: &NodeRegistration) -> Result<(), Error> {
@@ -40,6 +40,27 @@ impl ResourceManager {
         node.ended.iter().for_each(|status| self.recover_end(key, status));
         self.repeat_label(key);
         Ok(())
+    }
+
+    /// Has the policy do what it put off while nodes came and went.
+    #[inline]
+    pub(super) fn settle_nodes(&mut self) {
+        if std::mem::take(&mut self.are_nodes_changed) {
+            self.policy.settle_nodes(&self.cluster);
+        }
+    }
+
+    /// Whether an event has no need of that. The nodes that have joined send heartbeats while the
+    /// others still do, and at a start or a restart those can grant nothing.
+    #[cold]
+    pub(super) fn can_precede_settling(&self, now: Millis, event: &Event) -> bool {
+        let grants_nothing =
+            self.applications.is_empty() || self.paused_until().is_some_and(|until| now < until);
+        match event {
+            Event::NodeJoined(_) | Event::NodeLost(_) => true,
+            Event::NodeHeartbeat(heartbeat) => grants_nothing && heartbeat.ended.is_empty(),
+            _ => false,
+        }
     }
 
     /// Only the `global` rules read attributes, and under Hadoop's a node's change has side effects.
@@ -88,23 +109,27 @@ impl ResourceManager {
         for status in &heartbeat.ended {
             self.end_reported(node, status);
         }
-        let now = self.cluster.now();
-        if self.is_overcommitted(node) && self.grace_ends[&node] <= now {
-            self.aftermath.push_back(Aftermath::Overcommitted(node));
-        }
-        if !self.draining.contains_key(&node) {
-            self.offer(OfferKind::Heartbeat(node));
-        }
+        self.offer_on_heartbeat(node);
         Ok(())
     }
 
-    /// Enters a node's report of an end, and says whether the cluster knew the container.
     #[inline]
+    pub(super) fn offer_on_heartbeat(&mut self, node: NodeKey) {
+        if self.is_overcommitted(node) && self.grace_ends[&node] <= self.cluster.now() {
+            self.deferred.push_back(Deferred::Overcommitted(node));
+        }
+        if !self.cluster[node].is_draining {
+            self.offer(OfferKind::Heartbeat(node));
+        }
+    }
+
+    /// Enters a node's report of an end, and says whether the cluster knew the container.
+    #[inline(never)]
     pub(super) fn end_reported(&mut self, node: NodeKey, status: &ContainerStatus) -> bool {
         let Some(key) = self.container_on(node, status.id) else {
             return self.space_freed(node, status.id);
         };
-        self.container_finished(key, status.clone());
+        self.container_finished(key, status);
         true
     }
 
@@ -179,9 +204,10 @@ impl ResourceManager {
         let changed = self.cluster[key].total != total;
         self.resize(key, total);
         if changed {
+            self.policy.settle_nodes(&self.cluster);
             let ends = grace.map(|grace| self.cluster.now().saturating_add(millis(grace)));
             self.grace_ends.extend(ends.map(|at| (key, at)));
-            self.relieve(key, grace == Some(Duration::ZERO));
+            self.preempt_excess(key, grace == Some(Duration::ZERO));
             self.repeat_label(key);
         }
         Ok(())
@@ -205,7 +231,7 @@ impl ResourceManager {
     }
 
     /// Marks or kills containers until the rest fit their node: the newest first, masters last.
-    pub(super) fn relieve(&mut self, key: NodeKey, kill: bool) {
+    pub(super) fn preempt_excess(&mut self, key: NodeKey, kill: bool) {
         if !self.is_overcommitted(key) {
             return;
         }
@@ -247,11 +273,12 @@ impl ResourceManager {
             if !self.cluster[key].free.is_zero() {
                 self.cluster.resize_node(key, self.cluster[key].used());
                 self.policy.node_resized(&self.cluster, key);
+                self.are_nodes_changed = true;
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn node_key(&self, id: &NodeId) -> Result<NodeKey, Error> {
         self.cluster.find_node(id).ok_or_else(|| Error::UnknownNode(id.clone()))
     }

@@ -2,25 +2,25 @@
 
 use niddy_cluster::{Amounts, Committed, ContainerKey, NodeKey, OfferKind};
 
-use super::{Aftermath, ResourceManager};
+use super::{Deferred, ResourceManager};
 use crate::Effect;
 
 impl ResourceManager {
     /// Commits the policy's proposals until it has no more.
     #[inline]
     pub(super) fn offer(&mut self, offer: OfferKind) {
-        if self.held_until.is_some() {
-            return;
+        if self.paused_until().is_none() && self.policy.begin_offer(&self.cluster, offer) {
+            self.commit_proposals();
         }
-        self.policy.begin_offer(&self.cluster, offer);
-        while let Some(proposal) = self.policy.next_proposal(&self.cluster) {
-            match self.cluster.commit(proposal, self.policy.calculator()) {
+    }
+
+    #[inline(never)]
+    fn commit_proposals(&mut self) {
+        let by = self.policy.calculator();
+        while let Some(proposal) = &self.policy.next_proposal(&self.cluster) {
+            match self.cluster.commit(proposal, by) {
                 Ok(Committed::Granted(key, was_reserved)) => self.granted(key, was_reserved),
-                Ok(Committed::Reserved(key)) => {
-                    self.policy.reserved(&self.cluster, key);
-                    self.effects
-                        .push_back(Effect::Reserved(self.cluster.record(&self.cluster[key])));
-                }
+                Ok(Committed::Reserved(key)) => self.reserved(key),
                 Ok(Committed::Unreserve(key)) => self.drop_reservation(self.cluster[key].node),
                 Ok(Committed::Kill(key)) => self.kill_condemned(key),
                 Ok(Committed::Warn(key, why)) => self.mark_container(key, why),
@@ -38,6 +38,16 @@ impl ResourceManager {
     fn granted(&mut self, key: ContainerKey, was_reserved: bool) {
         self.policy.granted(&self.cluster, key, was_reserved);
         self.announce_grant(key);
+    }
+
+    fn reserved(&mut self, key: ContainerKey) {
+        self.policy.reserved(&self.cluster, key);
+        match self.is_brief() {
+            true => self.announce_reservation_briefly(key),
+            false => {
+                self.effects.push_back(Effect::Reserved(self.cluster.record(&self.cluster[key])))
+            }
+        }
     }
 
     /// Hands out the containers of a node whose victims' space has been freed.
@@ -64,11 +74,14 @@ impl ResourceManager {
     #[inline]
     fn announce_grant(&mut self, key: ContainerKey) {
         let entry = &self.cluster[key];
+        let (node, slot) = (&self.cluster[entry.node], key.into());
+        tracing::trace!(container = %entry.id, node = ?node.id.host(), "Container granted");
         if entry.master {
-            self.aftermath.push_back(Aftermath::MasterGranted(entry.id));
+            self.deferred.push_back(Deferred::MasterGranted(entry.id));
+        } else if self.is_brief() && self.has_brief_sizes() {
+            return self.announce_grant_briefly(key);
         }
-        let (container, position) = (self.cluster.record(entry), self.cluster[entry.node].position);
-        tracing::trace!(container = %container.id, node = ?container.node.host(), "Container granted");
-        self.effects.push_back(Effect::Granted { container, position });
+        let (position, container) = (node.position, self.cluster.record(entry));
+        self.effects.push_back(Effect::Granted { container, position, slot });
     }
 }

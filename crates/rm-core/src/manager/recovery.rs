@@ -1,14 +1,14 @@
 //! Starting again from saved records and the nodes' reports: Hadoop's `RMAppImpl.recover` and
 //! `AbstractYarnScheduler.recoverContainersOnNode`.
 
-use niddy_cluster::{Amounts, AppKey, ConfigError, Master, NodeKey};
+use niddy_cluster::{Amounts, AppKey, ConfigError, Master, NodeKey, Rules};
 use niddy_records::{
     ApplicationState, AttemptState, Container, ContainerId, ContainerStatus, ExecutionType,
     FinalStatus, Millis,
 };
 
 use super::applications::{Application, Shown};
-use super::{Aftermath, ResourceManager, millis};
+use super::{Deferred, ResourceManager, millis};
 use crate::{Config, SavedApplication};
 
 impl ResourceManager {
@@ -17,7 +17,8 @@ impl ResourceManager {
     /// `epoch` must be higher than in any earlier run, and goes into 24 bits of new containers' ids. Nodes
     /// then join with the containers that they run, and masters register and send their requests
     /// again. Nothing is granted until [`Settings::recovery_wait`](crate::Settings::recovery_wait)
-    /// has passed. An application that the new queues cannot take ends with the reason: as
+    /// has passed. An application whose queue is gone goes on in `root.recovery`, though not under
+    /// Capacity with Hadoop's rules. One that the new queues cannot take ends with the reason: as
     /// killed, or as failed if it never had a master.
     pub fn restore(
         config: impl Into<Config>,
@@ -36,13 +37,20 @@ impl ResourceManager {
         records.dedup_by_key(|record| record.id());
         let wait = millis(core.cluster.settings().recovery_wait());
         if wait > 0 && records.iter().any(|record| record.outcome.is_none()) {
-            core.held_until = Some(now.saturating_add(wait));
+            core.cluster.pause_until(now.saturating_add(wait));
         }
         // Those that have ended come first, oldest first, which is the order to forget them in.
         records.sort_by_key(|record| record.outcome.map_or(Millis::MAX, |outcome| outcome.at));
         let starts = records.into_iter().filter_map(|record| core.restore_application(record));
+        let starts = Vec::from_iter(starts);
+        for &(key, ..) in &starts {
+            if core.cluster[key].active {
+                let asks = core.cluster.end_attempt(key);
+                core.policy.attempt_ended(&core.cluster, key, &asks);
+            }
+        }
         // New attempts queue behind all those that were running.
-        for (key, number, inherit) in Vec::from_iter(starts) {
+        for (key, number, inherit) in starts {
             core.start_attempt(key, number, inherit);
         }
         Ok(core)
@@ -83,6 +91,12 @@ impl ResourceManager {
                 self.lifetimes.extend(expires_at.map(|at| (at, id)));
                 self.follow_queue(key);
                 if master == Master::Awaited || number == 0 {
+                    // Hadoop's `AttemptRecoveredTransition` shows its scheduler a failed last
+                    // attempt again, and ends it once all are recovered. That activates a master
+                    // before any node is back, which decides whose user counts as asking.
+                    if number > 0 && self.cluster.rules() != Rules::Global {
+                        self.enter_attempt(key, number, master, false, true);
+                    }
                     return Some((key, number.saturating_add(1), inherit));
                 }
                 self.open_attempt(key, number, master, inherit, true);
@@ -129,10 +143,9 @@ impl ResourceManager {
         }
         match self.owner_of_recovered(status.id) {
             Some((_, true)) => {
-                self.aftermath
-                    .push_back(Aftermath::MasterEnded(status.id.attempt(), status.clone()));
+                self.deferred.push_back(Deferred::MasterEnded(status.id.attempt(), status.clone()));
             }
-            Some((app, false)) => self.attempts[app].news.push(status.clone()),
+            Some((app, false)) => self.attempts[app].ended_containers.push(status.clone()),
             None => {}
         }
     }

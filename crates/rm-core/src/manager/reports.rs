@@ -1,10 +1,11 @@
 //! Questions. None of them changes a decision.
 
-use niddy_cluster::{App, AppKey, Ask, PartitionKey, Reason, Rules, Wait};
+use std::collections::BTreeMap;
+
+use niddy_cluster::{Amounts, App, AppKey, Ask, PartitionKey, Reason, Rules, Wait};
 use niddy_records::{
-    ApplicationId, ApplicationReport, ApplicationState, AttemptId, AttemptReport, AttemptState,
-    ContainerReport, ContainerState, Millis, NodeId, NodeReport, Priority, QueueReport, Resource,
-    ResourceRequest,
+    ApplicationId, ApplicationReport, ApplicationState, AttemptId, AttemptReport, ContainerReport,
+    ContainerState, Millis, NodeId, NodeReport, Priority, QueueReport, Resource, ResourceRequest,
 };
 
 use super::ResourceManager;
@@ -20,12 +21,13 @@ impl ResourceManager {
     /// When the pause after a [`restore`](Self::restore) ends, while it lasts. Until then nothing is
     /// granted, whatever [`wait`](Self::wait) says.
     pub fn paused_until(&self) -> Option<Millis> {
-        self.held_until
+        self.cluster.paused_until()
     }
 
     /// What holds an application back, or `None` if it wants nothing or only awaits its turn.
     pub fn wait(&self, application: ApplicationId) -> Option<Wait> {
-        self.policy.wait(&self.cluster, self.asking(application)?)
+        let wait = self.policy.wait(&self.cluster, self.asking(application)?)?;
+        Some(wait.counted_by(self.policy.calculator()))
     }
 
     /// The reason of [`wait`](Self::wait), without the cost of its words and numbers.
@@ -33,8 +35,8 @@ impl ResourceManager {
         self.policy.reason(&self.cluster, self.asking(application)?)
     }
 
-    fn asking(&self, application: ApplicationId) -> Option<AppKey> {
-        self.applications.get(&application)?.key.filter(|&key| !self.cluster[key].asks.is_empty())
+    pub(super) fn asking(&self, application: ApplicationId) -> Option<AppKey> {
+        self.cluster.app_key(application).filter(|&key| !self.cluster[key].asks.is_empty())
     }
 
     /// An application that is live, or among the last to have ended.
@@ -77,6 +79,29 @@ impl ResourceManager {
             report
         };
         held.flat_map(|keys| cluster.by_id(keys)).map(report).collect()
+    }
+
+    /// By label, what an application uses and what is reserved for it on the nodes that have one.
+    /// The rest of its report's figures is on the unlabelled nodes.
+    pub fn held_on_labels(
+        &self,
+        application: ApplicationId,
+    ) -> BTreeMap<String, (Resource, Resource)> {
+        let (cluster, mut held) = (&self.cluster, BTreeMap::<&str, [Amounts; 2]>::new());
+        let has_labels = cluster.partitions().nth(1).is_some();
+        let key = self.applications.get(&application).and_then(|known| known.key);
+        if let Some(app) = key.filter(|_| has_labels).map(|key| &cluster[key]) {
+            for (place, keys) in [&app.containers, &app.reservations].into_iter().enumerate() {
+                for container in keys.iter().map(|&key| &cluster[key]) {
+                    let partition = cluster[container.node].partition;
+                    if partition != PartitionKey::DEFAULT {
+                        held.entry(&cluster[partition].name).or_default()[place] += &container.size;
+                    }
+                }
+            }
+        }
+        let named = |amounts: [Amounts; 2]| amounts.map(|it| cluster.types().named(&it)).into();
+        held.into_iter().map(|(label, amounts)| (label.to_owned(), named(amounts))).collect()
     }
 
     /// What an application has asked for and not yet got, as one request for any location for each
@@ -133,83 +158,12 @@ impl ResourceManager {
         partition.map(|partition| self.policy.queues(&self.cluster, partition)).unwrap_or_default()
     }
 
-    /// Whether `user`, who is in `groups`, may kill or move an application: its owner, the cluster's
-    /// and its queue's administrators may, and everyone while ACLs are off.
-    pub fn may_manage(&self, application: ApplicationId, user: &str, groups: &[String]) -> bool {
-        let settings = self.cluster.settings();
-        let groups = settings.groups(user).unwrap_or(groups);
-        let administers =
-            |key: AppKey| self.policy.administers(self.cluster[key].queue, user, groups);
-        let own = |known: &Application| {
-            known.record.submission.user == user || known.key.is_some_and(administers)
-        };
-        !settings.acls_enabled()
-            || settings.admins().allows(user, groups)
-            || self.applications.get(&application).is_some_and(own)
-    }
-
-    /// Whether the ACLs let `user`, who is in `groups`, submit or move applications to the queue
-    /// with this full path. While ACLs are off, everyone may.
-    pub fn may_submit(&self, queue: &str, user: &str, groups: &[String]) -> bool {
-        let settings = self.cluster.settings();
-        let groups = settings.groups(user).unwrap_or(groups);
-        let admits = |queue| self.policy.admits(queue, user, groups);
-        !settings.acls_enabled() || self.policy.find_queue(queue).is_some_and(admits)
-    }
-
-    /// Whether they let that user manage every application in the queue.
-    pub fn may_administer(&self, queue: &str, user: &str, groups: &[String]) -> bool {
-        let settings = self.cluster.settings();
-        let groups = settings.groups(user).unwrap_or(groups);
-        let administers = |queue| self.policy.administers(queue, user, groups);
-        !settings.acls_enabled() || self.policy.find_queue(queue).is_some_and(administers)
-    }
-
     /// The largest container that may be asked for now: by this application, if it is live, and
     /// otherwise by any. A type that has no bound has `i64::MAX`.
     pub fn maximum_allocation(&self, application: Option<ApplicationId>) -> Resource {
         let key = application.and_then(|id| self.applications.get(&id)?.key);
         let rules = key.map(|key| self.policy.ask_rules(self.cluster[key].queue));
         self.cluster.types().named(&self.maximum(rules))
-    }
-
-    /// Recounts every total: use adds up from containers to nodes, applications and the queue tree,
-    /// nothing is negative and every number is finite. It is slow, and meant for tests.
-    ///
-    /// # Errors
-    ///
-    /// What does not balance, which is a bug in niddy.
-    pub fn check_invariants(&self) -> Result<(), String> {
-        self.cluster.audit()?;
-        self.policy.audit(&self.cluster)?;
-        let live = self.applications.values().filter(|known| known.key.is_some()).count();
-        if [self.cluster.apps().count(), self.attempts.iter().count()] != [live; 2] {
-            return Err(format!(
-                "{live} applications are live, and the cluster has another number"
-            ));
-        }
-        for (key, app) in self.cluster.apps() {
-            let usage = self.policy.app_usage(&self.cluster, key);
-            let percents = [usage.queue_percent, usage.cluster_percent];
-            if !percents.iter().all(|percent| percent.is_finite() && *percent >= 0.0) {
-                return Err(format!("{} uses {percents:?} percent", app.attempt));
-            }
-        }
-        self.applications.values().try_for_each(|application| self.check_attempts(application))
-    }
-
-    /// Only the attempt that the cluster runs is open, and its state says whether it has registered.
-    fn check_attempts(&self, Application { record, key, .. }: &Application) -> Result<(), String> {
-        let is_registered =
-            |state| matches!(state, AttemptState::Running | AttemptState::Finishing);
-        let open = record.attempts.iter().filter(|attempt| !attempt.state.has_ended());
-        let open = Vec::from_iter(open.map(|attempt| (attempt.id, is_registered(attempt.state))));
-        let running = key.filter(|&key| self.cluster[key].active);
-        let running = running.map(|key| (self.cluster[key].attempt, self.attempts[key].registered));
-        match open == running.as_slice() {
-            true => Ok(()),
-            false => Err(format!("the record has the attempts {open:?} open, not {running:?}")),
-        }
     }
 
     fn application_report(&self, application: &Application) -> ApplicationReport {

@@ -118,7 +118,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     ) -> Result<AppKey, Error> {
         let key = self.add_application(applicant, placed)?;
         self.cluster.set_constraints(key, constraints);
-        self.jobs.insert(&self.cluster, key, id);
+        self.jobs.insert(key, id);
         Ok(key)
     }
 
@@ -227,7 +227,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     pub(super) fn end_expired_jobs(&mut self) {
         while let Some((at, id)) = self.lifetimes.first()
             && at <= self.cluster.now()
-            && let Some(key) = self.jobs.find_application(&self.cluster, id)
+            && let Some(key) = self.cluster.app_key(id)
         {
             self.end_job(key);
         }
@@ -251,7 +251,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
             self.drop_reservation(self.cluster[reservation].node);
         }
         self.cycle.app_removed(&self.cluster, key);
-        self.jobs.remove(&self.cluster, key);
+        self.jobs.remove(key);
         self.forget_application(key);
     }
 

@@ -1,4 +1,4 @@
-//! Scheduling without YARN's ceremony: the `global` cycle on a cluster with no masters, no
+//! The plain [`Scheduler`]: the `global` cycle on a cluster with no masters, no
 //! heartbeats and no history of applications.
 
 mod decision;
@@ -104,7 +104,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
         self.advance(now);
         self.end_expired_jobs();
         self.stop_interrupted_gangs();
-        self.relieve_nodes();
+        self.preempt_excess();
         self.cycle.tick(&self.cluster);
         self.cycle.make_due();
         self.cycle.begin_offer(&self.cluster, OfferKind::Pass);
@@ -131,7 +131,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     /// The job for which a task is warned or preempted, if there is one and it is unfinished.
     pub fn claimant(&self, explanation: &Explanation) -> Option<&J> {
         let application = table::application(explanation.job_number()?);
-        Some(self.jobs.id(self.jobs.find_application(&self.cluster, application)?))
+        Some(self.jobs.id(self.cluster.app_key(application)?))
     }
 
     /// The tasks that are running, oldest job first.

@@ -174,7 +174,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     }
 
     /// Preempts the tasks that no longer fit their nodes.
-    pub(super) fn relieve_nodes(&mut self) {
+    pub(super) fn preempt_excess(&mut self) {
         if !std::mem::take(&mut self.may_be_overfull) || !self.config.preempts() {
             return;
         }
@@ -194,7 +194,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
         if cluster[node].used().fits_in(&room) {
             return Vec::new();
         }
-        let mut tasks = cluster[node].containers.clone();
+        let mut tasks = cluster[node].containers.to_vec();
         tasks.sort_by_key(|&key| {
             let (task, constraints) = (&cluster[key], cluster[cluster[key].app].constraints());
             let is_exposed = constraints.can_be_stopped_alone();

@@ -297,7 +297,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     }
 
     fn saved_job(&self, number: u64) -> Result<AppKey, Error> {
-        let job = self.jobs.find_application(&self.cluster, table::application(number));
+        let job = self.cluster.app_key(table::application(number));
         job.ok_or(Error::Damaged("a node has a task of no job"))
     }
 
@@ -335,6 +335,6 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
         self.cluster.set_last_container(app, run - 1);
         let (key, locality) = (ask_key(group), Locality::Any);
         let proposal = Proposal::Reserve(Placement { app, key, node, locality, reclaimed: None });
-        ensure(self.cluster.commit(proposal, self.cycle.calculator()).is_ok(), DAMAGE)
+        ensure(self.cluster.commit(&proposal, self.cycle.calculator()).is_ok(), DAMAGE)
     }
 }

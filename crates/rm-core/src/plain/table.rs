@@ -5,16 +5,14 @@ use std::hash::{BuildHasher, Hash, RandomState};
 use hashbrown::HashTable;
 use niddy_cluster::{AppKey, Cluster, Table};
 use niddy_records::ApplicationId;
-use rustc_hash::FxBuildHasher;
 
 use super::progress::{Group, Progress};
 
-/// A backlog has very many jobs, so each id is kept once and the indexes hold only keys.
+/// A backlog has very many jobs, so each id is kept once and the index holds only keys.
 #[derive(Clone)]
 pub(super) struct Jobs<J> {
     entries: Table<AppKey, Entry<J>>,
     by_id: HashTable<AppKey>,
-    by_application: HashTable<AppKey>,
     /// The caller's ids may come from its users. No decision depends on the order of the table.
     hasher: RandomState,
 }
@@ -36,14 +34,10 @@ pub(super) fn number(application: ApplicationId) -> u64 {
     application.cluster_timestamp() << 32 | u64::from(application.sequence())
 }
 
-fn hash_of(cluster: &Cluster, key: AppKey) -> u64 {
-    FxBuildHasher.hash_one(cluster[key].attempt.application())
-}
-
 impl<J> Jobs<J> {
     pub(super) fn new() -> Self {
-        let (entries, by_id, by_application, hasher) = Default::default();
-        Self { entries, by_id, by_application, hasher }
+        let (entries, by_id, hasher) = Default::default();
+        Self { entries, by_id, hasher }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -52,11 +46,6 @@ impl<J> Jobs<J> {
 
     pub(super) fn id(&self, key: AppKey) -> &J {
         &self.entries[key].id
-    }
-
-    pub(super) fn find_application(&self, cluster: &Cluster, id: ApplicationId) -> Option<AppKey> {
-        let is_it = |&key: &AppKey| cluster[key].attempt.application() == id;
-        self.by_application.find(FxBuildHasher.hash_one(id), is_it).copied()
     }
 
     /// A copy of a job's progress.
@@ -82,20 +71,16 @@ impl<J: Eq + Hash> Jobs<J> {
         self.by_id.find(self.hasher.hash_one(id), |&key| self.entries[key].id == *id).copied()
     }
 
-    pub(super) fn insert(&mut self, cluster: &Cluster, key: AppKey, id: J) {
+    pub(super) fn insert(&mut self, key: AppKey, id: J) {
         let hash = self.hasher.hash_one(&id);
         self.entries.insert(key, Entry { id, progress: None });
         self.by_id.insert_unique(hash, key, |&key| self.hasher.hash_one(&self.entries[key].id));
-        self.by_application.insert_unique(hash_of(cluster, key), key, |&key| hash_of(cluster, key));
     }
 
-    pub(super) fn remove(&mut self, cluster: &Cluster, key: AppKey) {
+    pub(super) fn remove(&mut self, key: AppKey) {
         let Some(Entry { id, .. }) = self.entries.remove(key) else { return };
-        let hashes = [self.hasher.hash_one(&id), hash_of(cluster, key)];
-        for (index, hash) in [&mut self.by_id, &mut self.by_application].into_iter().zip(hashes) {
-            if let Ok(entry) = index.find_entry(hash, |&other| other == key) {
-                entry.remove();
-            }
+        if let Ok(entry) = self.by_id.find_entry(self.hasher.hash_one(&id), |&other| other == key) {
+            entry.remove();
         }
     }
 }

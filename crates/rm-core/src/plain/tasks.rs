@@ -118,7 +118,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
         if let Proposal::Grant(placement) = &proposal {
             self.jobs.progress_mut(&self.cluster, placement.app);
         }
-        let committed = self.cluster.commit(proposal, self.cycle.calculator());
+        let committed = self.cluster.commit(&proposal, self.cycle.calculator());
         debug_assert!(committed.is_ok(), "{committed:?}");
         match committed {
             Ok(Committed::Granted(container, _)) => self.start(container),
@@ -171,7 +171,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     }
 
     fn name_claimant(&self, why: Explanation) -> Box<Explanation> {
-        let find = |id| Some((id, self.jobs.find_application(&self.cluster, id)?));
+        let find = |id| Some((id, self.cluster.app_key(id)?));
         Box::new(match why.for_application().and_then(find) {
             Some((id, key)) => why.with_job(&wording::name(self.jobs.id(key)), table::number(id)),
             None => why,
@@ -219,7 +219,7 @@ impl<J: Clone + Eq + Hash> Scheduler<J> {
     /// so that a caller can requeue a gang's tasks one after another.
     pub(super) fn stop_interrupted_gangs(&mut self) {
         while let Some(id) = self.interrupted_gangs.pop_first() {
-            let Some(key) = self.jobs.find_application(&self.cluster, id) else { continue };
+            let Some(key) = self.cluster.app_key(id) else { continue };
             let app = &self.cluster[key];
             let is_short = app.constraints().gang.is_some_and(|least| app.tasks() < least as usize);
             if !is_short || app.asks.is_empty() {

@@ -9,7 +9,7 @@ use niddy_yarn_protocol::common::{Empty, node_state};
 use niddy_yarn_protocol::ha;
 
 use super::callers::{self, checks_callers};
-use super::{done, fault, identify, lacking, list, open, user_named};
+use super::{decode, done, fault, identify, list, unsupported, user_named};
 use crate::changes::ADMIN_SERVICE;
 use crate::context::Context;
 use crate::link::Link;
@@ -34,7 +34,7 @@ impl Service for Admin {
         let link = &self.0.link();
         let _timer = link.timings().calls[3].start_timer();
         if call.method == "getGroupsForUser" {
-            let Some((OfUser { user }, responder)) = open(call) else { return };
+            let Some((OfUser { user }, responder)) = decode(call) else { return };
             let groups = user_named(link, &user).await.map(|it| Groups { groups: it.groups });
             return responder.answer(groups);
         }
@@ -61,7 +61,7 @@ async fn act(link: &Link, user: User, call: Call) {
         "refreshUserToGroupsMappings" => (Refresh::Groups, call.responder),
         "refreshServiceAcls" => (Refresh::ServiceAcls, call.responder),
         "refreshNodes" => {
-            let Some((request, responder)) = open(call) else { return };
+            let Some((request, responder)) = decode(call) else { return };
             (Refresh::Nodes(request), responder)
         }
         "checkForDecommissioningNodes" => {
@@ -76,7 +76,7 @@ async fn act(link: &Link, user: User, call: Call) {
             return list(link, user, call, draining).await;
         }
         "updateNodeResource" => {
-            let Some((request, responder)) = open(call) else { return };
+            let Some((request, responder)) = decode(call) else { return };
             return link.change(
                 entry,
                 |it| allowed.and_then(|()| it.resize_nodes(&request)),
@@ -96,12 +96,12 @@ async fn act(link: &Link, user: User, call: Call) {
 
 fn change_labels(link: &Link, user: &User, call: Call) {
     let opened = match &*call.method {
-        "addToClusterNodeLabels" => open(call).map(|(it, to)| (LabelChange::Add(it), to)),
+        "addToClusterNodeLabels" => decode(call).map(|(it, to)| (LabelChange::Add(it), to)),
         "removeFromClusterNodeLabels" => {
-            open(call).map(|(RemoveLabels { names }, to)| (LabelChange::Remove(names), to))
+            decode(call).map(|(RemoveLabels { names }, to)| (LabelChange::Remove(names), to))
         }
-        "replaceLabelsOnNodes" => open(call).map(|(it, to)| (LabelChange::Replace(it), to)),
-        _ => return lacking(call),
+        "replaceLabelsOnNodes" => decode(call).map(|(it, to)| (LabelChange::Replace(it), to)),
+        _ => return unsupported(call),
     };
     if let Some((change, responder)) = opened {
         link.change_labels(user, change, done(responder));

@@ -13,7 +13,7 @@ use niddy_yarn_protocol::common::{Empty, Signal};
 use niddy_yarn_protocol::{Message, exception};
 
 use super::callers::{self, checks_callers};
-use super::{answer, done, fault, identify, lacking, list, open};
+use super::{answer, decode, done, fault, identify, list, unsupported};
 use crate::changes::CLIENT_SERVICE;
 use crate::link::{Answer, Link};
 
@@ -50,16 +50,16 @@ async fn act(link: &Link, user: User, call: Call) {
     let (id, change, responder) = match &*call.method {
         "getNewApplication" => return answer(link, call, |it, _: Empty| Ok(it.new_application())),
         "submitApplication" => {
-            let Some((Submit { submission }, responder)) = open(call) else { return };
+            let Some((Submit { submission }, responder)) = decode(call) else { return };
             return link.submit(&user, submission, done(responder));
         }
         "forceKillApplication" => {
-            let Some((Kill { id, diagnostics }, responder)) = open(call) else { return };
+            let Some((Kill { id, diagnostics }, responder)) = decode(call) else { return };
             let killed = report_back(responder, id.read(), |_| Killed { done: true });
             return link.change_application(&user, id.read(), Change::Kill(diagnostics), killed);
         }
         "updateApplicationPriority" => {
-            let Some((SetPriority { id, priority }, responder)) = open(call) else { return };
+            let Some((SetPriority { id, priority }, responder)) = decode(call) else { return };
             let set = report_back(responder, id.read(), |it| PrioritySet {
                 priority: it.priority.into(),
             });
@@ -71,15 +71,15 @@ async fn act(link: &Link, user: User, call: Call) {
         }
         "updateApplicationTimeouts" => return set_expiry(link, &user, call),
         "moveApplicationAcrossQueues" => {
-            let Some((Move { id, queue }, responder)) = open(call) else { return };
+            let Some((Move { id, queue }, responder)) = decode(call) else { return };
             (id.read(), Change::Move(queue), responder)
         }
         "failApplicationAttempt" => {
-            let Some((OfAttempt { id }, responder)) = open(call) else { return };
+            let Some((OfAttempt { id }, responder)) = decode(call) else { return };
             (id.application.read(), Change::FailAttempt(id.read()), responder)
         }
         "signalToContainer" => {
-            let Some((Signal { container, command }, responder)) = open(call) else { return };
+            let Some((Signal { container, command }, responder)) = decode(call) else { return };
             (container.read().application(), Change::Signal(container.read(), command), responder)
         }
         _ => return tell(link, &user, call).await,
@@ -100,7 +100,7 @@ fn report_back<A: Message>(
 }
 
 fn set_expiry(link: &Link, user: &User, call: Call) {
-    let Some((SetExpiry { id, mut times }, responder)) = open(call) else { return };
+    let Some((SetExpiry { id, mut times }, responder)) = decode(call) else { return };
     let wanted = times.first().ok_or_else(|| "no timeout is given".to_owned());
     let wanted = match wanted.and_then(|it| read_java_timestamp(&it.at)) {
         Ok(wanted) => wanted,
@@ -176,6 +176,6 @@ async fn tell_of_nodes(link: &Link, user: User, call: Call) {
             let why = "niddy does not support resource profiles";
             call.responder.fail(&Fault::new(exception::NOT_ENABLED, why));
         }
-        _ => lacking(call),
+        _ => unsupported(call),
     }
 }

@@ -5,7 +5,7 @@ use niddy_service::{Refusal, User};
 use niddy_yarn_protocol::common::Empty;
 use niddy_yarn_protocol::ha::{Status, Transition, source, state};
 
-use super::{lacking, open};
+use super::{decode, unsupported};
 use crate::context::Context;
 use crate::failover::Role;
 use crate::logs::Audit;
@@ -29,9 +29,9 @@ pub(super) async fn call(context: &Context, user: &User, call: Call) {
         }
         "transitionToActive" => Role::Active,
         "transitionToStandby" => Role::Standby,
-        _ => return lacking(call),
+        _ => return unsupported(call),
     };
-    let Some((Transition { request }, responder)) = open(call) else { return };
+    let Some((Transition { request }, responder)) = decode(call) else { return };
     let is_automatic = link.site().options().pair.as_ref().map(|pair| pair.election.is_some());
     let why = match (is_automatic, request.source) {
         (None, _) => "This ResourceManager is not one of a pair.",

@@ -6,7 +6,7 @@ use niddy_yarn_protocol::token::MasterClaim;
 use niddy_yarn_protocol::{Message, master};
 
 use super::callers::{self, checks_callers};
-use super::{answer, fault, lacking, open};
+use super::{answer, decode, fault, unsupported};
 use crate::link::Link;
 use crate::logs::Audit;
 
@@ -50,7 +50,7 @@ impl Service for Masters {
         };
         match &*call.method {
             "allocate" => {
-                let Some((request, responder)) = open(call) else { return };
+                let Some((request, responder)) = decode(call) else { return };
                 link.call(|service| {
                     let timer = link.timings().master_heartbeats.start_timer();
                     let result = service.allocate(attempt, claim.key, request);
@@ -70,7 +70,7 @@ impl Service for Masters {
                 let result = service.finish_master(attempt, request);
                 result.inspect_err(|why| audit(service, "Unregister App Master", Err(why)))
             }),
-            _ => lacking(call),
+            _ => unsupported(call),
         }
     }
 }

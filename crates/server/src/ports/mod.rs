@@ -49,13 +49,13 @@ fn failure(why: impl Into<String>) -> Fault {
     Fault::new(exception::OTHER, why)
 }
 
-fn lacking(call: Call) {
+fn unsupported(call: Call) {
     let method = String::from_iter(call.method.chars().take(100));
     call.responder.fail(&Fault::no_such_method(format!("niddy does not support {method}")));
 }
 
 /// The call's request and the way to answer it. One that cannot be decoded is answered here.
-fn open<R: Message + Default>(call: Call) -> Option<(R, Responder)> {
+fn decode<R: Message + Default>(call: Call) -> Option<(R, Responder)> {
     match R::decode(call.body) {
         Ok(request) => Some((request, call.responder)),
         Err(why) => {
@@ -71,7 +71,7 @@ fn answer<R: Message + Default, A: Message>(
     call: Call,
     work: impl FnOnce(&mut Service, R) -> Result<A, Refusal>,
 ) {
-    let Some((request, responder)) = open(call) else { return };
+    let Some((request, responder)) = decode(call) else { return };
     if let Some(result) = link.call(|service| work(service, request)) {
         responder.answer(result.map_err(fault));
     }
@@ -91,7 +91,7 @@ async fn list<R: Message + Default + 'static, A: Message>(
     call: Call,
     build: impl FnOnce(&View, &Viewer, R) -> A + Send + 'static,
 ) {
-    let Some((request, responder)) = open(call) else { return };
+    let Some((request, responder)) = decode(call) else { return };
     let place = LISTS.acquire().await;
     let Some(view) = link.view().await else { return };
     let Some(viewer) = link.call(|service| service.viewer(user, &view)) else { return };

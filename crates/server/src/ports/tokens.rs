@@ -5,20 +5,20 @@ use niddy_service::{TokenCaller, User};
 use niddy_yarn_protocol::common::Empty;
 use niddy_yarn_protocol::delegation::{Get, OfToken, Renewed};
 
-use super::{fault, open};
+use super::{decode, fault};
 use crate::link::Link;
 
 pub(super) fn call(link: &Link, user: &User, call: Call) {
     let caller = token_caller(link, &call.caller);
     if call.method == "getDelegationToken" {
-        let Some((Get { renewer }, responder)) = open(call) else { return };
+        let Some((Get { renewer }, responder)) = decode(call) else { return };
         let answer = |result: Result<_, _>| {
             responder.answer(result.map(|token| OfToken { token }).map_err(fault))
         };
         return link.issue_token(user, caller, &renewer, answer);
     }
     let is_renewal = call.method == "renewDelegationToken";
-    let Some((OfToken { token }, responder)) = open(call) else { return };
+    let Some((OfToken { token }, responder)) = decode(call) else { return };
     match is_renewal {
         true => link.renew_token(user, caller, &token, |result| {
             responder.answer(result.map(|expires_at| Renewed { expires_at }).map_err(fault));

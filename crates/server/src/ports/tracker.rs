@@ -6,7 +6,7 @@ use niddy_yarn_protocol::common::{Empty, NodeId};
 use niddy_yarn_protocol::tracker::{self, Register, Registered, Unregister, action};
 
 use super::callers::{self, checks_callers};
-use super::{answer, fault, lacking, open};
+use super::{answer, decode, fault, unsupported};
 use crate::link::Link;
 use crate::site::{Site, address_of};
 
@@ -30,7 +30,7 @@ impl Service for Tracker {
         let _timer = self.link.timings().calls[2].start_timer();
         match &*call.method {
             "nodeHeartbeat" => {
-                let Some((beat, responder)) = open(call) else { return };
+                let Some((beat, responder)) = decode(call) else { return };
                 self.link.call(|service| {
                     let timer = self.link.timings().node_heartbeats.start_timer();
                     let orders = service.node_heartbeat(beat);
@@ -44,7 +44,7 @@ impl Service for Tracker {
                 service.node_left(&it.node.read());
                 Ok(Empty {})
             }),
-            _ => lacking(call),
+            _ => unsupported(call),
         }
     }
 }
@@ -52,7 +52,7 @@ impl Service for Tracker {
 impl Tracker {
     async fn register(&self, call: Call) {
         let address = call.caller.address;
-        let Some((request, responder)) = open::<Register>(call) else { return };
+        let Some((request, responder)) = decode::<Register>(call) else { return };
         if self.demo {
             return refuse(
                 responder,

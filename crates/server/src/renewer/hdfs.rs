@@ -15,7 +15,7 @@ const LOGICAL: &str = "ha-hdfs:";
 /// After this the next NameNode is tried.
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// Beside a standby's, the exceptions that are no answer yet.
-const PASSING: [&str; 4] =
+const RETRIABLE: [&str; 4] =
     ["RetriableException", "SafeModeException", "ObserverRetryOnActiveException", "SaslException"];
 
 pub(super) struct NameNodes<'a> {
@@ -99,7 +99,7 @@ impl NameNodes<'_> {
             };
             let is_passing = |it: &Fault| {
                 it.class() == Fault::STANDBY
-                    || PASSING.iter().any(|name| it.class().ends_with(name))
+                    || RETRIABLE.iter().any(|name| it.class().ends_with(name))
             };
             match tokio::time::timeout(TIMEOUT, call).await {
                 Ok(Ok(answer)) => return Ok(answer),
@@ -111,7 +111,7 @@ impl NameNodes<'_> {
                 Err(_) => failures.push(format!("{address} is silent")),
             }
         }
-        Err(Failure::Passing(failures.join("; ")))
+        Err(Failure::Retriable(failures.join("; ")))
     }
 
     fn addresses<'a>(&'a self, service: &'a str) -> Result<Vec<&'a str>, Failure> {

@@ -14,7 +14,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::hdfs::NameNodes;
 use super::{Failure, kms};
-use crate::link::{Link, wall_time};
+use crate::clock::wall_time;
+use crate::link::Link;
 use crate::site::{Kerberos, Options};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
@@ -67,7 +68,7 @@ impl Job {
         // Each master is given one anew.
         for token in tokens.into_iter().filter(|token| token.kind != "YARN_AM_RM_TOKEN") {
             let is_foreign = token.kind == OWN_KIND
-                && job.link.call(|it| it.genuine(&token).is_err()) == Some(true);
+                && job.link.call(|it| it.verify_token(&token).is_err()) == Some(true);
             let kind = String::from_iter(token.kind.chars().take(100));
             match Held::new(token, false).filter(|_| !is_foreign) {
                 Some(held) if job.tokens().any(|it| it.identifier == held.token.identifier) => {}
@@ -121,7 +122,8 @@ impl Job {
         }
         for index in 0..self.held.len() {
             let Token { kind, service, .. } = &self.held[index].token;
-            let expires_at = self.persist(service, || self.renew(&self.held[index].token)).await;
+            let expires_at =
+                self.with_retries(service, || self.renew(&self.held[index].token)).await;
             let expires_at = expires_at.map_err(|why| {
                 format!("Failed to renew token: Kind: {kind}, Service: {service:.200}: {why}")
             })?;
@@ -147,7 +149,7 @@ impl Job {
             return;
         }
         for token in Vec::from_iter(self.tokens().filter(|token| link.renewer().release(token))) {
-            if let Err(why) = self.persist(&token.service, || self.cancel(token)).await {
+            if let Err(why) = self.with_retries(&token.service, || self.cancel(token)).await {
                 tracing::warn!(app = %id, kind = token.kind, why, "Cannot cancel a token");
             }
         }
@@ -169,7 +171,7 @@ impl Job {
 
     async fn renew_in_time(&mut self, index: usize) {
         let Held { token, last_until, .. } = &self.held[index];
-        match self.persist(&token.service, || self.renew(token)).await {
+        match self.with_retries(&token.service, || self.renew(token)).await {
             Ok(expires_at) => self.renewed(index, expires_at),
             Err(why) => {
                 tracing::warn!(app = %self.id(), kind = token.kind, why, "Cannot renew a token");
@@ -209,7 +211,7 @@ impl Job {
             let token = name_nodes.fetch(service, &self.given.user).await?;
             Ok((name_nodes.renew(&token).await?, token))
         };
-        let fetched = self.persist(service, fetch).await;
+        let fetched = self.with_retries(service, fetch).await;
         let fetched = fetched
             .and_then(|(at, token)| Ok((at, Held::new(token, true).ok_or("it has no renewer")?)));
         let (expires_at, held) = match fetched {
@@ -234,7 +236,7 @@ impl Job {
     }
 
     /// Tries a call until its service answers, or the time for it is up.
-    async fn persist<T, F>(&self, service: &str, call: impl Fn() -> F) -> Result<T, String>
+    async fn with_retries<T, F>(&self, service: &str, call: impl Fn() -> F) -> Result<T, String>
     where
         F: Future<Output = Result<T, Failure>>,
     {
@@ -246,7 +248,7 @@ impl Job {
                 match call().await {
                     Ok(answer) => return Ok(answer),
                     Err(Failure::Refused(why)) => return Err(why),
-                    Err(Failure::Passing(why)) => last = format!(": {why}"),
+                    Err(Failure::Retriable(why)) => last = format!(": {why}"),
                 }
                 sleep(SHORTEST_PAUSE).await;
             }

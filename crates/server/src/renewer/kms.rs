@@ -68,7 +68,7 @@ fn call_each(kerberos: &Kerberos, token: &Token, operation: &str) -> Option<Resu
             Err(why) => failures.push(format!("{address}: {}", why.replace(&text, "..."))),
         }
     }
-    Some(Err(Failure::Passing(failures.join("; "))))
+    Some(Err(Failure::Retriable(failures.join("; "))))
 }
 
 #[cfg(test)]

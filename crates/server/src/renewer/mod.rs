@@ -38,7 +38,7 @@ enum Failure {
     /// The service has said no.
     Refused(String),
     /// A later try may succeed.
-    Passing(String),
+    Retriable(String),
 }
 
 pub(crate) struct Renewer {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use niddy_config::Properties;
 use niddy_security::{KeyStore, LdapGroups, client_config};
+use nix::unistd;
 
 use super::options::positive;
 use super::secrets;
@@ -83,5 +84,46 @@ fn ldap(keys: &Properties) -> LdapGroups {
         member_of: keys.trimmed(&key("search.attr.memberof")),
         posix: is_posix.then_some(posix),
         levels: keys.long(&key("search.group.hierarchy.levels")).unwrap_or(0).clamp(0, 100) as u32,
+    }
+}
+
+/// A user's groups, as the operating system knows them, with the primary one first. It may block.
+pub(super) fn groups_of(name: &str) -> Option<Vec<String>> {
+    let user = unistd::User::from_name(name).ok()??;
+    #[cfg(not(target_vendor = "apple"))]
+    let ids = unistd::getgrouplist(&std::ffi::CString::new(name).ok()?, user.gid).ok()?;
+    // nix has no `getgrouplist` there.
+    #[cfg(target_vendor = "apple")]
+    let ids = {
+        let others = uzers::get_user_groups(name, user.gid.as_raw())?;
+        let others = others.into_iter().map(|it| unistd::Gid::from_raw(it.gid()));
+        [user.gid].into_iter().chain(others.filter(|id| *id != user.gid))
+    };
+    Some(group_names(ids))
+}
+
+/// As in Hadoop's `JniBasedUnixGroupsMapping`, an id that has no name is left out.
+fn group_names(ids: impl IntoIterator<Item = unistd::Gid>) -> Vec<String> {
+    ids.into_iter().filter_map(|id| Some(unistd::Group::from_gid(id).ok()??.name)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{group_names, groups_of, unistd};
+
+    #[test]
+    fn a_group_id_with_no_name_costs_no_other_group() {
+        let names = group_names([3_999_999_999, 0].map(unistd::Gid::from_raw));
+        assert_eq!(names, groups_of("root").unwrap()[..1]);
+    }
+
+    #[test]
+    fn a_user_has_the_groups_that_id_gives_with_the_primary_one_first() {
+        for user in ["root", "daemon"] {
+            let output = std::process::Command::new("id").args(["-Gn", user]).output().unwrap();
+            let listed = String::from_utf8(output.stdout).unwrap();
+            assert_eq!(groups_of(user).unwrap(), Vec::from_iter(listed.split_whitespace()));
+        }
+        assert_eq!(["no such user", "a\0b"].map(groups_of), [None, None]);
     }
 }

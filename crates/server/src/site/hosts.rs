@@ -1,6 +1,7 @@
 //! The lists of nodes that may and may not join.
 
 use std::collections::HashMap;
+use std::net::{IpAddr, ToSocketAddrs};
 use std::path::Path;
 
 use niddy_config::Properties;
@@ -93,6 +94,11 @@ fn from_xml(bytes: &[u8]) -> Result<List, Problem> {
             _ => {}
         }
     }
+}
+
+/// What a host name stands for, as Hadoop's `NetUtils.normalizeHostName` finds it. It may block.
+pub(crate) fn address_of(host: &str) -> Option<IpAddr> {
+    Some((host, 0).to_socket_addrs().ok()?.min_by_key(|it| it.is_ipv6())?.ip())
 }
 
 #[cfg(test)]

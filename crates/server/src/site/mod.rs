@@ -4,6 +4,7 @@ mod cache;
 mod groups;
 mod hosts;
 mod listen;
+mod lookups;
 mod node_sizes;
 mod options;
 mod pair;
@@ -18,19 +19,17 @@ mod unread;
 mod web;
 mod zookeeper;
 
-use std::net::{IpAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use niddy_config::{Diagnostic, Loaded, Properties, Scheduler, Severity, Sources};
 use niddy_rm_core::Config;
-use niddy_service::{HostLists, User};
+use niddy_service::HostLists;
 use niddy_yarn_protocol::admin::NodeSize;
-use nix::unistd;
 use parking_lot::{Mutex, RwLock};
 
 use self::cache::Cache;
+pub(crate) use self::hosts::address_of;
 pub(crate) use self::options::{Options, max_priority};
 pub(crate) use self::pair::Peer;
 pub(crate) use self::proxy_users::{ProxyUsers, lists_address};
@@ -214,56 +213,6 @@ impl Site {
     pub(crate) fn put_in_force(&self, reading: Reading) {
         *self.current.write() = reading;
     }
-
-    /// Forgets the groups and racks that were looked up.
-    pub(crate) fn forget_lookups(&self) {
-        self.groups.clear();
-        self.racks.clear();
-    }
-
-    /// A user whose groups are fixed, or were looked up lately.
-    pub(crate) fn known_user(&self, name: &str) -> Option<User> {
-        let fixed = self.current.read().config.settings().groups(name).map(<[String]>::to_vec);
-        let groups = fixed.or_else(|| self.groups.get(name))?;
-        Some(User { name: name.to_owned(), groups, ..User::default() })
-    }
-
-    /// A user, with the groups that LDAP or the operating system gives. It may block.
-    pub(crate) fn user(&self, name: &str) -> User {
-        self.known_user(name).unwrap_or_else(|| {
-            let found = match &self.options().security.ldap {
-                None => groups_of(name),
-                Some(ldap) => ldap.of(name).unwrap_or_else(|why| {
-                    tracing::error!(user = name, why, "Cannot look up a user's groups");
-                    None
-                }),
-            };
-            let kept = self.options().groups_kept[usize::from(found.is_none())];
-            let groups = found.unwrap_or_default();
-            self.groups.put(name, groups.clone(), kept);
-            User { name: name.to_owned(), groups, ..User::default() }
-        })
-    }
-
-    /// The rack of a host, if that takes no lookup.
-    pub(crate) fn known_rack(&self, host: &str) -> Option<String> {
-        let is_flat = self.current.read().options.racks.is_flat();
-        if is_flat { Some(racks::DEFAULT.to_owned()) } else { self.racks.get(host) }
-    }
-
-    /// The rack of a host. It may block.
-    pub(crate) fn rack(&self, host: &str) -> String {
-        match self.options().racks.look_up(host) {
-            Ok(rack) => {
-                self.racks.put(host, rack.clone(), Duration::from_secs(24 * 3600));
-                rack
-            }
-            Err(why) => {
-                tracing::warn!(host, why, "Cannot find a node's rack, so it is in the default one");
-                racks::DEFAULT.to_owned()
-            }
-        }
-    }
 }
 
 /// Has `read` read the site's keys together with those of a file beside them, if that is there.
@@ -300,53 +249,7 @@ fn site_keys(sources: &Sources) -> Result<Loaded, String> {
     checked((loaded, errors))
 }
 
-/// What a host name stands for, as Hadoop's `NetUtils.normalizeHostName` finds it. It may block.
-pub(crate) fn address_of(host: &str) -> Option<IpAddr> {
-    Some((host, 0).to_socket_addrs().ok()?.min_by_key(|it| it.is_ipv6())?.ip())
-}
-
-/// A user's groups, as the operating system knows them, with the primary one first. It may block.
-fn groups_of(name: &str) -> Option<Vec<String>> {
-    let user = unistd::User::from_name(name).ok()??;
-    #[cfg(not(target_vendor = "apple"))]
-    let ids = unistd::getgrouplist(&std::ffi::CString::new(name).ok()?, user.gid).ok()?;
-    // nix has no `getgrouplist` there.
-    #[cfg(target_vendor = "apple")]
-    let ids = {
-        let others = uzers::get_user_groups(name, user.gid.as_raw())?;
-        let others = others.into_iter().map(|it| unistd::Gid::from_raw(it.gid()));
-        [user.gid].into_iter().chain(others.filter(|id| *id != user.gid))
-    };
-    Some(group_names(ids))
-}
-
-/// As in Hadoop's `JniBasedUnixGroupsMapping`, an id that has no name is left out.
-fn group_names(ids: impl IntoIterator<Item = unistd::Gid>) -> Vec<String> {
-    ids.into_iter().filter_map(|id| Some(unistd::Group::from_gid(id).ok()??.name)).collect()
-}
-
 /// Reports an error in a file that a key names.
 fn refuse_file(keys: &Properties, file: &Path, line: Option<u32>, why: impl Into<String>) {
     keys.report(Diagnostic::new(Severity::Error, why).with_place(file, line));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{group_names, groups_of, unistd};
-
-    #[test]
-    fn a_group_id_with_no_name_costs_no_other_group() {
-        let names = group_names([3_999_999_999, 0].map(unistd::Gid::from_raw));
-        assert_eq!(names, groups_of("root").unwrap()[..1]);
-    }
-
-    #[test]
-    fn a_user_has_the_groups_that_id_gives_with_the_primary_one_first() {
-        for user in ["root", "daemon"] {
-            let output = std::process::Command::new("id").args(["-Gn", user]).output().unwrap();
-            let listed = String::from_utf8(output.stdout).unwrap();
-            assert_eq!(groups_of(user).unwrap(), Vec::from_iter(listed.split_whitespace()));
-        }
-        assert_eq!(["no such user", "a\0b"].map(groups_of), [None, None]);
-    }
 }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod queues;
+mod reporter;
 mod reports;
 mod submissions;
 

@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use niddy_records::{NodeId, QueuePath};
-use niddy_rm_core::{Config, Event, Rules};
+use niddy_rm_core::{Config, Event};
 use niddy_yarn_protocol::admin::{AddLabels, Relabel};
-use niddy_yarn_protocol::client::{self, LabelNodes, LabelsByNode, NodesByLabel};
 use niddy_yarn_protocol::common::{Label, NodeLabels};
 use niddy_yarn_protocol::recovery::LabelEdit;
 use niddy_yarn_protocol::tracker;
 use serde::{Deserialize, Serialize};
 
 use crate::saving::Waiter;
-use crate::view::is_fair;
-use crate::{Options, Refusal, Service, Ticket, View};
+use crate::view::has_labels_and_priorities;
+use crate::{Options, Refusal, Service, Ticket};
 
 const LONGEST_LABEL: usize = 255;
 pub(crate) const NO_LABELS: &str = "the Fair Scheduler's queues may use no label";
@@ -35,7 +34,7 @@ pub(crate) struct Labels {
     /// Each label, and whether it is exclusive.
     declared: BTreeMap<String, bool>,
     /// Port 0 stands for every node of a host.
-    nodes: BTreeMap<NodeId, String>,
+    pub(super) nodes: BTreeMap<NodeId, String>,
 }
 
 impl Labels {
@@ -114,7 +113,7 @@ impl Labels {
 impl Service {
     /// Whether the scheduler tells labelled nodes from others.
     pub(crate) fn has_labels(&self) -> bool {
-        !is_fair(&self.config) || self.config.rules() == Rules::Global
+        has_labels_and_priorities(&self.config)
     }
 
     /// The label that an administrator gave a node.
@@ -272,46 +271,6 @@ impl Service {
             }
             Ok(())
         })
-    }
-}
-
-impl View {
-    /// `getClusterNodeLabels`.
-    pub fn cluster_labels(&self) -> client::Labels {
-        let labels = self.config.settings().labels();
-        let (names, labels) = labels
-            .map(|(name, exclusive)| (name.to_owned(), Label { name: name.to_owned(), exclusive }))
-            .unzip();
-        client::Labels { names, labels }
-    }
-
-    /// Each node that has a label, whether or not it is present. Port 0 is every node of a host.
-    pub fn labelled_nodes(&self) -> BTreeMap<&NodeId, &str> {
-        let present = self.node_details.iter().filter(|(_, node)| node.state.is_active());
-        let labels = present.map(|(id, node)| (id, &*node.label));
-        let given = self.labels.nodes.iter().map(|(id, label)| (id, &**label));
-        given.chain(labels).filter(|(_, label)| !label.is_empty()).collect()
-    }
-
-    /// `getNodeToLabels`.
-    pub fn labels_by_node(&self) -> LabelsByNode {
-        let entry = |(id, label): (&NodeId, &str)| NodeLabels {
-            node: id.into(),
-            labels: vec![label.into()],
-        };
-        LabelsByNode { nodes: self.labelled_nodes().into_iter().map(entry).collect() }
-    }
-
-    /// `getLabelsToNodes`.
-    pub fn nodes_by_label(&self, wanted: &[String]) -> NodesByLabel {
-        let mut labels = BTreeMap::<&str, Vec<_>>::new();
-        for (id, label) in self.labelled_nodes() {
-            if wanted.is_empty() || wanted.iter().any(|name| name == label) {
-                labels.entry(label).or_default().push(id.into());
-            }
-        }
-        let entry = |(label, nodes): (&str, _)| LabelNodes { label: label.to_owned(), nodes };
-        NodesByLabel { labels: labels.into_iter().map(entry).collect() }
     }
 }
 

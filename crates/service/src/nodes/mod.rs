@@ -2,6 +2,7 @@
 
 mod details;
 mod heartbeats;
+mod label_reports;
 mod labels;
 mod lists;
 mod membership;

@@ -1,7 +1,8 @@
 //! Acts on what the core decides: starts and stops containers, and keeps the figures.
 
-use niddy_records::{ApplicationState, Container, ExitStatus, Millis};
-use niddy_rm_core::{Effect, Explanation, MasterReply};
+use niddy_records::{ApplicationState, Container, ContainerId, ExitStatus, Millis, Resource};
+use niddy_rm_core::driver::Brief;
+use niddy_rm_core::{Effect, Explanation};
 
 use super::Simulation;
 use super::jobs::{Process, index_of};
@@ -11,50 +12,88 @@ use crate::statistics::Owner;
 use crate::{Error, Event, EventKind, Observer, State};
 
 /// A container that was granted and has not ended.
-#[derive(Clone)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Grant<'w> {
-    owner: Owner,
-    node: usize,
+    node: u32,
     at_ms: Millis,
     /// When its master took it or, if it is a master, when it was granted.
-    start_ms: Option<Millis>,
+    start_ms: Millis,
+    has_started: bool,
     task: Option<Task<'w>>,
     /// Whether its node has been told when it ends.
     pub(super) has_end: bool,
 }
 
 impl<'w, O: Observer> Simulation<'w, O> {
-    #[inline]
     pub(super) fn take_effects(&mut self) -> Result<(), Error> {
+        self.steps += 1;
         self.steps_since_change += 1;
+        while let Some(brief) = self.core.next_brief() {
+            self.take_brief(brief);
+        }
         loop {
-            let Some(effect) = self.core.effects().next() else { return Ok(()) };
-            self.take_effect(&effect)?;
+            let effect = self.core.effects().next();
+            let Some(effect) = &effect else { return Ok(()) };
+            self.take_effect(effect)?;
         }
     }
 
+    #[inline(always)]
+    fn take_brief(&mut self, brief: Brief) {
+        match brief {
+            Brief::Granted { application, slot, position, size: (memory, vcores) } => {
+                self.granted(index_of(application), slot, position, &Resource::new(memory, vcores));
+            }
+            Brief::Fetched { container, slot, request_id } => {
+                self.start_task(container, slot, request_id)
+            }
+            Brief::Finished { application, size: (memory, vcores) } => {
+                self.finished(index_of(application), &Resource::new(memory, vcores), false);
+            }
+            Brief::Reserved(application) => self.reserved(index_of(application)),
+        }
+    }
+
+    #[inline(never)]
     fn take_effect(&mut self, effect: &Effect) -> Result<(), Error> {
+        let job = |container: &Container| index_of(container.id.application());
         match effect {
             _ if self.live_nodes.is_some() => self.take_live_effect(effect)?,
             Effect::Accepted { application, queue, .. } => {
                 self.place(index_of(*application), queue);
-                self.open_apps.insert(index_of(*application));
+                self.open_apps += 1;
+                self.sampled_singly.insert(index_of(*application));
             }
-            Effect::Granted { container, position, .. } => self.granted(container, *position)?,
-            Effect::MasterReply(reply) => self.start_tasks(reply),
-            Effect::Reserved(container) => self.emit(EventKind::Reserve, container, None)?,
+            &Effect::Granted { ref container, position, slot, .. } => {
+                self.granted(job(container), slot, position, &container.resource);
+                if container.master {
+                    self.start_master(container.id, slot, position);
+                }
+                self.emit(EventKind::Allocate, container, None)?;
+            }
+            Effect::MasterReply(reply) => {
+                for container in &reply.granted {
+                    if let Some(slot) = self.core.slot(container.id) {
+                        self.start_task(container.id, slot, container.request_id);
+                    }
+                }
+            }
+            Effect::Reserved(container) => {
+                self.reserved(job(container));
+                self.emit(EventKind::Reserve, container, None)?;
+            }
             Effect::Unreserved(container) => self.emit(EventKind::Unreserve, container, None)?,
             Effect::Marked { container, explanation, .. } => {
                 self.emit(EventKind::Mark, container, Some(explanation))?;
             }
-            Effect::Preempted { container, explanation, .. } => {
-                self.preempted(container, explanation)?
+            Effect::Preempted { container, explanation, slot, .. } => {
+                self.preempted(container, *slot, explanation)?
             }
             Effect::ContainerEnded { container, exit: ExitStatus::SUCCESS, .. } => {
-                self.release(container, true);
+                self.finished(job(container), &container.resource, container.master);
                 self.emit(EventKind::Finish, container, None)?;
             }
-            Effect::ContainerEnded { container, .. } => self.aborted(container)?,
+            Effect::ContainerEnded { container, slot, .. } => self.aborted(container, *slot)?,
             Effect::ApplicationEnded { application, state, diagnostics, .. } => {
                 self.ended(index_of(*application), *state, diagnostics);
             }
@@ -63,87 +102,122 @@ impl<'w, O: Observer> Simulation<'w, O> {
         Ok(())
     }
 
-    fn granted(&mut self, container: &Container, node: usize) -> Result<(), Error> {
-        let (now, index) = (self.now, index_of(container.id.application()));
-        let app = &mut self.apps[index];
-        let Some(owner) = app.owner else { return Ok(()) };
+    #[inline(always)]
+    fn granted(&mut self, index: usize, slot: u32, node: usize, size: &Resource) {
+        let (now, app) = (self.now, &mut self.apps[index]);
+        let Some(owner) = app.owner else { return };
         app.containers_held += 1;
-        self.statistics.granted(now, owner, &container.resource);
-        let start_ms = container.master.then_some(now);
-        let grant = Grant { owner, node, at_ms: now, start_ms, task: None, has_end: false };
-        self.grants.insert(container.id, grant);
-        if container.master {
-            (app.state, app.is_master_preempted) = (State::Running, false);
-            app.start_ms.get_or_insert(now);
-            app.reasons.sample(now, None);
-            app.master
-                .get_or_insert_with(|| Box::new(Master::new(app.job, now)))
-                .start_attempt(now);
-            app.process = Some(Process {
-                container: container.id,
-                node,
-                is_registered: false,
-                beat_ms: None,
-            });
-            self.heartbeats.start(node, container.id);
+        app.containers_kept += 1;
+        self.statistics.granted(now, owner, size);
+        if self.grants.len() <= slot as usize {
+            self.grants.resize(slot as usize + 1, Grant::default());
         }
+        self.grants[slot as usize] = Grant { node: node as u32, at_ms: now, ..Grant::default() };
         self.changed();
         self.wake_master(index, self.timers_from);
-        self.emit(EventKind::Allocate, container, None)
     }
 
-    fn start_tasks(&mut self, reply: &MasterReply) {
-        let app = &mut self.apps[index_of(reply.attempt.application())];
-        let Some(master) = &mut app.master else { return };
-        for container in &reply.granted {
-            let Some(grant) = self.grants.get_mut(&container.id) else { continue };
-            let (ask, node) = (container.request_id as u32, grant.node);
-            let Some((task, asked_ms)) = master.take(ask, node, &self.topology) else { continue };
-            (grant.start_ms, grant.task, grant.has_end) = (Some(self.now), Some(task), true);
-            self.statistics.tasks_waited(grant.owner, grant.at_ms.saturating_sub(asked_ms), 1);
-            self.heartbeats.start(node, container.id);
-            self.heartbeats.end_at(
-                node,
-                container.id,
-                self.now.saturating_add(task.kind.duration_ms),
-            );
-            if master.waiting_count() == 0 {
-                app.reasons.sample(grant.at_ms, None);
-            }
+    fn start_master(&mut self, container: ContainerId, slot: u32, node: usize) {
+        let (now, index) = (self.now, index_of(container.application()));
+        self.sample_singly(index);
+        let app = &mut self.apps[index];
+        (app.state, app.is_master_preempted) = (State::Running, false);
+        app.start_ms.get_or_insert(now);
+        app.reasons.sample(now, None);
+        app.master.get_or_insert_with(|| Box::new(Master::new(app.job, now))).start_attempt(now);
+        app.process = Some(Process { container, node, is_registered: false, beat_ms: None });
+        (self.grants[slot as usize].has_started, self.grants[slot as usize].start_ms) = (true, now);
+        self.heartbeats.start(node, container, slot);
+        self.wake_master(index, self.timers_from);
+    }
+
+    /// A master has taken a container.
+    #[inline(always)]
+    fn start_task(&mut self, container: ContainerId, slot: u32, request_id: i64) {
+        let (app, grant) =
+            (&mut self.apps[index_of(container.application())], &mut self.grants[slot as usize]);
+        let (Some(master), Some(owner)) = (&mut app.master, app.owner) else { return };
+        let node = grant.node as usize;
+        let Some((task, asked_ms)) = master.take(request_id as u32, node, &self.topology) else {
+            return;
+        };
+        (grant.start_ms, grant.task) = (self.now, Some(task));
+        (grant.has_started, grant.has_end) = (true, true);
+        self.statistics.tasks_waited(owner, grant.at_ms.saturating_sub(asked_ms), 1);
+        self.heartbeats.start(node, container, slot);
+        self.heartbeats.end_at(
+            node,
+            container,
+            slot,
+            self.now.saturating_add(task.kind.duration_ms),
+        );
+        if master.waiting_count() == 0 {
+            app.reasons.sample(grant.at_ms, None);
         }
     }
 
-    /// Enters the end of a container, and tells its master and, if it was cut short, its node.
+    /// A job that awaits its master waits for a reason of its own once it holds a node.
     #[inline]
-    fn release(&mut self, container: &Container, is_finished: bool) -> Option<Grant<'w>> {
-        let grant = self.grants.remove(&container.id)?;
+    fn reserved(&mut self, index: usize) {
+        if self.apps[index].process.is_none() {
+            self.sample_singly(index);
+        }
+    }
+
+    /// A container has run to its end.
+    #[inline(always)]
+    fn finished(&mut self, index: usize, size: &Resource, is_master: bool) {
+        let app = &mut self.apps[index];
+        let Some(owner) = app.owner else { return };
+        app.containers_held -= 1;
+        app.containers_finished += 1;
+        self.statistics.freed(self.now, owner, size, true);
+        if is_master {
+            (app.state, app.process) = (State::Waiting, None);
+        } else if let Some(master) = &mut app.master {
+            master.task_finished();
+            self.wake_master(index, self.timers_from);
+        }
+        self.changed();
+    }
+
+    /// Enters the end of a container that was cut short, and tells its master and its node.
+    fn cut_short(&mut self, container: &Container, slot: u32) -> Option<Owner> {
         let index = index_of(container.id.application());
         let app = &mut self.apps[index];
+        let (owner, grant) = (app.owner?, &self.grants[slot as usize]);
         app.containers_held -= 1;
-        app.containers_finished += u32::from(is_finished);
-        self.statistics.freed(self.now, grant.owner, &container.resource, is_finished);
-        if !is_finished && grant.start_ms.is_some() {
-            self.heartbeats.kill(grant.node, container.id, grant.has_end);
+        self.statistics.freed(self.now, owner, &container.resource, false);
+        if grant.has_started {
+            self.heartbeats.kill(grant.node as usize, container.id, grant.has_end);
         }
         if container.master {
             (app.state, app.process) = (State::Waiting, None);
         } else if let (Some(master), Some(task)) = (&mut app.master, grant.task) {
-            master.task_ended(task, is_finished);
+            master.task_killed(task);
             self.wake_master(index, self.timers_from);
         }
         self.changed();
-        Some(grant)
+        Some(owner)
     }
 
-    fn preempted(&mut self, container: &Container, explanation: &Explanation) -> Result<(), Error> {
-        let Some(grant) = self.release(container, false) else { return Ok(()) };
-        let ran_ms = self.now - grant.start_ms.unwrap_or(self.now);
-        self.apps[index_of(container.id.application())].is_master_preempted |= container.master;
-        self.statistics.preempted(grant.owner);
-        self.statistics.lost(grant.owner, &container.resource, ran_ms);
-        if let Some(claimant) = self.claimant(explanation, grant.owner) {
+    fn preempted(
+        &mut self,
+        container: &Container,
+        slot: u32,
+        explanation: &Explanation,
+    ) -> Result<(), Error> {
+        let Some(owner) = self.cut_short(container, slot) else { return Ok(()) };
+        let Grant { has_started, start_ms, .. } = self.grants[slot as usize];
+        let ran_ms = if has_started { self.now - start_ms } else { 0 };
+        let app = &mut self.apps[index_of(container.id.application())];
+        app.is_master_preempted |= container.master;
+        app.containers_kept -= 1;
+        self.statistics.preempted(owner);
+        self.statistics.lost(owner, &container.resource, ran_ms);
+        if let Some(claimant) = self.claimant(explanation, owner) {
             let (victim, finished_anywhere) =
-                (grant.owner.queue, self.statistics.all_containers_finished());
+                (owner.queue, self.statistics.all_containers_finished());
             self.loops
                 .killed(claimant, &Kill { at_ms: self.now, victim, ran_ms, finished_anywhere });
         }
@@ -165,9 +239,9 @@ impl<'w, O: Observer> Simulation<'w, O> {
     }
 
     /// A container ended because its application was killed, or its master was.
-    fn aborted(&mut self, container: &Container) -> Result<(), Error> {
-        let Some(Grant { owner, start_ms: Some(start_ms), .. }) = self.release(container, false)
-        else {
+    fn aborted(&mut self, container: &Container, slot: u32) -> Result<(), Error> {
+        let Grant { has_started, start_ms, .. } = self.grants[slot as usize];
+        let Some(owner) = self.cut_short(container, slot).filter(|_| has_started) else {
             return self.emit(EventKind::Finish, container, None);
         };
         if self.apps[index_of(container.id.application())].is_master_preempted {
@@ -185,7 +259,8 @@ impl<'w, O: Observer> Simulation<'w, O> {
 
     fn ended(&mut self, index: usize, state: ApplicationState, diagnostics: &str) {
         self.changed();
-        self.open_apps.remove(&index);
+        self.sample_singly(index);
+        self.open_apps -= usize::from(self.sampled_singly.remove(&index));
         let app = &mut self.apps[index];
         (app.finish_ms, app.process) = (Some(self.now), None);
         app.reasons.sample(self.now, None);
@@ -211,13 +286,15 @@ impl<'w, O: Observer> Simulation<'w, O> {
         }
     }
 
-    #[inline]
     fn emit(
         &mut self,
         event: EventKind,
         container: &Container,
         explanation: Option<&Explanation>,
     ) -> Result<(), Error> {
+        if self.is_brief {
+            return Ok(());
+        }
         let app = &self.apps[index_of(container.id.application())];
         Ok(self.observer.event(&Event {
             at_ms: self.now,

@@ -7,7 +7,7 @@ use niddy_rm_core::{Event as Input, MasterHeartbeat, Submission, Wait};
 use niddy_workload::Job;
 
 use super::Simulation;
-use crate::master::Master;
+use crate::master::{HEARTBEAT_MS, Master};
 use crate::reasons::ReasonLog;
 use crate::statistics::Owner;
 use crate::{Error, Observer, State, constraints, setup};
@@ -32,6 +32,8 @@ pub(super) struct App<'w> {
     /// How many containers it holds, and how many have run to their end.
     pub(super) containers_held: u32,
     pub(super) containers_finished: u32,
+    /// How many it was granted and did not lose to preemption.
+    pub(super) containers_kept: u32,
     pub(super) reasons: ReasonLog,
     /// Why it was rejected or killed.
     pub(super) refusal: Option<(Option<Wait>, String)>,
@@ -72,6 +74,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
             is_master_preempted: false,
             containers_held: 0,
             containers_finished: 0,
+            containers_kept: 0,
             reasons: ReasonLog::default(),
             refusal: None,
         });
@@ -122,13 +125,6 @@ impl<'w, O: Observer> Simulation<'w, O> {
         }
     }
 
-    /// Tells the observer what holds the job that it follows.
-    pub(super) fn observe_followed(&mut self) {
-        if let Some(wait) = self.followed.and_then(|index| self.core.wait(application_id(index))) {
-            self.observer.held(&wait, &self.core);
-        }
-    }
-
     pub(super) fn place(&mut self, index: usize, queue: &str) {
         let app = &mut self.apps[index];
         app.owner = Some(Owner {
@@ -138,11 +134,14 @@ impl<'w, O: Observer> Simulation<'w, O> {
     }
 
     /// Has a master beat at its first chance from `time` on, unless it will before.
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake_master(&mut self, index: usize, time: Millis) {
         let App { master: Some(master), process: Some(process), .. } = &mut self.apps[index] else {
             return;
         };
+        if process.beat_ms.is_some_and(|planned_ms| planned_ms < time + HEARTBEAT_MS) {
+            return;
+        }
         let at_ms = master.beat_from(time);
         if process.beat_ms.is_none_or(|planned_ms| at_ms < planned_ms) {
             process.beat_ms = Some(at_ms);
@@ -167,8 +166,10 @@ impl<'w, O: Observer> Simulation<'w, O> {
         master.beat(now, &self.topology);
         if master.is_done(now) {
             self.apps[index].process = None;
-            self.heartbeats.end_at(node, container, now);
-            self.grants.entry(container).and_modify(|grant| grant.has_end = true);
+            if let Some(slot) = self.core.slot(container) {
+                self.heartbeats.end_at(node, container, slot, now);
+                self.grants[slot as usize].has_end = true;
+            }
             let (status, diagnostics) = (FinalStatus::Succeeded, String::new());
             return self.apply(&Input::MasterFinished { attempt, status, diagnostics });
         }
@@ -201,19 +202,5 @@ impl<'w, O: Observer> Simulation<'w, O> {
             application: application_id(index),
             diagnostics: error.to_string(),
         })
-    }
-
-    pub(super) fn sample_reason(&mut self, index: usize) {
-        self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
-        if self.followed == Some(index) {
-            self.observe_followed();
-        }
-    }
-
-    pub(super) fn sample_reasons(&mut self) {
-        self.observe_followed();
-        for &index in &self.open_apps {
-            self.apps[index].reasons.sample(self.now, self.core.reason(application_id(index)));
-        }
     }
 }

@@ -13,6 +13,7 @@ impl Simulation<'static> {
     /// Its applications are in [`core`](Self::core), and in no report.
     pub fn from_core(core: ResourceManager) -> Result<Self, Error> {
         let mut run = Self::without_jobs(core, Options::default(), ());
+        run.is_brief = false;
         run.live_nodes = Some(run.node_ids.iter().cloned().zip(0..).collect());
         for (position, node) in run.node_ids.iter().enumerate() {
             for container in run.core.stopping(node) {

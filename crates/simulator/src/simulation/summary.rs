@@ -8,6 +8,7 @@ use niddy_workload::Node;
 
 use super::Simulation;
 use super::jobs::application_id;
+use crate::heartbeats::Heartbeats;
 use crate::{ApplicationReport, Ending, Error, Observer, Report, State, Timeline};
 
 impl<O: Observer> Simulation<'_, O> {
@@ -24,10 +25,14 @@ impl<O: Observer> Simulation<'_, O> {
             self.now = due_ms;
             self.sample_reasons();
         }
+        self.sample_all_singly();
         self.statistics.catch_up(end_ms);
         self.observe_followed();
+        // The report takes the place of what only playing needs.
+        (self.grants, self.heartbeats) = (Vec::new(), Heartbeats::new(0, 1));
         let applications: Vec<ApplicationReport> =
             (0..self.apps.len()).map(|index| self.close_application(index, end_ms)).collect();
+        self.statistics.sum_task_waits();
         let guarantees: BTreeMap<String, Resource> =
             self.core.queues().into_iter().map(|queue| (queue.path, queue.guaranteed)).collect();
         let queues = self.statistics.queue_reports(end_ms, |path| guarantees.get(path).cloned());

@@ -127,6 +127,12 @@ impl Scenario {
             simulate(self.config.clone(), &self.workload, &self.nodes, options, &mut recorder);
         (report.unwrap_or_else(|error| panic!("{}: {error}", self.name)), recorder)
     }
+
+    /// With nobody watching, the core makes no records of containers.
+    pub(crate) fn run_unobserved(&self, options: &Options) -> Report {
+        let report = simulate(self.config.clone(), &self.workload, &self.nodes, options, &mut ());
+        report.unwrap_or_else(|error| panic!("{}: {error}", self.name))
+    }
 }
 
 impl Recorder {

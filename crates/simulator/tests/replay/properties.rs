@@ -6,7 +6,7 @@ use niddy_records::Millis;
 use niddy_simulator::{Ending, EventKind, Options, Report};
 
 use crate::generate::{Feature, scenario};
-use crate::harness::{POLICIES, Policy, Recorder, Scenario};
+use crate::harness::{POLICIES, Policy, Recorder, Scenario, group, job};
 
 /// Long enough for most scenarios to finish, and short enough to play each millisecond.
 const UNTIL_MS: Millis = 150_000;
@@ -43,6 +43,8 @@ fn skipping_changes_no_decision(policy: Policy) {
     for scenario in scenarios(policy, 4) {
         let (skipping, full) = (scenario.run_until(UNTIL_MS), run_every_heartbeat(&scenario));
         assert_same(&scenario, &skipping, &full);
+        let options = Options { until_ms: Some(UNTIL_MS), ..Options::default() };
+        assert_eq!(scenario.run_unobserved(&options), skipping.0, "{}", scenario.name);
         played += skipping.1.node_heartbeats;
         possible += full.1.node_heartbeats;
         seen.extend(full.1.lines.iter().map(|(kind, _)| *kind));
@@ -60,6 +62,26 @@ fn skipping_changes_no_decision_under_fair() {
 #[test]
 fn skipping_changes_no_decision_under_capacity() {
     skipping_changes_no_decision(Policy::Capacity);
+}
+
+/// With every heartbeat played, each job is sampled by itself.
+#[test]
+fn a_backlog_that_is_sampled_in_groups_is_held_as_long_by_each_reason() {
+    const LIMITS: [&str; 2] = [
+        "yarn.scheduler.capacity.root.a.max-parallel-apps=6",
+        "yarn.scheduler.capacity.root.b.maximum-am-resource-percent=0.3",
+    ];
+    for (policy, settings) in [(Policy::Fair, &[][..]), (Policy::Capacity, &LIMITS[..])] {
+        let jobs = (0..40).map(|number| {
+            let (id, queue) = (format!("job{number}"), ["a", "b"][number % 2]);
+            job(&id, queue, number as Millis * 700, vec![group(2, 1, 9000)])
+        });
+        let scenario = Scenario::two_queues(policy, settings, &["2x8g:8"], jobs.collect());
+        let (grouped, single) = (scenario.run_until(UNTIL_MS), run_every_heartbeat(&scenario));
+        assert_same(&scenario, &grouped, &single);
+        let held = grouped.0.applications.iter().flat_map(|app| &app.held_ms);
+        assert!(held.filter(|(_, time_ms)| *time_ms >= 30_000).count() >= 10, "{policy:?}");
+    }
 }
 
 /// In both of these, an application's reason changes between the last sample and the standstill.

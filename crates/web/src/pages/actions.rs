@@ -67,8 +67,7 @@ pub(super) fn controls(moment: &Moment, request: &Request, app: &ApplicationRepo
                     }
                     button { "Move…" }
                 }
-                // The Fair Scheduler has no priorities.
-                @if moment.view.is_fair() {} @else if highest > 0 {
+                @if !moment.view.has_labels_and_priorities() {} @else if highest > 0 {
                     form method="post" action=(address("priority")) {
                         input type="number" name="priority" aria-label="Priority" max=(highest) value=(app.priority.value()) required;
                         button { "Set priority…" }

@@ -49,7 +49,7 @@ pub(super) fn page(
             ("Priority", fact(app.priority.value())),
             ("Submitted", Some(ago(moment, app.submitted_at))),
             ("Tags", Some(html! { @for tag in &details.tags { (filter_link("tag", tag)) " " } }).filter(|_| !details.tags.is_empty())),
-            ("GB-seconds", fact(number(details.usage.seconds(moment.view.at).0 / 1024))),
+            ("GB-seconds", fact(number(details.usage.seconds(moment.view.at).memory_mb() / 1024))),
             ("Fair share", app.fair_share.as_ref().and_then(|it| fact(counted(moment, it)))),
             ("Preempted", Some(details.preempted_tasks + details.preempted_masters).filter(|&it| it > 0)
                 .and_then(|it| fact(count(it.into(), "container")))),

@@ -1,11 +1,11 @@
 //! An application's report.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use hyper::header::HOST;
 use niddy_records::{ApplicationReport, ApplicationState, QueueReport, Resource, ResourceRequest};
 use niddy_service::figures::java_timestamp;
-use niddy_service::{Named, with_wait};
+use niddy_service::{HeldOnLabels, Named, with_wait};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -59,13 +59,13 @@ struct Report<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Usages<'a> {
-    resource_usages_by_partition: [Usage<'a>; 1],
+    resource_usages_by_partition: Vec<Usage<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Usage<'a> {
-    partition_name: &'a str,
+    partition_name: String,
     used: Size<'a>,
     reserved: Size<'a>,
     pending: Size<'a>,
@@ -81,10 +81,17 @@ pub(super) fn one(
     parts: &Parts,
 ) -> Result<Value, Failure> {
     let waits = app.state == ApplicationState::Accepted;
-    let (wait, requests) =
-        moment.ask(|core| (waits.then(|| core.wait(app.id)), core.requests(app.id)))?;
+    let (wait, requests, on_labels) = moment.ask(|core| {
+        (waits.then(|| core.wait(app.id)), core.requests(app.id), core.held_on_labels(app.id))
+    })?;
     let diagnostics = with_wait(app, wait.flatten().map(|it| it.to_string()).as_deref());
-    Ok(json!(report(moment, app, (diagnostics, &requests), moment.queue(&app.queue), parts)))
+    Ok(json!(report(
+        moment,
+        app,
+        (diagnostics, &requests, &on_labels),
+        moment.queue(&app.queue),
+        parts
+    )))
 }
 
 pub(super) fn reports<'a>(
@@ -96,18 +103,19 @@ pub(super) fn reports<'a>(
     let queues = HashMap::<_, _>::from_iter(view.queues.iter().map(|queue| (&*queue.path, queue)));
     apps.iter().map(move |app| {
         let queue = queues.get(&*app.queue).copied();
-        report(moment, app, (view.diagnostics(app), view.requests(app.id)), queue, parts)
+        let known = (view.diagnostics(app), view.requests(app.id), view.held_on_labels(app.id));
+        report(moment, app, known, queue, parts)
     })
 }
 
 fn report<'a>(
     moment: &'a Moment,
     app: &ApplicationReport,
-    (diagnostics, requests): (String, &[ResourceRequest]),
+    (diagnostics, requests, on_labels): (String, &[ResourceRequest], &HeldOnLabels),
     queue: Option<&QueueReport>,
     parts: &Parts,
 ) -> Report<'a> {
-    let (details, mut plain) = (moment.view.details(app.id), plain(moment, app, parts));
+    let mut plain = plain(moment, app, parts);
     if !moment.may_view(app) {
         return Report {
             plain: withheld(plain),
@@ -116,30 +124,67 @@ fn report<'a>(
         };
     }
     plain["diagnostics"] = diagnostics.into();
-    let usage = || {
-        let granted = moment.view.attempt(app.id).and_then(|it| it.master.as_ref());
-        let asked = requests.first().filter(|_| !details.unmanaged);
-        let master = granted.map(|it| &it.resource).or(asked.map(ResourceRequest::capability));
-        let mut users = queue.iter().flat_map(|it| &it.terms).flat_map(|it| &it.users);
-        let size = |size: Option<&Resource>| moment.size(size.unwrap_or(&Resource::ZERO));
-        Usage {
-            partition_name: details.label.as_deref().unwrap_or_default(),
-            used: moment.size(&app.used),
-            reserved: moment.size(&app.reserved),
-            pending: moment.size(&app.pending),
-            am_used: size(master),
-            am_limit: size(queue.and_then(|it| it.master_limit.as_ref())),
-            user_am_limit: size(users.find(|it| it.name == app.user).map(|it| &it.master_limit)),
-        }
-    };
     let has_usage = parts.has("resourceInfo") && !app.state.has_ended();
     Report {
         plain,
-        resource_info: has_usage.then(|| Usages { resource_usages_by_partition: [usage()] }),
+        resource_info: has_usage.then(|| usages(moment, app, requests, on_labels, queue)),
         resource_requests: (requests.iter().filter(|_| parts.has("resourceRequests")))
             .map(|it| request(moment, it))
             .collect(),
     }
+}
+
+/// The unlabelled nodes, and then each label on which the application holds or asks for anything.
+fn usages<'a>(
+    moment: &'a Moment,
+    app: &ApplicationReport,
+    requests: &[ResourceRequest],
+    on_labels: &HeldOnLabels,
+    queue: Option<&QueueReport>,
+) -> Usages<'a> {
+    #[derive(Default)]
+    struct Part {
+        used: Resource,
+        reserved: Resource,
+        pending: Resource,
+        master: Resource,
+        master_limit: Resource,
+        user_master_limit: Resource,
+    }
+    let mut users = queue.iter().flat_map(|it| &it.terms).flat_map(|it| &it.users);
+    let user = users.find(|it| it.name == app.user);
+    let unlabelled = Part {
+        used: &app.used - &on_labels.values().map(|(used, _)| used).sum(),
+        reserved: &app.reserved - &on_labels.values().map(|(_, reserved)| reserved).sum(),
+        master_limit: queue.and_then(|it| it.master_limit.clone()).unwrap_or_default(),
+        user_master_limit: user.map(|it| it.master_limit.clone()).unwrap_or_default(),
+        ..Part::default()
+    };
+    let mut by_label = BTreeMap::from([("", unlabelled)]);
+    for (label, (used, reserved)) in on_labels {
+        let (used, reserved) = (used.clone(), reserved.clone());
+        by_label.insert(label, Part { used, reserved, ..Part::default() });
+    }
+    for request in requests {
+        let part = by_label.entry(request.label().unwrap_or_default()).or_default();
+        part.pending += request.capability().times(request.count().into());
+    }
+    let granted = moment.view.attempt(app.id).and_then(|it| it.master.as_ref());
+    let asked = requests.first().filter(|_| !moment.view.details(app.id).unmanaged);
+    let master = granted.map(|it| (it.label.as_deref(), &it.resource));
+    if let Some((label, size)) = master.or(asked.map(|it| (it.label(), it.capability()))) {
+        by_label.entry(label.unwrap_or_default()).or_default().master = size.clone();
+    }
+    let usage = |(label, part): (&str, Part)| Usage {
+        partition_name: label.to_owned(),
+        used: moment.size(&part.used),
+        reserved: moment.size(&part.reserved),
+        pending: moment.size(&part.pending),
+        am_used: moment.size(&part.master),
+        am_limit: moment.size(&part.master_limit),
+        user_am_limit: moment.size(&part.user_master_limit),
+    };
+    Usages { resource_usages_by_partition: by_label.into_iter().map(usage).collect() }
 }
 
 /// For a caller who may not see it. As in Hadoop's `AppInfo`, the other numbers are there, as 0.
@@ -160,8 +205,6 @@ fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {
     let live = |amount: i64| if has_ended && app.containers == 0 { -1 } else { amount };
     let (seconds, preempted) =
         (details.usage.seconds(moment.view.at), details.preempted_usage.seconds(moment.view.at));
-    let by_type =
-        |(memory, vcores)| entries([(Resource::MEMORY, memory), (Resource::VCORES, vcores)]);
     let is_tracked = has_ended || master.is_some_and(|it| it.rpc_address.is_some());
     let tracking_url = match master.and_then(|it| it.tracking_url.clone()) {
         Some(own) if details.unmanaged => own,
@@ -195,18 +238,18 @@ fn plain(moment: &Moment, app: &ApplicationReport, parts: &Parts) -> Value {
         "reservedMB": live(app.reserved.memory_mb()),
         "reservedVCores": live(app.reserved.vcores()),
         "runningContainers": live(app.containers as i64),
-        "memorySeconds": seconds.0,
-        "vcoreSeconds": seconds.1,
-        "resourceSecondsMap": by_type(seconds),
+        "memorySeconds": seconds.memory_mb(),
+        "vcoreSeconds": seconds.vcores(),
+        "resourceSecondsMap": entries(seconds.amounts()),
         "queueUsagePercentage": fraction(app.queue_usage_percent),
         "clusterUsagePercentage": fraction(app.cluster_usage_percent),
         "preemptedResourceMB": details.preempted.memory_mb(),
         "preemptedResourceVCores": details.preempted.vcores(),
         "numNonAMContainerPreempted": details.preempted_tasks,
         "numAMContainerPreempted": details.preempted_masters,
-        "preemptedMemorySeconds": preempted.0,
-        "preemptedVcoreSeconds": preempted.1,
-        "preemptedResourceSecondsMap": (preempted != (0, 0)).then(|| by_type(preempted)),
+        "preemptedMemorySeconds": preempted.memory_mb(),
+        "preemptedVcoreSeconds": preempted.vcores(),
+        "preemptedResourceSecondsMap": (!preempted.is_zero()).then(|| entries(preempted.amounts())),
         "logAggregationStatus": details.logs.name(),
         "unmanagedApplication": details.unmanaged,
         "appNodeLabelExpression": details.label.as_ref().filter(|_| parts.has("appNodeLabelExpression")),

@@ -11,7 +11,7 @@ use niddy_records::Resource;
 
 pub use self::apps::{Ask, LiveApp};
 pub(crate) use self::nodes::read_nodes;
-pub use self::snapshot::{Snapshot, hadoop_version, hadoop_version_in};
+pub use self::snapshot::{Snapshot, hadoop_version, hadoop_version_in, read_reply};
 use crate::json::Object;
 use crate::{Error, limits};
 

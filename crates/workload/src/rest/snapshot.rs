@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use niddy_records::Resource;
@@ -9,9 +10,10 @@ use serde_json::Value;
 
 use super::LiveApp;
 use crate::assumptions::Assumptions;
+use crate::input::Input;
 use crate::json::{self, Object};
 use crate::node::NodesBuilder;
-use crate::source::{self, Source};
+use crate::source::Source;
 use crate::{Encoding, Error, Nodes, formats, limits};
 
 /// What a ResourceManager showed of its cluster.
@@ -43,7 +45,7 @@ impl Snapshot {
             .map_err(|cause| refuse(format!("cannot read this folder: {cause}")))?;
         let files: Vec<PathBuf> =
             entries.flatten().map(|it| it.path()).filter(|it| it.is_file()).collect();
-        let find = |word| reply_among(&files, word).map(source::read_file).transpose();
+        let find = |word| reply_among(&files, word).map(read_saved).transpose();
         let required = |word| {
             find(word)?.ok_or_else(|| {
                 refuse(format!(
@@ -100,6 +102,16 @@ impl Snapshot {
     }
 }
 
+/// Takes in a reply as it arrives, unless it is past the limit on a file. Messages call it `name`.
+pub fn read_reply(name: &str, body: impl Read) -> Result<Reply, Error> {
+    Ok((name.to_owned(), Input::of_stream(name, body)?.read()?))
+}
+
+fn read_saved(file: &Path) -> Result<Reply, Error> {
+    let input = Input::at(file)?;
+    input.read().map(|bytes| (input.name, bytes))
+}
+
 /// The version of Hadoop in an `info` reply.
 pub fn hadoop_version(reply: &Reply, encoding: Encoding) -> Result<String, Error> {
     let mut version = None;
@@ -118,7 +130,7 @@ pub fn hadoop_version(reply: &Reply, encoding: Encoding) -> Result<String, Error
 
 /// The same, for a reply that was saved in a file.
 pub fn hadoop_version_in(file: &Path) -> Result<String, Error> {
-    hadoop_version(&source::read_file(file)?, Encoding::default())
+    hadoop_version(&read_saved(file)?, Encoding::default())
 }
 
 fn reply_among<'a>(files: &'a [PathBuf], word: &str) -> Option<&'a Path> {

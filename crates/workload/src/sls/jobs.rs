@@ -46,16 +46,18 @@ fn read_constraints(job: &mut Object) -> Result<Constraints, Error> {
     })
 }
 
-impl FileOfJobs {
-    fn read_cluster(&mut self, object: &mut Object) -> Result<(), Error> {
-        if self.nodes.is_some() {
-            return Err(object.error("`num.nodes` was given before: keep one"));
-        }
-        let count = object.integer("num.nodes", 1, limits::NODES)?.unwrap_or(1);
-        let racks = object.integer("num.racks", 1, limits::NODES)?.unwrap_or(1);
+/// The cluster of `num.nodes` and `num.racks`.
+#[derive(Clone, Copy)]
+pub(crate) struct Cluster {
+    count: i64,
+    racks: i64,
+}
+
+impl Cluster {
+    pub(crate) fn nodes(self) -> Nodes {
         let node = |number| Node {
             name: format!("node{number}"),
-            rack: format!("/rack{}", number % racks),
+            rack: format!("/rack{}", number % self.racks),
             size: Resource::new(NODE.memory_mb, NODE.vcores),
             label: None,
             attributes: Attributes::default(),
@@ -64,8 +66,18 @@ impl FileOfJobs {
             "the nodes of `num.nodes` have {} MB and {} vcores",
             NODE.memory_mb, NODE.vcores
         );
-        self.nodes =
-            Some(Nodes { list: (0..count).map(node).collect(), assumptions: vec![assumption] });
+        Nodes { list: (0..self.count).map(node).collect(), assumptions: vec![assumption] }
+    }
+}
+
+impl FileOfJobs {
+    fn read_cluster(&mut self, object: &mut Object) -> Result<(), Error> {
+        if self.cluster.is_some() {
+            return Err(object.error("`num.nodes` was given before: keep one"));
+        }
+        let count = object.integer("num.nodes", 1, limits::NODES)?.unwrap_or(1);
+        let racks = object.integer("num.racks", 1, limits::NODES)?.unwrap_or(1);
+        self.cluster = Some(Cluster { count, racks });
         Ok(())
     }
 
@@ -74,7 +86,7 @@ impl FileOfJobs {
         let submit_ms = submit_ms.ok_or_else(|| job.missing("SLS job", "job.start.ms"))?;
         let id = job.name("job.id")?.map(String::from).unwrap_or_else(|| {
             self.assumptions.note("a job without `job.id` is named by its place: job1, job2, ...");
-            format!("job{}", self.jobs.len() + 1)
+            format!("job{}", self.job_count() + 1)
         });
         let queue = self.name_or_default(job, "job.queue.name")?;
         let user = self.name_or_default(job, "job.user")?;
@@ -86,18 +98,11 @@ impl FileOfJobs {
         let size = MASTER.read(job, &mut self.assumptions)?;
         let master = Master { size, label, least_lifetime_ms: 0 };
         let read = Job { id, queue, user, submit_ms, master, groups, constraints, record: None };
-        self.add_copies(read, copies).map_err(|why| job.error(why))
-    }
-
-    fn add_copies(&mut self, job: Job, copies: u64) -> Result<(), String> {
-        self.make_room(&job, copies)?;
-        let copy = |number| Job { id: format!("{}#{number}", job.id), ..job.clone() };
-        match copies {
-            0 => self.assumptions.note("skipped a job whose `job.count` is 0"),
-            1 => self.jobs.push(job),
-            _ => self.jobs.extend((1..=copies).map(copy)),
+        if copies == 0 {
+            self.assumptions.note("skipped a job whose `job.count` is 0");
+            return Ok(());
         }
-        Ok(())
+        self.add_copies(read, copies).map_err(|why| job.error(why))
     }
 
     /// All kinds replay alike, since their delays and task types say all that sets them apart.

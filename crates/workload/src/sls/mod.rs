@@ -5,8 +5,8 @@ mod topology;
 
 use niddy_records::Resource;
 
-pub(crate) use self::jobs::read_object;
-pub(crate) use self::topology::read_rack;
+pub(crate) use self::jobs::{Cluster, read_object};
+pub(crate) use self::topology::{add_node, read_rack};
 use crate::assumptions::Assumptions;
 use crate::json::Object;
 use crate::{Error, limits};

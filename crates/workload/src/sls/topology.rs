@@ -15,17 +15,25 @@ pub(crate) fn read_rack(
     let name = rack.name("rack")?.ok_or_else(|| rack.missing("SLS rack", "rack"))?;
     let name = format!("/{}", name.trim_start_matches('/'));
     for node in rack.objects("nodes")?.ok_or_else(|| rack.missing("rack", "nodes"))? {
-        let mut node = node?;
-        // One of Hadoop's own samples ends in such an entry.
-        if node.is_empty() {
-            assumptions.note("skipped an empty entry in `nodes`");
-            continue;
-        }
-        let read = read_node(&mut node, &name, assumptions)?;
-        builder.add(read).map_err(|why| node.error(why))?;
+        add_node(node?, &name, builder, assumptions)?;
     }
     rack.ignore_the_rest(assumptions);
     Ok(())
+}
+
+pub(crate) fn add_node(
+    mut node: Object,
+    rack: &str,
+    builder: &mut NodesBuilder,
+    assumptions: &mut Assumptions,
+) -> Result<(), Error> {
+    // One of Hadoop's own samples ends in such an entry.
+    if node.is_empty() {
+        assumptions.note("skipped an empty entry in `nodes`");
+        return Ok(());
+    }
+    let read = read_node(&mut node, rack, assumptions)?;
+    builder.add(read).map_err(|why| node.error(why))
 }
 
 fn read_node(node: &mut Object, rack: &str, assumptions: &mut Assumptions) -> Result<Node, Error> {

@@ -1,5 +1,7 @@
 //! Finds the header below any title, and with it the separator and the place of each column.
 
+use std::io::Read;
+
 use csv::{Reader, ReaderBuilder, StringRecord};
 
 use super::{Row, clean};
@@ -56,7 +58,12 @@ impl Header {
                     further_types: Vec::new(),
                     places: Vec::new(),
                 };
-                let cells = header.reader(line).into_records().flatten().next().unwrap_or_default();
+                let cells = header
+                    .reader(line.as_bytes())
+                    .into_records()
+                    .flatten()
+                    .next()
+                    .unwrap_or_default();
                 if count_required(&cells) >= TELLING_NAMES {
                     header
                         .place(&cells, types, assumptions)
@@ -107,13 +114,9 @@ impl Header {
         }
     }
 
-    pub(super) fn reader<'a>(&self, text: &'a str) -> Reader<&'a [u8]> {
+    pub(super) fn reader<R: Read>(&self, text: R) -> Reader<R> {
         let mut builder = ReaderBuilder::new();
-        builder
-            .delimiter(self.separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes())
+        builder.delimiter(self.separator).has_headers(false).flexible(true).from_reader(text)
     }
 
     fn index(&self, column: &str) -> Option<usize> {

@@ -3,6 +3,7 @@
 mod dates;
 mod header;
 mod numbers;
+mod precheck;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,6 +13,8 @@ use niddy_records::Resource;
 
 use self::header::Header;
 use self::numbers::Numbers;
+pub(crate) use self::precheck::Precheck;
+use crate::assumptions::Assumptions;
 use crate::constraints::{selectors, yes_or_no};
 use crate::error::excerpt;
 use crate::gather::{DEFAULT_PRIORITY, FileOfJobs};
@@ -42,35 +45,50 @@ pub(crate) fn read(source: &Source, reading: &Reading, file: &mut FileOfJobs) ->
 /// The rows below the header that hold a job.
 fn rows(source: &Source, header: &Header, file: &mut FileOfJobs) -> Result<Vec<Row>, Error> {
     let mut rows = Vec::new();
-    for record in header.reader(&source.text[header.end..]).into_records() {
+    for record in header.reader(&source.text.as_bytes()[header.end..]).records() {
         let cells = record.map_err(|cause| source.file_error(cause.to_string()))?;
         let offset = header.end + cells.position().map_or(0, |it| it.byte() as usize);
         let row = Row { offset, cells };
-        let Some(first) = row.cells.iter().map(clean).find(|cell| !cell.is_empty()) else {
-            continue;
-        };
-        let has_no_owner = ["queue", "user"].iter().all(|it| header.cell(&row, it).is_none());
-        let is_total = ["total", "totals", "sum", "grand total"]
-            .contains(&&*first.trim_end_matches(':').to_lowercase());
-        if (has_no_owner && is_total)
-            || first.starts_with("# ")
-            || (has_no_owner && first.starts_with('#'))
-        {
-            file.assumptions.note("skipped a comment or a row of totals");
-        } else if header.is_repeated_in(&row.cells) {
-            file.assumptions.note("skipped a repeated header");
-        } else if row.cells.iter().skip(header.width).any(|cell| !clean(cell).is_empty()) {
-            let message = "this row has more cells than the header: put a cell that holds the separator in double quotes";
-            return Err(source.error_at(offset, message));
-        } else if rows.len() == limits::ROWS {
-            return Err(
-                source.error_at(offset, format!("a file may have at most {} rows", limits::ROWS))
-            );
-        } else {
+        if holds_job(source, header, &row, &mut file.assumptions)? {
             rows.push(row);
+            check_rows(rows.len()).map_err(|why| source.error_at(offset, why))?;
         }
     }
     Ok(rows)
+}
+
+fn holds_job(
+    source: &Source,
+    header: &Header,
+    row: &Row,
+    assumptions: &mut Assumptions,
+) -> Result<bool, Error> {
+    let Some(first) = row.cells.iter().map(clean).find(|cell| !cell.is_empty()) else {
+        return Ok(false);
+    };
+    let has_no_owner = ["queue", "user"].iter().all(|it| header.cell(row, it).is_none());
+    let is_total = || {
+        ["total", "totals", "sum", "grand total"]
+            .contains(&&*first.trim_end_matches(':').to_lowercase())
+    };
+    if first.starts_with("# ") || (has_no_owner && (is_total() || first.starts_with('#'))) {
+        assumptions.note("skipped a comment or a row of totals");
+    } else if header.is_repeated_in(&row.cells) {
+        assumptions.note("skipped a repeated header");
+    } else if row.cells.iter().skip(header.width).any(|cell| !clean(cell).is_empty()) {
+        let message = "this row has more cells than the header: put a cell that holds the separator in double quotes";
+        return Err(source.error_at(row.offset, message));
+    } else {
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+fn check_rows(rows: usize) -> Result<(), String> {
+    match rows > limits::ROWS {
+        true => Err(format!("a file may have at most {} rows", limits::ROWS)),
+        false => Ok(()),
+    }
 }
 
 struct Row {
@@ -136,8 +154,8 @@ impl Table<'_> {
         self.cell(row, column, |text| self.numbers.millis(text))
     }
 
-    /// The tasks of a row, unless it has none.
-    fn group(&self, row: &Row, ask: u32, label: Option<Arc<str>>) -> Result<Option<Group>, Error> {
+    /// The tasks of a row, unless it has none. Their ask is yet to be numbered.
+    fn group(&self, row: &Row, label: Option<Arc<str>>) -> Result<Option<Group>, Error> {
         let count =
             self.whole(row, "tasks", limits::TASKS)?.ok_or_else(|| self.missing(row, "tasks"))?;
         if count == 0 {
@@ -157,7 +175,7 @@ impl Table<'_> {
         let priority = self
             .cell(row, "priority", |it| self.numbers.whole(it, i32::MIN.into(), limits::INTEGER))?;
         Ok(Some(Group {
-            ask,
+            ask: 0,
             size,
             priority: priority.map_or(DEFAULT_PRIORITY, |priority| priority as i32),
             label,
@@ -185,8 +203,6 @@ struct Draft<'a> {
     selectors: Option<Selectors>,
     expected_ms: Option<u64>,
     groups: Vec<Group>,
-    /// The number of each ask, by what its groups have in common.
-    asks: HashMap<(Resource, i32, Option<Arc<str>>), u32>,
 }
 
 impl<'a> Draft<'a> {
@@ -223,10 +239,10 @@ impl<'a> Draft<'a> {
         if self.first_row.is_some_and(|first| first.offset == row.offset) {
             self.master_label.clone_from(&label);
         }
-        match table.group(row, self.asks.len() as u32, label)? {
-            Some(mut group) => {
-                let kind = (group.size.clone(), group.priority, group.label.clone());
-                group.ask = *self.asks.entry(kind).or_insert(group.ask);
+        match table.group(row, label)? {
+            Some(group) => {
+                // Most jobs have one group, and a list starts with room for four.
+                self.groups.reserve_exact(usize::from(self.groups.is_empty()));
                 self.groups.push(group);
             }
             // With no tasks, the row's seconds can only be the master's.
@@ -235,10 +251,16 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn finish(self, table: &Table, file: &mut FileOfJobs) -> Result<(), Error> {
+    fn finish(mut self, table: &Table, file: &mut FileOfJobs) -> Result<(), Error> {
         let Some(row) = self.first_row else { return Ok(()) };
         if self.master_mb.is_none() {
             file.assumptions.note(&format!("a job without `master_mb` has {DEFAULT_MASTER_MB}"));
+        }
+        let mut asks = HashMap::new();
+        for group in &mut self.groups {
+            let (kind, next) =
+                ((group.size.clone(), group.priority, group.label.clone()), asks.len() as u32);
+            group.ask = *asks.entry(kind).or_insert(next);
         }
         let constraints = Constraints {
             gang: Gang::new(self.is_gang, self.gang_min).map_err(|why| table.error(row, why))?,

@@ -30,6 +30,10 @@ impl Numbers {
         Self { point: shown.or((header.separator == b',').then_some('.')) }
     }
 
+    pub(super) fn with_point(point: char) -> Self {
+        Self { point: Some(point) }
+    }
+
     /// `text` as a program would write it.
     fn plain(&self, text: &str) -> Result<String, String> {
         let text = text.trim_start_matches(['\'', '+']);

@@ -74,3 +74,16 @@ fn groups_are_read_as_hdfs_prints_them_or_as_hadoop_maps_them() {
     assert_eq!(groups("ana=eng,ops;bo=").unwrap(), printed);
     assert_eq!(groups("ana : eng\neng:x:1001:ana").unwrap_err().line(), Some(2));
 }
+
+#[test]
+fn files_that_are_large_enough_to_be_checked_first_read_as_small_ones_do() {
+    let padding = " ".repeat(1 << 20);
+    let table = "A title\nid;submit;queue;user;tasks;memory_mb;vcores;seconds\n\
+                 a;0;q;u;2;1.024;1;1,5\n# a comment\na;;;;3;2g;1;90s\nTotal;;;;5\n";
+    let job = r#"{"job.id": "{\"}", "job.start.ms": 0, "job.count": 2, "job.tasks": []}"#;
+    let apps = r#"{"apps": {"app": [{"id": "a", "startedTime": 5, "elapsedTime": 9, "x": {}}]}}"#;
+    for (text, megabytes) in [(table, 1), (job, 16), (apps, 16)] {
+        let large = text.to_owned() + &padding.repeat(megabytes);
+        assert_eq!(crate::read(large), crate::read(text));
+    }
+}

@@ -26,8 +26,7 @@ const SITE: &str = "yarn.resourcemanager.recovery.enabled=false
 pub(crate) fn run(suite: &Suite) -> Result<()> {
     let cluster = Cluster::new(suite, "stuck", &Site { yarn: SITE.to_owned(), ..Site::default() })?;
     fs::write(cluster.path("conf/log4j.properties"), "log4j.threshold=OFF")?;
-    fs::write(cluster.path("Stuck.java"), include_str!("../../Stuck.java"))?;
-    let mut java = cluster.client(&cluster.path("Stuck.java"))?;
+    let mut java = cluster.own_client("Stuck", include_str!("../../Stuck.java"))?;
     let mut server = cluster.spawn("server", java.arg(cluster.path("conf")))?;
     let (mut faults, mut unknown, mut remedies) = (0, 0, 0);
     for seed in 0..SEEDS {

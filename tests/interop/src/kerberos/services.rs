@@ -96,9 +96,9 @@ fn zookeeper(Secure { cluster, realm, .. }: &Secure) -> Result<Process> {
 
 /// Hadoop's KMS is not on Maven Central, but the filter that handles its tokens is.
 fn token_server(Secure { cluster, realm, .. }: &Secure) -> Result<Process> {
-    fs::write(cluster.path("TokenServer.java"), include_str!("../../TokenServer.java"))?;
+    let mut java = cluster.own_client("TokenServer", include_str!("../../TokenServer.java"))?;
     let Login { principal, keytab } = realm.login("HTTP");
-    cluster.spawn("kms", cluster.client("TokenServer.java")?.args([principal, keytab]))
+    cluster.spawn("kms", java.args([principal, keytab]))
 }
 
 /// Its daemons know of no logical name. Everybody else sees two NameNodes, of which the first is down.

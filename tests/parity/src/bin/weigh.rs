@@ -12,12 +12,11 @@ static HEAP: PeakAlloc = PeakAlloc;
 struct Arguments {
     load: Load,
     policy: Policy,
-    growth: usize,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Arguments { load, policy, growth } = Arguments::parse();
-    let (_, tape) = niddy_parity::tape(&load.scenario(policy, growth))?;
+    let Arguments { load, policy } = Arguments::parse();
+    let (_, tape) = niddy_parity::tape(&load.scenario(policy))?;
     let before = HEAP.current_usage();
     HEAP.reset_peak_usage();
     tape.finish(&mut tape.set_up());

@@ -21,9 +21,9 @@ pub(super) fn steps(draw: &mut Draw, cluster: &Cluster, versions: &[TreeVersion]
         let root = tree::at(versions, at);
         let submission = submission(draw, cluster, root, app);
         let mut end = (at + draw.number(cluster.end / 8..=cluster.end * 3 / 5)).min(cluster.end);
-        // Hadoop lets a reload remove a stopped queue that still has applications, and then fails.
+        // Capacity refuses to take away a queue that has applications, so most leave in time.
         let retired = versions.get(2).map(|version| version.from).filter(|from| at < *from);
-        let must_go = retired.filter(|_| submission.queue.ends_with("old"));
+        let must_go = retired.filter(|_| tree::retires(&submission.queue) && draw.percent(80));
         end = end.min(must_go.map_or(end, |from| from - 1));
         let mut life = AppSteps {
             draw,
@@ -102,12 +102,7 @@ fn queue_name(draw: &mut Draw, root: &Queue) -> String {
             "root.auto.team",
             if fair { "root" } else { "root.auto.a.b" },
         ]);
-        let apart = if draw.shares_names() {
-            0
-        } else {
-            3 * (niddy_records::QueuePath::new(parent).depth() - 1)
-        };
-        return format!("{parent}.made{}", draw.count(1..=3) as usize + apart);
+        return format!("{parent}.made{}", draw.count(1..=3));
     }
     let leaf = draw.one(&root.leaves());
     match draw.percent(20) {
@@ -134,7 +129,7 @@ impl AppSteps<'_> {
     fn master(&mut self, from: u64, until: u64) {
         let mut wants: Vec<Ask> =
             (0..self.draw.count(1..=3)).map(|index| self.want(index)).collect();
-        let appetite = self.draw.one(&[3, 8, 15, 40]);
+        let appetite = self.draw.one(&[3, 8, 15, 40]) * self.draw.scale;
         let local = self.draw.uses("locality", 70);
         let pace = self.draw.one(&[1000, 1500, 2500]);
         for at in (from + self.draw.number(1..=pace)..until).step_by(pace as usize) {
@@ -144,7 +139,7 @@ impl AppSteps<'_> {
                     continue;
                 }
                 if self.draw.uses("resized-asks", 8) {
-                    want.size = self.resized(&want.size, local);
+                    want.size = self.size();
                 }
                 let cancels = self.draw.uses("cancelled-asks", 15);
                 want.count = if cancels { 0 } else { self.draw.count(1..=appetite) };
@@ -176,13 +171,11 @@ impl AppSteps<'_> {
 
     fn want(&mut self, index: u32) -> Ask {
         let labelled = !self.labels.is_empty() && self.draw.percent(35);
-        let will_grow =
-            self.draw.suite.policy() == Policy::Capacity && self.draw.uses("resized-asks", 60);
         Ask {
             priority: self.draw.one(&[1, 5, 5, 20]),
             id: index.into(),
             place: "*".into(),
-            size: if will_grow { self.smallest() } else { self.size() },
+            size: self.size(),
             label: labelled.then(|| self.draw.one(&self.labels).into()),
             ..Ask::default()
         }
@@ -198,21 +191,6 @@ impl AppSteps<'_> {
         };
         size.extend(self.cluster.types.iter().map(|_| self.draw.one(&[0, 0, 0, 0, 1, 2])));
         size
-    }
-
-    /// A size that is rounded up to the minimum allocation, whatever that is.
-    fn smallest(&self) -> Size {
-        [1, 1].into_iter().chain(self.cluster.types.iter().map(|_| 0)).collect()
-    }
-
-    /// Hadoop's Capacity miscounts an ask that is resized while it holds a reservation, so there
-    /// only the smallest ones are resized, which never need one, and only if no host or rack row
-    /// could keep the old size.
-    fn resized(&mut self, old: &Size, local: bool) -> Size {
-        match self.draw.suite.policy() {
-            Policy::Capacity if local || *old != self.smallest() => old.clone(),
-            _ => self.size(),
-        }
     }
 
     /// The host and rack rows that go with an ask for `*`, as a MapReduce master sends them.

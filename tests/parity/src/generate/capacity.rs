@@ -93,12 +93,11 @@ impl File<'_> {
             heartbeat("maximum-container-assignments"),
             &["2", "3", "50"],
         );
-        self.maybe(
-            "heartbeat-limits",
-            85,
-            heartbeat("maximum-offswitch-assignments"),
-            &["2", "4", "100"],
-        );
+        let off_switch = heartbeat("maximum-offswitch-assignments");
+        match self.draw.scale {
+            1 => self.maybe("heartbeat-limits", 85, off_switch, &["2", "4", "100"]),
+            _ => self.set(off_switch, 100),
+        }
         if self.draw.has("multi-node") {
             let class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.placement.ResourceUsageMultiNodeLookupPolicy";
             self.set("multi-node-placement-enabled", true);

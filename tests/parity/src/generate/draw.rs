@@ -3,28 +3,27 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use crate::features::{CLASHES, NEEDS, Suite};
+use super::Generator;
+use crate::features::{EXCLUSIONS, NEEDS, Suite};
 
 /// A seeded source of choices, and the features that the scenario has.
 pub(super) struct Draw {
     pub(super) suite: Suite,
+    /// How many times larger than usual nodes and asks are, and how many times more tasks end.
+    pub(super) scale: u32,
     random: fastrand::Rng,
     features: BTreeSet<&'static str>,
 }
 
 impl Draw {
-    pub(super) fn new(
-        suite: Suite,
-        seed: u64,
-        only: Option<&[String]>,
-        without: &[String],
-    ) -> Self {
+    pub(super) fn new(generator: &Generator, seed: u64) -> Self {
+        let Generator { suite, scale, ref only, ref without, .. } = *generator;
         let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(4).wrapping_add(suite as u64));
         let named = |list: &[String], name: &str| list.iter().any(|each| each == name);
         let mut features = BTreeSet::new();
         for feature in suite.features() {
             let drawn = random.u32(0..100) < feature.percent;
-            if only.map_or(drawn, |only| named(only, feature.name)) {
+            if only.as_ref().map_or(drawn, |only| named(only, feature.name)) {
                 features.insert(feature.name);
             }
         }
@@ -43,13 +42,13 @@ impl Draw {
             }
         };
         drop_unsupported(&mut features);
-        for (winners, loser) in CLASHES {
-            if winners.iter().all(|winner| features.contains(winner)) {
+        for (winner, loser) in EXCLUSIONS {
+            if features.contains(winner) {
                 features.remove(loser);
             }
         }
         drop_unsupported(&mut features);
-        Self { suite, random, features }
+        Self { suite, scale, random, features }
     }
 
     pub(super) fn features(&self) -> BTreeSet<&'static str> {
@@ -58,12 +57,6 @@ impl Draw {
 
     pub(super) fn has(&self, feature: &str) -> bool {
         self.features.contains(feature)
-    }
-
-    /// Whether two queues may have one short name. Hadoop's Capacity files a container under that
-    /// name, and its preemption then misses the container or throws.
-    pub(super) fn shares_names(&self) -> bool {
-        self.suite != Suite::CapacityPreemption
     }
 
     pub(super) fn percent(&mut self, percent: u32) -> bool {

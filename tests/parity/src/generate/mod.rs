@@ -30,6 +30,7 @@ pub struct Generator {
     only: Option<Vec<String>>,
     without: Vec<String>,
     heartbeats: u64,
+    scale: u32,
 }
 
 /// A scenario, and the features that were drawn for it.
@@ -50,7 +51,7 @@ impl Generator {
     /// Each scenario draws its own features.
     pub fn new(suite: Suite) -> Self {
         let heartbeats = if suite.preempts() { 1000 } else { 2000 };
-        Self { suite, only: None, without: Vec::new(), heartbeats }
+        Self { suite, only: None, without: Vec::new(), heartbeats, scale: 1 }
     }
 
     /// Every scenario has the features in `only`, if given, and what they need. None has those
@@ -79,6 +80,14 @@ impl Generator {
         self
     }
 
+    /// Multiplies the nodes' sizes, the asks' counts and the tasks that end. Above 1, a heartbeat
+    /// also grants many containers unless a feature limits that.
+    #[must_use]
+    pub fn with_scale(mut self, scale: u32) -> Self {
+        self.scale = scale;
+        self
+    }
+
     /// Its suite.
     pub fn suite(&self) -> Suite {
         self.suite
@@ -86,7 +95,7 @@ impl Generator {
 
     /// The scenario of this seed.
     pub fn generate(&self, seed: u64) -> Generated {
-        let mut draw = Draw::new(self.suite, seed, self.only.as_deref(), &self.without);
+        let mut draw = Draw::new(self, seed);
         let draw = &mut draw;
         let cluster = Cluster::new(draw, self.heartbeats);
         let versions = tree::versions(draw, cluster.end);
@@ -111,7 +120,14 @@ impl Generator {
         });
 
         let Cluster { types, labels, .. } = cluster;
-        let setup = Setup { policy: self.suite.policy(), types, labels, files, threads: false };
+        let setup = Setup {
+            policy: self.suite.policy(),
+            types,
+            labels,
+            files,
+            threads: false,
+            patched: true,
+        };
         Generated { scenario: Scenario { setup, steps }, features: draw.features() }
     }
 }

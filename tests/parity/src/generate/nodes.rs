@@ -49,6 +49,7 @@ impl Cluster {
             size.extend(
                 (0..types.len()).map(|i| if i < absent { 0 } else { draw.one(&[0, 2, 4, 8]) }),
             );
+            let size = scaled(draw, &size);
             let label = cluster.labels.keys().nth(index as usize % 4).cloned();
             let rack = format!("/rack{}", draw.number(1..=racks));
             let joins = if index < count { 0 } else { draw.time(cluster.end) };
@@ -93,9 +94,8 @@ impl Cluster {
             let first = joins + index as u64 * 1000 / self.nodes.len() as u64;
             for at in (first..leaves.unwrap_or(self.end)).step_by(1000) {
                 let ends = draw.percent(paces[(at * 5 / self.end) as usize]);
-                let count = if ends { draw.one(&[1, 1, 1, 1, 2, 3]) } else { 0 };
-                // Hadoop's multi-node placement skips a silent node, and we offer it until it is lost.
-                if !draw.percent(2) || draw.has("multi-node") {
+                let count = if ends { draw.one(&[1, 1, 1, 1, 2, 3]) * draw.scale } else { 0 };
+                if !draw.percent(2) {
                     step(at, heartbeat((0..count).map(|_| draw.count(0..=7)).collect()));
                 }
             }
@@ -106,7 +106,8 @@ impl Cluster {
                 step(*at, Action::RemoveNode { node: name.clone() });
             }
             if draw.uses("node-resizes", 30) {
-                let size = [&odd_size(draw), &node.size[2..]].concat();
+                let size = odd_size(draw);
+                let size = [&scaled(draw, &size), &node.size[2..]].concat();
                 step(draw.time(self.end), Action::ResizeNode { node: name.clone(), size });
             }
             if draw.uses("relabelling", 30) {
@@ -117,6 +118,10 @@ impl Cluster {
         steps.extend(restart.map(|at| Step { at, action: Action::Restart }));
         steps
     }
+}
+
+fn scaled(draw: &Draw, size: &Size) -> Size {
+    size.iter().map(|amount| amount * i64::from(draw.scale)).collect()
 }
 
 fn odd_size(draw: &mut Draw) -> Size {

@@ -63,7 +63,7 @@ fn fair(draw: &mut Draw, site: &mut Properties) {
         ("protected-masters", "am.preemption", &["true", "false"]),
     ];
     for (feature, key, values) in choices {
-        if draw.has(feature) {
+        if draw.has(feature) || (feature == "assign-multiple" && draw.scale > 1) {
             site.set(format!("yarn.scheduler.fair.{key}"), draw.one(values));
         }
     }

@@ -62,28 +62,34 @@ impl Queue {
 
     /// The leaves that no reload removes, which rules and moves may send applications to.
     pub(super) fn lasting_leaves(&self) -> Vec<&Queue> {
-        self.leaves().into_iter().filter(|leaf| leaf.name != "old").collect()
+        self.leaves().into_iter().filter(|leaf| !retires(&leaf.name)).collect()
     }
 }
 
-/// The first tree, and the one after each reload. `root.old` is stopped by one reload, and removed
-/// or made a parent by the next.
+/// Whether a reload takes away the leaf of this name or path.
+pub(super) fn retires(leaf: &str) -> bool {
+    matches!(leaf.rsplit('.').next(), Some("old" | "gone"))
+}
+
+/// The first tree, and the one after each reload. `root.old` and `root.gone` are stopped by one
+/// reload. The next makes the former a parent, and removes the latter.
 pub(super) fn versions(draw: &mut Draw, end: u64) -> Vec<TreeVersion> {
     let mut root = first_tree(draw);
-    let retires = draw.has("removed-queues") || draw.has("converted-queues");
     let reloads = if draw.has("reloads") { draw.count(2..=3) } else { 0 };
     let mut times: Vec<u64> = (0..reloads).map(|_| draw.time(end)).collect();
     times.sort_unstable();
-    if retires {
-        root.add("old", Kind::Plain);
+    for (feature, name) in [("converted-queues", "old"), ("removed-queues", "gone")] {
+        if draw.has(feature) {
+            root.add(name, Kind::Plain);
+        }
     }
     let mut versions = vec![TreeVersion { from: 0, root: root.clone() }];
     for (index, from) in times.into_iter().enumerate() {
         for queue in &mut root.children {
-            queue.stopped = draw.uses("stopped-queues", 25) || (queue.name == "old" && index == 0);
+            queue.stopped = draw.uses("stopped-queues", 25) || (retires(&queue.name) && index == 0);
         }
-        if retires && index == 1 {
-            root.children.retain(|queue| queue.name != "old");
+        if index == 1 {
+            root.children.retain(|queue| !retires(&queue.name));
             if draw.has("converted-queues") {
                 root.add("old", Kind::Plain).add("inner", Kind::Plain);
             }
@@ -106,9 +112,6 @@ fn first_tree(draw: &mut Draw) -> Queue {
     let mut root =
         Queue { name: path.clone(), path, kind: Kind::Plain, children: Vec::new(), stopped: false };
     let mut names = NAMES.to_vec();
-    if draw.has("managed-parents") && !draw.shares_names() {
-        names.retain(|name| *name != "bob");
-    }
     let depth = if draw.has("deep-trees") { draw.count(2..=4) } else { 1 };
     grow(draw, &mut root, depth, &mut names);
     if draw.uses("stopped-queues", 50) {
@@ -138,7 +141,7 @@ fn grow(draw: &mut Draw, parent: &mut Queue, depth: u32, names: &mut Vec<&str>) 
         }
     }
     // A short name that two leaves may share, which makes it ambiguous.
-    if !parent.is_root() && draw.percent(15) && draw.shares_names() {
+    if !parent.is_root() && draw.percent(15) {
         parent.add("misc", Kind::Plain);
     }
 }

@@ -2,24 +2,25 @@
 
 use std::fmt::Write;
 
-use super::{Load, Shape};
+use super::Load;
+use super::tree::{Tree, child_name};
 use crate::properties::Properties;
 use crate::scenario::{Files, Policy};
 
 const MANAGER: &str = "org.apache.hadoop.yarn.server.resourcemanager";
 
-pub(super) fn child_name(parent: &str, index: usize) -> String {
-    format!("{parent}_{index}")
+pub(super) fn label(index: usize) -> String {
+    format!("label{index}")
 }
 
-pub(super) fn site(shape: &Shape, policy: Policy) -> Files {
+pub(super) fn site(load: Load, policy: Policy) -> Files {
     let mut site = Properties::default();
     let class = match policy {
         Policy::Fair => "fair.FairScheduler",
         Policy::Capacity => "capacity.CapacityScheduler",
     };
     site.set("yarn.resourcemanager.scheduler.class", format!("{MANAGER}.scheduler.{class}"));
-    let own: &[(&str, &str)] = match (shape.load, policy) {
+    let own: &[(&str, &str)] = match (load, policy) {
         (Load::Local, Policy::Fair) => &[
             ("yarn.scheduler.fair.locality.threshold.node", "0.04"),
             ("yarn.scheduler.fair.locality.threshold.rack", "0.04"),
@@ -44,69 +45,91 @@ pub(super) fn site(shape: &Shape, policy: Policy) -> Files {
     );
     let mut files =
         Files::from([("yarn-site.xml".into(), site.text()), ("core-site.xml".into(), core.text())]);
-    if !shape.further_types().is_empty() {
+    if !load.further_types().is_empty() {
         let mut types = Properties::default();
-        types.set("yarn.resource-types", shape.further_types().join(","));
+        types.set("yarn.resource-types", load.further_types().join(","));
         files.insert("resource-types.xml".into(), types.text());
     }
     files
 }
 
-/// The scheduler's own file, for a tree with this many children at each level.
-pub(super) fn queues(shape: &Shape, policy: Policy, fan_out: &[usize]) -> Files {
-    let (name, text) = match policy {
-        Policy::Fair => ("fair-scheduler.xml", fair(shape, fan_out)),
-        Policy::Capacity => ("capacity-scheduler.xml", capacity(shape, fan_out)),
-    };
-    Files::from([(name.to_owned(), text)])
+/// What the scheduler's own file says.
+pub(super) struct Queues {
+    pub(super) load: Load,
+    pub(super) tree: Tree,
+    /// Every queue has a share of each of so many labels.
+    pub(super) labels: usize,
+    /// Whether masters may have only half of a queue.
+    pub(super) limits_masters: bool,
 }
 
-fn fair(shape: &Shape, fan_out: &[usize]) -> String {
-    let mut text = "<allocations><queueMaxAMShareDefault>-1</queueMaxAMShareDefault>\n".to_owned();
-    text += match shape.load {
+impl Queues {
+    pub(super) fn files(&self, policy: Policy) -> Files {
+        let (name, text) = match policy {
+            Policy::Fair => ("fair-scheduler.xml", fair(self)),
+            Policy::Capacity => ("capacity-scheduler.xml", capacity(self)),
+        };
+        Files::from([(name.to_owned(), text)])
+    }
+}
+
+fn fair(queues: &Queues) -> String {
+    let share = if queues.limits_masters { 0.5 } else { -1.0 };
+    let mut text =
+        format!("<allocations><queueMaxAMShareDefault>{share}</queueMaxAMShareDefault>\n");
+    text += match queues.load {
         Load::Gpu => "<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>",
         Load::Preempting => {
             "<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>"
         }
         _ => "",
     };
-    fair_children(&mut text, shape, "q", fan_out);
+    fair_children(&mut text, queues, "q", queues.tree.0);
     text + "</allocations>\n"
 }
 
-fn fair_children(text: &mut String, shape: &Shape, parent: &str, fan_out: &[usize]) {
+fn fair_children(text: &mut String, queues: &Queues, parent: &str, fan_out: &[usize]) {
     let Some((&children, below)) = fan_out.split_first() else { return };
     for index in 0..children {
         let name = child_name(parent, index);
-        let _ = write!(text, "<queue name=\"{name}\"><weight>{}</weight>", weight(shape, index));
-        if shape.load == Load::Blocked && below.is_empty() {
-            let _ = write!(text, "<maxResources>{}%</maxResources>", 50.0 / shape.leaves() as f64);
+        let _ = write!(text, "<queue name=\"{name}\"><weight>{}</weight>", weight(queues, index));
+        if queues.load == Load::Blocked && below.is_empty() {
+            let _ = write!(
+                text,
+                "<maxResources>{}%</maxResources>",
+                50.0 / queues.tree.leaves() as f64
+            );
         }
-        fair_children(text, shape, &name, below);
+        fair_children(text, queues, &name, below);
         *text += "</queue>\n";
     }
 }
 
-fn weight(shape: &Shape, index: usize) -> usize {
-    if matches!(shape.load, Load::Blocked | Load::Preempting) { 1 } else { 2 + index % 3 }
+fn weight(queues: &Queues, index: usize) -> usize {
+    if matches!(queues.load, Load::Blocked | Load::Preempting) { 1 } else { 2 + index % 3 }
 }
 
-fn capacity(shape: &Shape, fan_out: &[usize]) -> String {
+fn capacity(queues: &Queues) -> String {
+    let fan_out = queues.tree.0;
     let mut file = Properties::default();
     let mut set =
         |key: &str, value: &str| file.set(format!("yarn.scheduler.capacity.{key}"), value);
     set("schedule-asynchronously.enable", "false");
     set("maximum-applications", "10000000");
-    set("maximum-am-resource-percent", "1");
+    set("maximum-am-resource-percent", if queues.limits_masters { "0.5" } else { "1" });
     set("minimum-user-limit-percent", "25");
     set("user-limit-factor", "4");
-    if shape.load == Load::Gpu {
+    if queues.load == Load::Gpu {
         set(
             "resource-calculator",
             "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
         );
-    } else if shape.load == Load::Preempting {
+    } else if queues.load == Load::Preempting {
         set("per-node-heartbeat.maximum-offswitch-assignments", "100");
+    }
+    let labels = Vec::from_iter((0..queues.labels).map(label));
+    for label in &labels {
+        set(&format!("root.accessible-node-labels.{label}.capacity"), "100");
     }
     let mut parents = vec![("root".to_owned(), "q".to_owned())];
     for &children in fan_out {
@@ -115,12 +138,16 @@ fn capacity(shape: &Shape, fan_out: &[usize]) -> String {
             set(&format!("{parent}.queues"), &names.join(","));
             for (index, name) in names.into_iter().enumerate() {
                 let path = format!("{parent}.{name}");
-                set(&format!("{path}.capacity"), &format!("{}w", weight(shape, index)));
+                let weight = format!("{}w", weight(queues, index));
+                set(&format!("{path}.capacity"), &weight);
+                for label in &labels {
+                    set(&format!("{path}.accessible-node-labels.{label}.capacity"), &weight);
+                }
                 parents.push((path, name));
             }
         }
     }
-    if shape.load == Load::Blocked {
+    if queues.load == Load::Blocked {
         // Either way a leaf stops at half its guarantee: as a whole, or with each of four users.
         for (index, (leaf, _)) in parents.iter().enumerate() {
             match index % 2 {

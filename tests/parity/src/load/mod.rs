@@ -1,9 +1,14 @@
 //! The benchmark's loads, as scenarios. `docs/performance.md` describes them.
 
 mod files;
+mod simulation;
+mod tree;
 
 use clap::ValueEnum;
 
+use self::files::Queues;
+pub use self::simulation::{Axis, Cluster, Simulation};
+use self::tree::Tree;
 use crate::scenario::{Action, Allocate, Ask, Policy, Scenario, Setup, Size, Step, Submission};
 
 const RACK_SIZE: usize = 40;
@@ -34,8 +39,7 @@ pub enum Load {
 struct Shape {
     load: Load,
     nodes: usize,
-    /// How many children a queue has, level by level.
-    fan_out: Vec<usize>,
+    tree: Tree,
     apps: usize,
     /// How many tasks fill a node.
     slots: i64,
@@ -44,8 +48,8 @@ struct Shape {
 }
 
 impl Load {
-    /// The load under `policy`. `growth` multiplies its nodes, queues and applications.
-    pub fn scenario(self, policy: Policy, growth: usize) -> Scenario {
+    /// The load under `policy`.
+    pub fn scenario(self, policy: Policy) -> Scenario {
         let (nodes, fan_out, apps, slots, seconds): (_, &[usize], _, _, _) = match self {
             Self::Busy => (10_000, &[10, 10, 10], 10_000, 8, [9, 1, 2]),
             Self::Small => (100, &[5], 50, 8, [10, 2000, 1000]),
@@ -54,14 +58,11 @@ impl Load {
             Self::Gpu => (1000, &[4, 5], 200, 8, [15, 30, 30]),
             Self::Preempting => (5000, &[10, 10], 1000, 40, [4, 7 * ROUND_S, 3 * ROUND_S]),
         };
-        let mut fan_out = fan_out.to_vec();
-        // The growth is shared between the two lowest levels, as far as it divides.
-        let lowest = fan_out.len() - 1;
-        let upper = if growth.is_multiple_of(2) && lowest > 0 { 2 } else { 1 };
-        fan_out[lowest] *= growth / upper;
-        fan_out[lowest.saturating_sub(1)] *= upper;
-        let (nodes, apps) = (nodes * growth, apps * growth);
-        Shape { load: self, nodes, fan_out, apps, slots, seconds }.scenario(policy)
+        Shape { load: self, nodes, tree: Tree(fan_out), apps, slots, seconds }.scenario(policy)
+    }
+
+    fn further_types(self) -> &'static [&'static str] {
+        if self == Self::Gpu { &["yarn.io/gpu", "disk"] } else { &[] }
     }
 }
 
@@ -69,41 +70,29 @@ impl Shape {
     fn scenario(&self, policy: Policy) -> Scenario {
         let mut script = Script { shape: self, random: fastrand::Rng::with_seed(1), steps: vec![] };
         (0..self.nodes).for_each(|node| script.join(node));
-        // Hadoop goes through every queue as each node joins, so the queues come afterwards.
-        script.push(0, Action::Reload { files: files::queues(self, policy, &self.fan_out) });
+        let queues = |tree| Queues { load: self.load, tree, labels: 0, limits_masters: false };
+        script.push(0, Action::Reload { files: queues(self.tree).files(policy) });
         match self.load {
             Load::Preempting => script.preempt(),
             _ => script.churn(),
         }
-        let mut files = files::site(self, policy);
-        files.extend(files::queues(self, policy, &vec![1; self.fan_out.len()]));
-        let types = self.further_types().iter().map(|&name| name.to_owned()).collect();
-        let setup = Setup { policy, types, labels: Default::default(), files, threads: false };
+        let mut files = files::site(self.load, policy);
+        files.extend(queues(self.tree.narrowest()).files(policy));
+        let types = self.load.further_types().iter().map(|&name| name.to_owned()).collect();
+        let setup = Setup {
+            policy,
+            types,
+            labels: Default::default(),
+            files,
+            threads: false,
+            patched: false,
+        };
         Scenario { setup, steps: script.steps }
-    }
-
-    fn further_types(&self) -> &'static [&'static str] {
-        if self.load == Load::Gpu { &["yarn.io/gpu", "disk"] } else { &[] }
-    }
-
-    fn leaves(&self) -> usize {
-        self.fan_out.iter().product()
-    }
-
-    /// A queue's name has its parent's in it, so that no two are alike.
-    fn leaf_path(&self, leaf: usize) -> String {
-        let (mut path, mut name, mut below) = ("root".to_owned(), "q".to_owned(), self.leaves());
-        for &children in &self.fan_out {
-            below /= children;
-            name = files::child_name(&name, leaf / below % children);
-            path = format!("{path}.{name}");
-        }
-        path
     }
 
     fn node_size(&self) -> Size {
         let size = [4096 * self.slots, 2 * self.slots, self.slots, 100 * self.slots];
-        size[..2 + self.further_types().len()].to_vec()
+        size[..2 + self.load.further_types().len()].to_vec()
     }
 
     /// Under `gpu` the applications differ in which type they need most.
@@ -143,8 +132,8 @@ impl Script<'_> {
         master[2..].fill(0);
         let submission = Submission {
             app: app as u32 + 1,
-            queue: self.shape.leaf_path(leaf),
-            user: format!("user{}", app / self.shape.leaves() % 4),
+            queue: self.shape.tree.leaf_path(leaf),
+            user: format!("user{}", app / self.shape.tree.leaves() % 4),
             master: managed.then_some(master),
             ..Submission::default()
         };
@@ -154,7 +143,7 @@ impl Script<'_> {
     /// Every node and every master reports once a second. In three heartbeats of ten a task ends.
     fn churn(&mut self) {
         let Shape { nodes, apps, seconds: [filling, warming, timed], .. } = *self.shape;
-        (0..apps).for_each(|app| self.submit(1, app, app % self.shape.leaves(), true));
+        (0..apps).for_each(|app| self.submit(1, app, app % self.shape.tree.leaves(), true));
         for second in 1..=filling + warming + timed {
             if second == filling + warming + 1 {
                 self.push(second * 1000, Action::StartClock);
@@ -176,7 +165,7 @@ impl Script<'_> {
     /// The applications of half the queues fill the cluster. Then others come for their share.
     fn preempt(&mut self) {
         let Shape { nodes, apps, seconds: [filling, warming, _], .. } = *self.shape;
-        let half = self.shape.leaves() / 2;
+        let half = self.shape.tree.leaves() / 2;
         for app in 0..apps {
             self.submit(1, app, app % half * 2, false);
         }

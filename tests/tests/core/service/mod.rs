@@ -3,6 +3,7 @@
 mod hadoop;
 mod masters;
 mod nodes;
+mod usage;
 
 use std::time::Duration;
 

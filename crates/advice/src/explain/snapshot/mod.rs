@@ -20,8 +20,10 @@ use super::blocker::Blocker;
 use super::listing::Groups;
 use super::live::look_ahead;
 use super::outcome::Outcome;
-use super::{Answer, Listing, WhatIf, complete};
-use crate::Error;
+use super::what_if::WhatIf;
+use super::{Answer, Listing, complete, remedy};
+use crate::parallel::map_in_parallel;
+use crate::{Error, Progress};
 
 /// A cluster at one moment.
 pub struct RebuiltCluster<'a> {
@@ -74,7 +76,7 @@ impl<'a> RebuiltCluster<'a> {
     }
 
     /// Why the application `app` waits.
-    pub fn explain(&self, app: &str) -> Result<Answer, Error> {
+    pub fn explain(&self, app: &str, progress: Progress) -> Result<Answer, Error> {
         let Some(place) = self.snapshot.apps.iter().position(|it| it.id == app) else {
             return Err(Error::Input(format!("the ResourceManager shows no application {app:?}")));
         };
@@ -99,12 +101,16 @@ impl<'a> RebuiltCluster<'a> {
         };
         let name_of = |id| self.snapshot.apps[rebuild::place_of(id)].id.clone();
         let run = |config: &Config| {
-            Ok(Outcome::in_core(&look_ahead(self.rebuild(config)?.core, None)?, id, name_of))
+            let later = look_ahead(self.rebuild(config).ok()?.core, None).ok()?;
+            Some(Outcome::in_core(&later, id, name_of))
         };
+        let run_all = |configs: &[Config]| map_in_parallel(configs, run);
         let now = Some(Blocker::of(wait, id, core, name_of));
         let outcome = Outcome { now, ..Outcome::in_core(&copies.later, id, name_of) };
-        let what_if = WhatIf { run: &run, labels: rebuild::labels_of(shown).collect() };
-        let mut answer = complete(answer, &outcome, &what_if, (&self.sources, &self.loaded));
+        let labels = rebuild::labels_of(shown).collect();
+        let what_if = WhatIf::in_parallel(&run_all, &self.sources, labels, progress);
+        let remedy = remedy::find(&what_if, &shown.user, &outcome);
+        let mut answer = complete(answer, &outcome, remedy, &self.loaded);
         self.count_as_shown(&mut answer, place);
         if let gained @ 1.. = answer.before.containers.saturating_sub(shown.containers.into()) {
             let gained = count(gained, "more container");

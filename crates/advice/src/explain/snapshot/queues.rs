@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::diagnostics::Stated;
 use super::reply::{self, amounts, flag, items, number, scheduler_of, text};
 use crate::Error;
+use crate::adjust::CAPACITY;
 
-const CAPACITY: &str = "yarn.scheduler.capacity";
 const UNLIMITED: i64 = i32::MAX as i64;
 
 /// A configuration that gives the queues of the snapshot's `scheduler` reply.

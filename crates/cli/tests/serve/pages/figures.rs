@@ -63,6 +63,45 @@ async fn use_on_a_label_counts_on_the_queues_page_and_under_any_label() {
 }
 
 #[tokio::test]
+async fn an_applications_use_is_on_the_label_of_its_nodes_as_its_queues_is() {
+    let settings = "root.accessible-node-labels.gpu.capacity=100
+        root.a.accessible-node-labels=gpu
+        root.a.accessible-node-labels.gpu.capacity=100";
+    let mut cluster = Cluster::start(&with_queues(with_gpus(dominant()), settings)).await;
+    cluster.add_node(size(8, 8, 0), None).await;
+    cluster.add_node(size(16, 8, 2), Some("gpu")).await;
+    let id = cluster.ask(["ann", "a"], 5, size(8, 1, 1), Some("gpu")).await;
+    for (route, app) in [("apps".to_owned(), "/apps/app/0"), (format!("apps/{id}"), "/app")] {
+        let reply = cluster.web.until(&route, &format!("{app}/runningContainers"), 2).await;
+        let usages = &reply.pointer(app).unwrap()["resourceInfo"]["resourceUsagesByPartition"];
+        let shown = usages.as_array().unwrap().iter().map(|it| {
+            let gigabytes = ["used", "pending"].map(|of| amount_in(&it[of], "memory-mb") / 1024);
+            (it["partitionName"].as_str().unwrap(), gigabytes)
+        });
+        // Two of the five tasks fill the labelled node.
+        assert_eq!(Vec::from_iter(shown), [("", [0, 0]), ("gpu", [16, 24])], "{route}");
+    }
+}
+
+#[tokio::test]
+async fn under_the_global_rules_fairs_use_on_a_label_is_shown_too() {
+    let class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
+    let site = with_gpus(Site::new())
+        .with("yarn.resourcemanager.scheduler.class", class)
+        .with("niddy.rules", "global");
+    fs::write(site.path("fair-scheduler.xml"), "<allocations><queue name='a'/></allocations>")
+        .unwrap();
+    let mut cluster = Cluster::start(&site).await;
+    cluster.add_node(size(8, 8, 0), None).await;
+    cluster.add_node(size(128, 32, 12), Some("gpu")).await;
+    cluster.ask(["ann", "a"], 9, size(8, 1, 1), Some("gpu")).await;
+    read_until(cluster.web, "/cluster/queue/root.a", "Memory used | 72 GB").await;
+    assert_has(read(cluster.web, "/cluster/scheduler").await, "a on gpu |");
+    // As under Capacity, only unlabelled space counts as available.
+    assert_has(cluster.web.get("/ws/v1/cluster/metrics").await.body, r#""availableMB":8192"#);
+}
+
+#[tokio::test]
 async fn a_killed_job_is_not_done_and_a_limit_has_no_type_that_is_not_counted() {
     let site = with_queues(Site::new(), "root.a.maximum-am-resource-percent=0.1");
     let (process, server) = site.start();

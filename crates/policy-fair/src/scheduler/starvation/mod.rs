@@ -23,6 +23,8 @@ use crate::rounding;
 pub(crate) struct LeafClocks {
     min_share: Clock,
     fair_share: Clock,
+    /// Whether any of its attempts may ever have been found starved, here or before a move.
+    pub(super) has_had_starved: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,7 +37,7 @@ struct Clock {
 impl LeafClocks {
     pub(super) fn new(now: Millis) -> Self {
         let clock = Clock { last_satisfied: now, is_held: false };
-        Self { min_share: clock, fair_share: clock }
+        Self { min_share: clock, fair_share: clock, has_had_starved: false }
     }
 }
 
@@ -161,6 +163,7 @@ impl FairScheduler {
             let count = count.max(self.check_min_share(cluster, leaf, with_demand, &owed));
             self.monitor.starved.extend(&with_demand[..count]);
         }
+        self.queues[leaf].clocks.has_had_starved |= self.monitor.starved.len() > first;
         for &app in &self.monitor.starved[first..] {
             self.attempts[app].cools_down_at = cluster.now().saturating_add(check.cool_down);
             // Without it, the next check reaches applications that this one did not.
@@ -184,7 +187,7 @@ impl FairScheduler {
         }
         for index in 0..self.queues.leaves.len() {
             let leaf = self.queues.leaves[index];
-            let LeafClocks { min_share, fair_share } = &mut self.queues[leaf].clocks;
+            let LeafClocks { min_share, fair_share, .. } = &mut self.queues[leaf].clocks;
             for clock in [min_share, fair_share].into_iter().filter(|clock| clock.is_held) {
                 *clock =
                     Clock { last_satisfied: clock.last_satisfied.max(previous), is_held: false };
@@ -196,7 +199,11 @@ impl FairScheduler {
     fn list_with_demand(&mut self, leaf: QueueKey, now: Millis, with_demand: &mut Vec<AppKey>) {
         with_demand.clear();
         let leaf = &self.queues[leaf];
-        for app in leaf.sorted_apps.merge(Some(&leaf.sorted_masters)) {
+        // With no timeout a check ends at the first, so a backlog there costs nothing.
+        let timeout = leaf.settings.fair_share_timeout.min(leaf.settings.min_share_timeout);
+        let most =
+            if timeout == Millis::MAX && !leaf.clocks.has_had_starved { 1 } else { usize::MAX };
+        for app in leaf.sorted_apps.merge(Some(&leaf.sorted_masters)).take(most) {
             match self.attempts[app].cools_down_at {
                 time if time > now => self.monitor.retry_at(time),
                 _ => with_demand.push(app),
@@ -216,7 +223,7 @@ impl FairScheduler {
         let (settings, by, mut owed) = (&leaf.settings, leaf.calculator(cluster), Amounts::ZERO);
         for (position, &app) in with_demand.iter().enumerate() {
             let (attempt, used) = (&mut self.attempts[app], &cluster[app].used);
-            let threshold = attempt.fair_share.scale(settings.fair_share_threshold.into());
+            let threshold = attempt.fair_share(leaf).scale(settings.fair_share_threshold.into());
             let target = threshold.min(&attempt.demand);
             let is_below = by.compare_top_share(cluster.total(), used, &target) == Ordering::Less;
             if !is_below {

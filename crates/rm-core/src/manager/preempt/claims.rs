@@ -24,7 +24,7 @@ impl ResourceManager {
         let stopping: Amounts = node.stopping.iter().map(|ended| &ended.size).sum();
         let Claim { app, key, node, .. } = *claim;
         let placement = Placement { app, key, node, locality, reclaimed: Some(Box::new(stopping)) };
-        let committed = self.cluster.commit(Proposal::Grant(placement), self.policy.calculator());
+        let committed = self.cluster.commit(&Proposal::Grant(placement), self.policy.calculator());
         debug_assert!(committed.is_ok(), "a claim was rehearsed, and is refused: {committed:?}");
         if let Ok(Committed::Granted(container, _)) = committed {
             self.cluster.set_awaits_space(container, true);
@@ -35,7 +35,7 @@ impl ResourceManager {
 
     /// Whether nodes may still be rejoining after a restart, while no claim could be granted.
     pub(super) fn is_recovering(&self) -> bool {
-        self.held_until.is_some() && self.cluster.rules() == Rules::Mended
+        self.paused_until().is_some() && self.cluster.rules() == Rules::Mended
     }
 
     /// Something has arrived, ended or changed, so those who have lost may claim again.

@@ -60,9 +60,9 @@ impl ResourceManager {
         };
         let cluster = &self.cluster;
         policy.sort_leaves(cluster);
-        let Outcome { plan, assessment, changes_at } =
+        let Outcome { mut plan, assessment, changes_at } =
             engine.plan_proportional(cluster, cluster, policy.snapshot(cluster), policy);
-        let steps = engine.apply_proportional(cluster, cluster, &plan);
+        let steps = engine.apply_proportional(cluster, cluster, &mut plan);
         let would_kill = engine.would_kill(cluster.rules(), &plan);
         self.preemption.condemned.retain(|&id, _| cluster.find_container(id).is_some());
 

@@ -4,13 +4,15 @@
 use niddy_records::{
     AttemptId, AttemptReport, AttemptState, Container, ExitStatus, Millis, Resource,
 };
-use niddy_yarn_protocol::recovery::{AttemptData, Seconds, attempt_end};
+use niddy_yarn_protocol::common::Seconds;
+use niddy_yarn_protocol::recovery::{AttemptData, attempt_end};
 use niddy_yarn_protocol::{Credentials, Entry, Units, master};
 
 use super::applications::time;
 use crate::application::Application;
 use crate::details::ClientKey;
 use crate::figures::signed;
+use crate::usage::by_type;
 use crate::{ApplicationDetails, MasterAddresses, Named, Usage};
 
 const CLIENT_KEY: &[u8] = b"YARN_CLIENT_TOKEN_MASTER_KEY";
@@ -22,13 +24,36 @@ const BLAMELESS: [ExitStatus; 4] = [
     ExitStatus::KILLED_BY_RESOURCE_MANAGER,
 ];
 
-/// Megabyte-seconds and vcore-seconds, the same of what was preempted, and containers.
-pub(super) type Counted = [i64; 5];
+/// What an attempt's record says that it used.
+#[derive(Clone, Default)]
+pub(super) struct Counted {
+    seconds: Resource,
+    preempted_seconds: Resource,
+    containers: i64,
+}
 
-fn sum<'a>(all: impl Iterator<Item = &'a Counted>) -> Counted {
-    all.fold([0; 5], |sum, more| {
-        std::array::from_fn(|index| sum[index].saturating_add(more[index]))
-    })
+impl Counted {
+    fn of(data: &AttemptData) -> Self {
+        let read = |listed: &[Seconds], memory, vcores| {
+            let all = listed.iter().fold(Resource::ZERO, |all, it| all.with(&it.name, it.value));
+            all.with(Resource::MEMORY, memory).with(Resource::VCORES, vcores).map(|it| it.max(0))
+        };
+        let (memory, vcores) = (data.preempted_memory_seconds, data.preempted_vcore_seconds);
+        Self {
+            seconds: read(&data.seconds, data.memory_seconds, data.vcore_seconds),
+            preempted_seconds: read(&data.preempted_seconds, memory, vcores),
+            containers: data.containers.max(0).into(),
+        }
+    }
+
+    fn sum(attempts: &[(AttemptId, Self)]) -> Self {
+        let each = || attempts.iter().map(|(_, counted)| counted);
+        Self {
+            seconds: each().map(|it| &it.seconds).sum(),
+            preempted_seconds: each().map(|it| &it.preempted_seconds).sum(),
+            containers: each().map(|it| it.containers).sum(),
+        }
+    }
 }
 
 impl Application {
@@ -47,7 +72,7 @@ impl Application {
             AttemptState::Killed => Some(attempt_end::KILLED),
             _ => None,
         };
-        let [memory, vcores, lost_memory, lost_vcores, containers] = self.count_for(id, now)?;
+        let Counted { seconds, preempted_seconds, containers } = self.count_for(id, now)?;
         let (record, addresses) = (self.record.as_ref()?, self.details.master(id));
         let (report, has_finished) = (record.report(), state == Some(attempt_end::FINISHED));
         let is_blameless = attempt.ended_at.is_some_and(|at| !record.failures().contains(&at));
@@ -56,10 +81,6 @@ impl Application {
             alias: CLIENT_KEY.to_vec(),
             secret: key.0.clone(),
             ..Entry::default()
-        };
-        let by_type = |amounts: [i64; 2]| {
-            let named = [Resource::MEMORY, Resource::VCORES].into_iter().zip(amounts);
-            named.map(|(name, value)| Seconds { name: name.to_owned(), value }).collect()
         };
         let mut data = AttemptData {
             id: id.into(),
@@ -80,13 +101,13 @@ impl Application {
             diagnostics: if has_finished { report.diagnostics } else { attempt.diagnostics },
             started_at: signed(attempt.started_at),
             final_status: has_finished.then(|| report.final_status.code()),
-            memory_seconds: memory,
-            vcore_seconds: vcores,
+            memory_seconds: seconds.memory_mb(),
+            vcore_seconds: seconds.vcores(),
             ended_at: attempt.ended_at.or(report.ended_at).map_or(0, signed),
-            preempted_memory_seconds: lost_memory,
-            preempted_vcore_seconds: lost_vcores,
-            seconds: by_type([memory, vcores]),
-            preempted_seconds: by_type([lost_memory, lost_vcores]),
+            preempted_memory_seconds: preempted_seconds.memory_mb(),
+            preempted_vcore_seconds: preempted_seconds.vcores(),
+            seconds: by_type(&seconds),
+            preempted_seconds: by_type(&preempted_seconds),
             containers: containers.try_into().unwrap_or(i32::MAX),
             ..AttemptData::default()
         };
@@ -102,10 +123,13 @@ impl Application {
         counted
             .retain(|(other, _)| *other != id && self.attempts.iter().any(|it| it.id() == *other));
         let (used, lost) = (details.usage.seconds(now), details.preempted_usage.seconds(now));
-        let total = [used.0, used.1, lost.0, lost.1, signed(details.containers_granted)];
-        let others = sum(counted.iter().map(|(_, it)| it));
-        let own = std::array::from_fn(|index| total[index].saturating_sub(others[index]).max(0));
-        counted.push((id, own));
+        let others = Counted::sum(counted);
+        let own = Counted {
+            seconds: used.saturating_sub(&others.seconds),
+            preempted_seconds: lost.saturating_sub(&others.preempted_seconds),
+            containers: (signed(details.containers_granted) - others.containers).max(0),
+        };
+        counted.push((id, own.clone()));
         Some(own)
     }
 }
@@ -155,22 +179,12 @@ pub(super) fn read(all: &[AttemptData], units: &Units, details: &mut Application
                 .map(|it| ClientKey(it.secret)),
         };
         details.masters.push((report.id, addresses));
-        let (lost_memory, lost_vcores) =
-            (data.preempted_memory_seconds, data.preempted_vcore_seconds);
-        let counted = [
-            data.memory_seconds,
-            data.vcore_seconds,
-            lost_memory,
-            lost_vcores,
-            data.containers.into(),
-        ];
-        read.counted.push((report.id, counted.map(|it| it.max(0))));
+        read.counted.push((report.id, Counted::of(data)));
         read.reports.push(report);
     }
-    let [memory, vcores, lost_memory, lost_vcores, containers] =
-        sum(read.counted.iter().map(|it| &it.1));
-    details.usage = Usage::of_seconds(memory, vcores);
-    details.preempted_usage = Usage::of_seconds(lost_memory, lost_vcores);
+    let Counted { seconds, preempted_seconds, containers } = Counted::sum(&read.counted);
+    details.usage = Usage::of_seconds(&seconds);
+    details.preempted_usage = Usage::of_seconds(&preempted_seconds);
     details.containers_granted = containers.unsigned_abs();
     read
 }

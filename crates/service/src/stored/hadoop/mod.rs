@@ -91,7 +91,7 @@ pub(super) fn put_labels(batch: &mut Records, labels: &Labels, epoch: u32) {
 impl Stored {
     /// Decodes Hadoop's records. A damaged application or token is only named in
     /// [`damage`](Self::damage), and any other damage is an error.
-    pub fn read_hadoops(
+    pub fn read_in_hadoop_layout(
         records: Records,
         layout: HadoopLayout,
         (config, options): (&Config, &Options),

@@ -1,39 +1,37 @@
-//! The users of one leaf, and the limit that was last worked out for them. In Hadoop:
-//! `UsersManager`.
-//!
-//! Hadoop's `UsersManager.getComputedResourceLimitForActiveUsers` works the limit out at the first
-//! read after a grant, a release or a change in who competes. Some of its inputs change without
-//! that, and its count of users with only pending applications is taken at the same moment. So the
-//! cache shows in decisions, and is kept as state.
+//! The users of one leaf: what they hold, and who competes. In Hadoop: `UsersManager`.
+
+mod limits;
 
 use std::collections::BTreeMap;
 
 use niddy_cluster::{Amounts, Calculator, Cluster, PartitionKey, UserKey};
 use niddy_records::UserReport;
 
+use crate::apps::AppState;
 use crate::partitions::PerPartition;
 use crate::tree::Queue;
-use crate::user_limit::UserLimitInputs;
 
 type Weights = BTreeMap<String, f32>;
 
 #[derive(Clone, Debug)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct User {
     key: UserKey,
     pub(crate) weight: f32,
-    pub(crate) holdings: PerPartition<Holding>,
+    competes: bool,
     /// Their applications that wait for the master limit, and those that are past it.
     pending: u32,
     active: u32,
-    competes: bool,
+    pub(crate) holdings: PerPartition<Holding>,
 }
 
 /// What one user has on one partition.
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Holding {
     pub(crate) used: Amounts,
-    pub(crate) masters: Amounts,
     ratio: f32,
+    pub(crate) masters: Amounts,
     /// The version at which an offer last found them over their limit: when competing, and when
     /// borrowing.
     refused_at: [Option<u64>; 2],
@@ -61,6 +59,7 @@ pub(crate) enum Sharing {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 struct Totals {
     /// A running sum of changes in the users' ratios. It drifts, and the drift can move a limit.
     usage_ratio: f32,
@@ -70,29 +69,46 @@ struct Totals {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)] // What every offer reads comes first.
 pub(crate) struct Users {
+    version: u64,
     /// In order of key.
     users: Vec<User>,
-    /// How many applications each user has that count as asking, in order of key. A user can be
-    /// forgotten above and still be here, between two attempts.
-    asking: Vec<(UserKey, u32)>,
-    totals: PerPartition<Totals>,
-    competing_weight: f32,
-    only_pending: usize,
-    only_pending_when_limited: usize,
-    version: u64,
-    /// Whether a user was forgotten while holding containers, as Hadoop's
-    /// `AbstractLeafQueue.removeApplicationAttempt` does between attempts.
-    pub(crate) has_forgotten_use: bool,
+    /// Where the user who was last looked up may be.
+    latest: usize,
+    weighted: usize,
     /// Users who were found over their limit and then removed, each with the partition, whether it
     /// was lent, and the version until whose end they stay refused.
     lingering: Vec<(UserKey, PartitionKey, bool, u64)>,
+    competing_weight: f32,
+    only_pending: usize,
+    only_pending_when_limited: usize,
+    totals: PerPartition<Totals>,
+    /// How many of them compete, and how many have a weight other than 1.
+    competing: usize,
+    /// How many applications each user has that count as asking, in order of key. A user can be
+    /// forgotten above and still be here, between two attempts.
+    asking: Vec<(UserKey, u32)>,
+    /// Whether a user was forgotten while holding containers, as Hadoop's
+    /// `AbstractLeafQueue.removeApplicationAttempt` does between attempts.
+    pub(crate) has_forgotten_use: bool,
 }
 
 impl Users {
     #[inline]
     fn find(&self, key: UserKey) -> Result<usize, usize> {
-        self.users.binary_search_by_key(&key, |user| user.key)
+        match self.users.get(self.latest) {
+            Some(user) if user.key == key => Ok(self.latest),
+            _ => self.users.binary_search_by_key(&key, |user| user.key),
+        }
+    }
+
+    /// Makes the next questions about the user of `app` quick.
+    #[inline]
+    pub(crate) fn look_up(&mut self, app: &mut AppState) {
+        self.latest = app.user_place as usize;
+        self.latest = self.find(app.user).unwrap_or(0);
+        app.user_place = self.latest as u32;
     }
 
     #[inline]
@@ -149,7 +165,9 @@ impl Users {
         let index = self.find(key).ok().filter(|&index| self.users[index].apps() == 0)?;
         let user = self.users.remove(index);
         self.has_forgotten_use |= user.holdings.iter().any(|(_, holding)| !holding.used.is_zero());
-        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        self.competing -= usize::from(user.competes);
+        self.weighted -= usize::from(user.weight != 1.0);
+        self.competing_weight = self.sum_weights(cluster, Sharing::Competing);
         self.lingering.retain(|&(.., version)| version == self.version);
         for (partition, holding) in user.holdings.iter() {
             let is_current =
@@ -195,15 +213,17 @@ impl Users {
             let held = &mut self.totals[partition].held_by_competing;
             if competes { *held += &holding.used } else { *held -= &holding.used }
         }
-        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        self.competing = if competes { self.competing + 1 } else { self.competing - 1 };
+        self.competing_weight = self.sum_weights(cluster, Sharing::Competing);
     }
 
     /// A sum in 32 bits depends on its order, which is that of the users' names.
-    fn sum_weights(&self, cluster: &Cluster, counts: impl Fn(&User) -> bool) -> f32 {
-        if self.users.iter().all(|user| user.weight == 1.0) {
-            return self.users.iter().filter(|user| counts(user)).count() as f32;
+    fn sum_weights(&self, cluster: &Cluster, sharing: Sharing) -> f32 {
+        let is_of_all = sharing == Sharing::Everyone;
+        if self.weighted == 0 {
+            return if is_of_all { self.users.len() } else { self.competing } as f32;
         }
-        let mut users = Vec::from_iter(self.users.iter().filter(|user| counts(user)));
+        let mut users = Vec::from_iter(self.users.iter().filter(|user| is_of_all || user.competes));
         users.sort_unstable_by_key(|user| cluster.user_name(user.key));
         users.iter().map(|user| user.weight).sum()
     }
@@ -213,7 +233,8 @@ impl Users {
         for user in &mut self.users {
             user.weight = weight_of(cluster, weights, user.key);
         }
-        self.competing_weight = self.sum_weights(cluster, |user| user.competes);
+        self.weighted = self.users.iter().filter(|user| user.weight != 1.0).count();
+        self.competing_weight = self.sum_weights(cluster, Sharing::Competing);
         self.version += 1;
     }
 
@@ -242,14 +263,19 @@ impl Queue {
     /// Makes sure that the leaf knows a user, and says where in its list they are.
     #[inline]
     pub(crate) fn get_or_add_user(&mut self, cluster: &Cluster, key: UserKey) -> usize {
-        let users = &mut self.leaf.users;
-        users.find(key).unwrap_or_else(|index| {
-            let weight = weight_of(cluster, &self.rules.user_weights, key);
-            let holdings = PerPartition::default();
-            let user = User { key, weight, holdings, pending: 0, active: 0, competes: false };
-            users.users.insert(index, user);
-            index
-        })
+        self.leaf.users.find(key).unwrap_or_else(|index| self.add_user(cluster, key, index))
+    }
+
+    #[cold]
+    fn add_user(&mut self, cluster: &Cluster, key: UserKey, index: usize) -> usize {
+        let (weight, users) =
+            (weight_of(cluster, &self.rules.user_weights, key), &mut self.leaf.users);
+        let holdings = PerPartition::default();
+        users
+            .users
+            .insert(index, User { key, weight, holdings, pending: 0, active: 0, competes: false });
+        users.weighted += usize::from(weight != 1.0);
+        index
     }
 
     /// An application has a new ask, and this says whether it now counts as asking. Hadoop's
@@ -298,80 +324,6 @@ impl Queue {
         users.version += 1;
     }
 
-    pub(crate) fn user_limit_inputs<'a>(
-        &'a self,
-        cluster: &'a Cluster,
-        partition: PartitionKey,
-        sharing: Sharing,
-    ) -> UserLimitInputs<'a> {
-        let by = self.by;
-        let (users, entitlement) = (&self.leaf.users, &self.entitlements[partition]);
-        let totals = &users.totals[partition];
-        let (weights, held) = match sharing {
-            Sharing::Everyone => (users.sum_weights(cluster, |_| true), None),
-            _ => (users.competing_weight, Some(&totals.held_by_competing)),
-        };
-        UserLimitInputs {
-            by,
-            step: cluster.minimum(),
-            partition: &cluster[partition].total,
-            guarantee: &entitlement.guarantee,
-            maximum: &entitlement.maximum,
-            percent: self.rules.user_percent,
-            factor: self.rules.user_factor,
-            usage_ratio: totals.usage_ratio,
-            weights,
-            held,
-            borrowing: sharing == Sharing::Borrowing,
-        }
-    }
-
-    #[inline]
-    fn cached_user_limit(&self, partition: PartitionKey, sharing: Sharing) -> Option<&Amounts> {
-        let users = &self.leaf.users;
-        let (version, limit) = users.totals[partition].limits[sharing as usize].as_ref()?;
-        (*version == users.version).then_some(limit)
-    }
-
-    /// Works the user limit out if it is out of date, as each of Hadoop's reads does.
-    #[inline]
-    pub(crate) fn refresh_user_limit(
-        &mut self,
-        cluster: &Cluster,
-        partition: PartitionKey,
-        sharing: Sharing,
-    ) {
-        if self.cached_user_limit(partition, sharing).is_none() {
-            let limit = self.user_limit_inputs(cluster, partition, sharing).limit();
-            let users = &mut self.leaf.users;
-            users.totals[partition].limits[sharing as usize] = Some((users.version, limit));
-            users.only_pending_when_limited = users.only_pending;
-        }
-    }
-
-    /// One user's limit as a read would give it now. This changes nothing, so a decision that
-    /// Hadoop makes by it calls [`refresh_user_limit`](Self::refresh_user_limit) first.
-    #[inline]
-    pub(crate) fn user_limit(
-        &self,
-        cluster: &Cluster,
-        user: UserKey,
-        partition: PartitionKey,
-        sharing: Sharing,
-    ) -> Amounts {
-        let weight = self.leaf.users.get(user).map_or(1.0, |user| user.weight);
-        let weighted =
-            |limit: &Amounts| self.by.scale_down(limit, weight.into(), cluster.minimum());
-        match self.cached_user_limit(partition, sharing) {
-            // It is a multiple of the step already.
-            Some(limit) if weight == 1.0 => limit.clone(),
-            Some(limit) => weighted(limit),
-            None => weighted(&self.user_limit_inputs(cluster, partition, sharing).limit()),
-        }
-    }
-}
-
-impl Queue {
     pub(crate) fn user_reports(
         &self,
         cluster: &Cluster,
