@@ -36,6 +36,11 @@ impl<T> Default for QueueTree<T> {
 }
 
 impl<T> QueueTree<T> {
+    /// Makes room for so many queues in all, which saves moving them as they grow in number.
+    pub fn reserve(&mut self, count: usize) {
+        self.queues.reserve(count);
+    }
+
     /// Adds the queue at `path` as the last child of `parent`.
     pub fn add(&mut self, parent: Option<QueueKey>, path: &str, value: T) -> QueueKey {
         let path = Arc::<str>::from(path);

@@ -210,7 +210,7 @@ impl CapacityScheduler {
     fn count_reservation(&mut self, cluster: &Cluster, container: &Container, holds: bool) {
         let change = if holds { container.size.clone() } else { negated(&container.size) };
         let (state, partition) = (&mut self.apps[container.app], cluster[container.node].partition);
-        state.reserved[partition] += &change;
+        *state.reserved_mut(partition) += &change;
         let counters = state.counters_mut(container.key);
         counters.reservations =
             if holds { counters.reservations + 1 } else { counters.reservations - 1 };

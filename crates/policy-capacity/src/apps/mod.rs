@@ -104,6 +104,8 @@ pub(crate) struct AppState {
     pub(crate) sorts_nodes: bool,
     /// What its user held there if that leaf has since forgotten them, which its headroom goes by.
     pub(crate) former_holdings: Option<Box<PerPartition<Holding>>>,
+    /// What its reservations add up to, once it has had one.
+    reserved: Option<Box<PerPartition<Amounts>>>,
     /// In order of key. They outlive their asks.
     counters: SmallVec<[(AskKey, AskCounters); 2]>,
     pub(crate) ordering: OrderingKey,
@@ -112,7 +114,6 @@ pub(crate) struct AppState {
     /// What its master counts for against the limit on masters, and where.
     pub(crate) master: Amounts,
     pub(crate) master_partition: PartitionKey,
-    pub(crate) reserved: PerPartition<Amounts>,
     /// The priority that it was admitted with. Hadoop's
     /// `CapacityScheduler.updateApplicationPriority` gives a change to the attempt alone.
     first_priority: i32,
@@ -153,7 +154,7 @@ impl AppState {
             rank: ordering.rank(AppOrder::Fifo, false),
             master: Amounts::ZERO,
             master_partition: entry.master_partition,
-            reserved: PerPartition::default(),
+            reserved: None,
             considered_by: None,
             former_holdings: None,
             counts_as_asking: false,
@@ -169,6 +170,15 @@ impl AppState {
     pub(crate) fn consider(&mut self, leaf: QueueKey) {
         self.considered_by = Some(leaf);
         self.former_holdings = None;
+    }
+
+    #[inline]
+    pub(crate) fn reserved(&self, partition: PartitionKey) -> &Amounts {
+        self.reserved.as_ref().map_or(const { &Amounts::ZERO }, |reserved| &reserved[partition])
+    }
+
+    pub(crate) fn reserved_mut(&mut self, partition: PartitionKey) -> &mut Amounts {
+        &mut self.reserved.get_or_insert_default()[partition]
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 
 use niddy_cluster::setters;
 
-use super::queue::{CapacityQueue, Options};
+use super::{CapacityQueue, Options, Shared};
 
 /// Lets a parent grow queues on demand, a few levels deep: Hadoop's `auto-queue-creation-v2`.
 ///
@@ -14,9 +14,9 @@ pub struct FlexibleCreation {
     pub(crate) enabled: bool,
     pub(crate) max_queues: Option<u32>,
     pub(crate) max_depth: Option<u32>,
-    pub(crate) template: Options,
-    pub(crate) leaf_template: Options,
-    pub(crate) parent_template: Options,
+    pub(crate) template: Shared<Options>,
+    pub(crate) leaf_template: Shared<Options>,
+    pub(crate) parent_template: Shared<Options>,
 }
 
 impl FlexibleCreation {
@@ -49,7 +49,7 @@ impl FlexibleCreation {
 #[derive(Clone, Debug, PartialEq)]
 #[doc(alias = "ManagedParentQueue")]
 pub struct ManagedCreation {
-    pub(crate) template: Options,
+    pub(crate) template: Shared<Options>,
     pub(crate) max_queues: u32,
     pub(crate) strict: bool,
 }

@@ -5,6 +5,7 @@ mod capacity;
 mod creation;
 mod mapping;
 mod queue;
+mod shared;
 mod written;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ use niddy_cluster::{
 };
 pub use queue::{AppOrder, CapacityQueue, QueueOrder};
 pub(crate) use queue::{LabelOptions, Options, Order, PriorityAcl};
+pub(crate) use shared::Shared;
 
 use crate::tree::Tree;
 
@@ -43,7 +45,7 @@ config_struct! {
     #[doc(alias("CapacityScheduler", "FiCaSchedulerApp", "RegularContainerAllocator"))]
     pub struct CapacityConfig {
         root: CapacityQueue = CapacityQueue::new("root"),
-        undeclared: BTreeMap<String, Options> = BTreeMap::new(),
+        undeclared: BTreeMap<String, Shared<Options>> = BTreeMap::new(),
         rules: Vec<MappingRule> = Vec::new(),
         user_max_running: BTreeMap<String, u32> = BTreeMap::new(),
         /// By queue path and workflow.

@@ -7,7 +7,7 @@ use niddy_cluster::{Acl, setters};
 use niddy_records::Resource;
 use serde::{Deserialize, Serialize};
 
-use super::{Capacity, FlexibleCreation, ManagedCreation};
+use super::{Capacity, FlexibleCreation, ManagedCreation, Shared};
 
 /// One queue and those below it. A queue with no children, and none to create, is a leaf and holds
 /// applications.
@@ -25,7 +25,7 @@ use super::{Capacity, FlexibleCreation, ManagedCreation};
 pub struct CapacityQueue {
     pub(crate) name: String,
     pub(crate) children: Vec<CapacityQueue>,
-    pub(crate) options: Options,
+    pub(crate) options: Shared<Options>,
 }
 
 /// The order in which a leaf offers a node to its applications.

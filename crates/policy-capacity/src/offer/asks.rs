@@ -84,7 +84,7 @@ impl CapacityScheduler {
         }
         // This comes before the ask's partition is looked at, so an ask for another can fail it.
         let fits = |room: &Amounts| self.tree.by.fits_in(&ask.any.size, room);
-        let tradable = &self.apps[offered.app].reserved[offer.partition];
+        let tradable = self.apps[offered.app].reserved(offer.partition);
         if !(fits(headroom) || (trades && fits(&(headroom + tradable)))) {
             return AllocationState::QueueLimit;
         }

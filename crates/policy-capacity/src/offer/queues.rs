@@ -116,7 +116,7 @@ impl CapacityScheduler {
     fn may_app_trade(&self, cluster: &Cluster, offer: Offer, app: AppKey, limit: &Amounts) -> bool {
         let (state, queue) = (&self.apps[app], &self.tree[self.apps[app].queue]);
         let (used, reserved) =
-            (&queue.usage[offer.partition].used, &state.reserved[PartitionKey::DEFAULT]);
+            (&queue.usage[offer.partition].used, state.reserved(PartitionKey::DEFAULT));
         self.may_trade(cluster, used, reserved, self.ceiling(cluster, offer, queue, limit))
     }
 
@@ -299,7 +299,7 @@ impl CapacityScheduler {
         // Whatever the partition, Hadoop's `AbstractLeafQueue.canAssignToUser` looks at the default
         // one here.
         let unlabelled = queue.leaf.users.used(state.user, PartitionKey::DEFAULT);
-        let unreserved = by.difference(unlabelled, &state.reserved[PartitionKey::DEFAULT]);
+        let unreserved = by.difference(unlabelled, state.reserved(PartitionKey::DEFAULT));
         (self.tree.config.continues_looking
             && by.compare(cluster.total(), &unreserved, &limit).is_le())
         .then(|| queue.leaf.users.used(state.user, offer.partition) - &*limit)

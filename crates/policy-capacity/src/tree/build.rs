@@ -30,6 +30,7 @@ impl Tree {
         tree.introduce_labels(cluster);
         let mut problems = cluster_problems(config, cluster);
         let root = tree.config.root.clone();
+        tree.queues.reserve(count_of(&root));
         tree.grow(cluster, None, &root, &mut problems);
         problems.extend(crate::mapping::problems(&tree));
         problems.dedup();
@@ -175,6 +176,16 @@ pub(super) fn labelled(options: &Options) -> impl Iterator<Item = (&str, &LabelO
         &LabelOptions { capacity: None, maximum: None, master_share: None };
     let default = (!options.labelled.contains_key("")).then_some(("", UNSET));
     default.into_iter().chain(options.labelled.iter().map(|(label, set)| (label.as_str(), &**set)))
+}
+
+/// How many queues there are at and below `top`.
+fn count_of(top: &CapacityQueue) -> usize {
+    let (mut queues, mut count) = (vec![top], 0);
+    while let Some(queue) = queues.pop() {
+        queues.extend(&queue.children);
+        count += 1;
+    }
+    count
 }
 
 fn kind_of(config: &CapacityQueue) -> Kind {

@@ -69,7 +69,7 @@ impl Tree {
     pub(crate) fn planned_options(&self, plan: &Plan) -> Vec<Options> {
         let parent = &self[plan.parent];
         if let Some(creation) = &parent.options.managed {
-            return vec![creation.template.clone()];
+            return vec![Options::clone(&creation.template)];
         }
         let (mut path, mut planned) = (parent.path.to_string(), Vec::<Options>::new());
         for (name, depth) in plan.names.iter().zip(1..) {
@@ -162,7 +162,7 @@ impl Tree {
             }
         };
         let queue = &mut self[key];
-        (queue.options, queue.prefix) = (options, prefix);
+        (queue.options, queue.prefix) = (options.into(), prefix);
     }
 
     /// What a created queue gets in place of the usual defaults.
@@ -185,8 +185,11 @@ impl Tree {
     /// The options of the child `name` of the parent at `path`, which has the options `above`.
     fn flexible_options(&self, path: &str, above: &Options, name: &str, is_leaf: bool) -> Options {
         let own = self.config.undeclared.get(&format!("{path}.{name}"));
-        let mut options =
-            Options { submitters: None, administrators: None, ..own.cloned().unwrap_or_default() };
+        let mut options = Options {
+            submitters: None,
+            administrators: None,
+            ..own.map(|own| Options::clone(own)).unwrap_or_default()
+        };
         if is_leaf {
             // Hadoop's `AbstractLeafQueue.parseAndSetDynamicTemplates` writes its defaults for a
             // new leaf over what is set under the leaf's own path.

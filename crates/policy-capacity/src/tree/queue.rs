@@ -8,7 +8,7 @@ use super::entitlement::Entitlement;
 use super::managed::Template;
 use super::rules::Rules;
 use crate::apps::Leaf;
-use crate::config::Options;
+use crate::config::{Options, Shared};
 use crate::keys::Prefix;
 use crate::partitions::PerPartition;
 
@@ -46,7 +46,7 @@ pub(crate) struct Queue {
     pub(crate) name: String,
     /// Where its settings are written: under its own path, or in a template.
     pub(crate) prefix: Prefix,
-    pub(crate) options: Options,
+    pub(crate) options: Shared<Options>,
     /// The applications in and below it.
     pub(crate) admitted: u32,
     /// Those of them that count against `max-parallel-apps`. Hadoop's
@@ -91,7 +91,7 @@ impl Queue {
             kind,
             origin,
             state: QueueState::Running,
-            options: Options::default(),
+            options: Shared::default(),
             rules: Rules::default(),
             entitlements: PerPartition::default(),
             usage: PerPartition::default(),

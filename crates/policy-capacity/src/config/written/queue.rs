@@ -140,7 +140,7 @@ pub(super) struct Template(pub(super) CapacityQueue);
 
 impl Template {
     pub(super) fn new(options: &Options) -> Self {
-        Self(CapacityQueue { options: options.clone(), ..CapacityQueue::template() })
+        Self(CapacityQueue { options: options.clone().into(), ..CapacityQueue::template() })
     }
 }
 
