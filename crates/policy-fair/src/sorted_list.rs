@@ -72,6 +72,9 @@ impl<K: Copy + Eq> SortedList<K> {
         if self.pieces[index].is_empty() && self.pieces.len() > 1 {
             self.pieces.remove(index);
             self.bounds.remove(index.saturating_sub(1));
+        } else if self.pieces[index].is_empty() && self.pieces[index].capacity() > 4 {
+            // A leaf's list of masters is long only for moments.
+            self.pieces[index] = Vec::new();
         }
     }
 

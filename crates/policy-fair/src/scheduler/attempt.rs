@@ -41,7 +41,8 @@ pub(crate) struct Attempt {
     pub(crate) is_master_preemptable: bool,
     pub(crate) localities: AllowedLocalities,
     pub(crate) blacklisted: Blacklisted,
-    pub(crate) starvation: Starvation,
+    /// Boxed, since few are ever starved.
+    starvation: Option<Box<Starvation>>,
     pub(crate) last_at_fair_share: Millis,
     /// When it may next be found starved.
     pub(crate) cools_down_at: Millis,
@@ -83,10 +84,22 @@ impl Attempt {
             sizes: None,
             localities: AllowedLocalities::default(),
             blacklisted: Blacklisted::default(),
-            starvation: Starvation::default(),
+            starvation: None,
             last_at_fair_share: app.started_at,
             cools_down_at: 0,
         }
+    }
+
+    #[inline]
+    pub(crate) fn starvation(&self) -> &Starvation {
+        const ZERO: Amounts = Amounts::ZERO;
+        const NONE: &Starvation =
+            &Starvation { fair_share: ZERO, min_share: ZERO, queue_share: ZERO };
+        self.starvation.as_deref().unwrap_or(NONE)
+    }
+
+    pub(crate) fn starvation_mut(&mut self) -> &mut Starvation {
+        self.starvation.get_or_insert_default()
     }
 
     #[inline]
@@ -107,7 +120,7 @@ impl Attempt {
     pub(crate) fn is_starved(&self, app: &App, leaf: &Queue, cluster: &Cluster) -> bool {
         let by = leaf.calculator(cluster);
         by.compare_top_share(cluster.total(), &app.used, self.fair_share(leaf)) == Ordering::Less
-            || self.starvation.is_for_queue()
+            || self.starvation.as_ref().is_some_and(|it| it.is_for_queue())
     }
 
     /// Whether it asks for a container that is large enough to have a node held for it.

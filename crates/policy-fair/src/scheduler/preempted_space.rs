@@ -90,7 +90,7 @@ impl FairScheduler {
                 let app = &cluster[held.app];
                 match cluster.rules() {
                     Rules::Hadoop => {
-                        !attempt.starvation.is_none()
+                        !attempt.starvation().is_none()
                             && attempt.is_starved(app, &self.queues[attempt.leaf], cluster)
                     }
                     _ => !app.has_blacklisted(&cluster[node]),

@@ -38,7 +38,7 @@ impl StarvationPolicy for FairScheduler {
     }
 
     fn starvation(&self, app: AppKey) -> Option<&Starvation> {
-        self.attempts.get(app).map(|attempt| &attempt.starvation)
+        self.attempts.get(app).map(|attempt| attempt.starvation())
     }
 
     fn snapshot(&self, cluster: &Cluster) -> QueueTree<SharedQueue> {

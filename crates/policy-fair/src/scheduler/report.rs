@@ -15,7 +15,10 @@ use crate::rounding;
 /// Hadoop's `FSAppAttempt.subtractResourcesOnBlacklistedNodes` lists them only when the blacklist
 /// changes. So a node that joins later is missed, and one that has left still counts, as empty.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Blacklisted {
+pub(crate) struct Blacklisted(Option<Box<Listed>>);
+
+#[derive(Clone, Debug, Default)]
+struct Listed {
     places: Vec<PlaceKey>,
     nodes: Vec<NodeKey>,
     departed: Option<Amounts>,
@@ -24,13 +27,17 @@ pub(crate) struct Blacklisted {
 impl Blacklisted {
     /// Takes a blacklist that the attempt has inherited, which does not count as a change.
     pub(super) fn start_from(&mut self, blacklist: &[PlaceKey]) {
-        self.places = blacklist.to_vec();
+        if self.0.is_some() || !blacklist.is_empty() {
+            self.0.get_or_insert_default().places = blacklist.to_vec();
+        }
     }
 
     pub(super) fn node_left(&mut self, key: NodeKey, node: &Node) {
-        if let Some(index) = self.nodes.iter().position(|&listed| listed == key) {
-            self.nodes.swap_remove(index);
-            *self.departed.get_or_insert_default() += &node.total;
+        if let Some(listed) = &mut self.0
+            && let Some(index) = listed.nodes.iter().position(|&other| other == key)
+        {
+            listed.nodes.swap_remove(index);
+            *listed.departed.get_or_insert_default() += &node.total;
         }
     }
 
@@ -38,16 +45,17 @@ impl Blacklisted {
     #[inline]
     pub(super) fn deduct(&mut self, cluster: &Cluster, app: AppKey, unused: Amounts) -> Amounts {
         let app = &cluster[app];
-        if app.blacklist().is_empty() && self.places.is_empty() {
+        if app.blacklist().is_empty() && self.0.as_ref().is_none_or(|it| it.places.is_empty()) {
             return unused;
         }
-        if app.master != Master::Awaited && app.blacklist() != self.places {
+        let listed = &mut **self.0.get_or_insert_default();
+        if app.master != Master::Awaited && app.blacklist() != listed.places {
             let nodes =
                 cluster.nodes().iter().copied().filter(|&node| app.has_blacklisted(&cluster[node]));
-            *self =
-                Self { places: app.blacklist().to_vec(), nodes: nodes.collect(), departed: None };
+            *listed =
+                Listed { places: app.blacklist().to_vec(), nodes: nodes.collect(), departed: None };
         }
-        let free = self.nodes.iter().map(|&node| &cluster[node].free).chain(&self.departed);
+        let free = listed.nodes.iter().map(|&node| &cluster[node].free).chain(&listed.departed);
         free.fold(unused, |left, free| left.shortfall(free))
     }
 }

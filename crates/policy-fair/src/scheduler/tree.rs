@@ -35,6 +35,7 @@ pub(crate) enum Obstacle {
 impl Queues {
     pub(crate) fn new(allocations: &Allocations, cluster: &Cluster) -> Self {
         let mut tree = QueueTree::default();
+        tree.reserve(allocations.creation_order.len() + 1);
         tree.add(None, ROOT, Queue::new(ROOT, None, false, allocations, cluster));
         Self { tree, leaves: Vec::new(), is_steady_stale: false }
     }

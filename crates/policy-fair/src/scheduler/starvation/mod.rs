@@ -150,8 +150,9 @@ impl FairScheduler {
         with_demand: &[AppKey],
         check: StarvationCheck,
     ) {
-        let flags =
-            |attempt: &Attempt| (attempt.starvation.is_none(), attempt.starvation.is_for_queue());
+        let flags = |attempt: &Attempt| {
+            (attempt.starvation().is_none(), attempt.starvation().is_for_queue())
+        };
         let before: SmallVec<[_; 32]> =
             with_demand.iter().map(|&app| flags(&self.attempts[app])).collect();
         let first = self.monitor.starved.len();
@@ -236,12 +237,12 @@ impl FairScheduler {
                     settings.fair_share_timeout,
                     now,
                 );
-            attempt.starvation.fair_share =
+            attempt.starvation_mut().fair_share =
                 if is_starved { target.shortfall(used) } else { Amounts::ZERO };
-            if attempt.starvation.fair_share.is_zero() {
+            if attempt.starvation().fair_share.is_zero() {
                 return (position, owed);
             }
-            owed += &attempt.starvation.fair_share;
+            owed += &attempt.starvation().fair_share;
         }
         (with_demand.len(), owed)
     }
@@ -269,19 +270,19 @@ impl FairScheduler {
         for &app in with_demand {
             let attempt = &mut self.attempts[app];
             if left.is_zero() {
-                attempt.starvation.min_share = Amounts::ZERO;
+                attempt.starvation_mut().min_share = Amounts::ZERO;
                 continue;
             }
             let wanted =
-                (&attempt.demand - &cluster[app].used).shortfall(&attempt.starvation.fair_share);
+                (&attempt.demand - &cluster[app].used).shortfall(&attempt.starvation().fair_share);
             // One that wants more than is left gets the difference, rather than what is left. That
             // looks like a slip in Hadoop's `FSLeafQueue.updateStarvedAppsMinshare`, but it decides
             // how much is preempted.
-            (attempt.starvation.min_share, left) = match by.compare(cluster.total(), &wanted, &left)
-            {
-                Ordering::Greater => (wanted.shortfall(&left), Amounts::ZERO),
-                _ => (wanted.clone(), shortfall(&left, &wanted)),
-            };
+            (attempt.starvation_mut().min_share, left) =
+                match by.compare(cluster.total(), &wanted, &left) {
+                    Ordering::Greater => (wanted.shortfall(&left), Amounts::ZERO),
+                    _ => (wanted.clone(), shortfall(&left, &wanted)),
+                };
             count += 1;
         }
         count

@@ -22,7 +22,7 @@ impl FairScheduler {
     ) {
         with_demand
             .iter()
-            .for_each(|&app| self.attempts[app].starvation.queue_share = Amounts::ZERO);
+            .for_each(|&app| self.attempts[app].starvation_mut().queue_share = Amounts::ZERO);
         let Some(mut left) = self.owed_to_queue(cluster, key) else { return };
         let share = self.queues[key].fair_share.clone();
         let largest = cluster.largest_node().unwrap_or(cluster.total());
@@ -44,7 +44,7 @@ impl FairScheduler {
                     return false;
                 }
                 left -= &counted;
-                let starvation = &mut self.attempts[*app].starvation;
+                let starvation = self.attempts[*app].starvation_mut();
                 if starvation.queue_share.is_zero() {
                     *starvation = Starvation::default();
                     self.monitor.starved.push(*app);
@@ -71,7 +71,7 @@ impl FairScheduler {
         for app in leaf.sorted_apps.merge(Some(&leaf.sorted_masters)) {
             let attempt = &self.attempts[app];
             if attempt.cools_down_at > now {
-                owed -= &attempt.starvation.queue_share.min(cluster[app].asks.pending());
+                owed -= &attempt.starvation().queue_share.min(cluster[app].asks.pending());
             }
         }
         Some(owed.non_negative())
