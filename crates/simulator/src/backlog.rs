@@ -58,6 +58,10 @@ impl<'w> Backlog<'w> {
             }
             self.changed_places.insert(place);
         }
+        // Most asks only ever have one, and a first push would make room for four.
+        if self.batches.is_empty() {
+            self.batches.reserve_exact(1);
+        }
         self.batches.push_back(Batch { tasks, count, asked_ms: now, places });
         self.count += count;
         self.is_changed = true;

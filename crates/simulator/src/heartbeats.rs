@@ -26,19 +26,22 @@ pub(crate) struct Beat {
 pub(crate) struct End {
     at_ms: Millis,
     container: ContainerId,
-    /// `None` if it was killed, which took it out of the core.
-    slot: Option<u32>,
+    /// [`KILLED`] if it was killed, which took it out of the core.
+    slot: u32,
+    node: u32,
 }
+
+const KILLED: u32 = u32::MAX;
 
 impl End {
     /// The slot of a container that has run to its end.
     #[inline]
     pub(crate) fn finished_slot(&self) -> Option<u32> {
-        self.slot
+        (self.slot != KILLED).then_some(self.slot)
     }
 
     pub(crate) fn status(&self) -> ContainerStatus {
-        let exit = if self.slot.is_some() { ExitStatus::SUCCESS } else { ExitStatus::ABORTED };
+        let exit = if self.slot == KILLED { ExitStatus::ABORTED } else { ExitStatus::SUCCESS };
         ContainerStatus::new(self.container, exit)
     }
 }
@@ -56,8 +59,8 @@ pub(crate) struct Heartbeats {
     ends: Outboxes<End>,
     /// A bit for each node that has a killed container among those.
     with_killed: FixedBitSet,
-    /// The ends that later rounds will report, each round's in the order of filing, with their nodes.
-    calendar: FxHashMap<u64, Vec<(usize, End)>>,
+    /// The ends that later rounds will report, each round's in the order of filing.
+    calendar: FxHashMap<u64, Vec<End>>,
     /// Those rounds.
     rounds: BTreeSet<u64>,
     /// Killed containers whose natural ends are still in the calendar or an outbox.
@@ -149,14 +152,14 @@ impl Heartbeats {
     /// The slot and the node of each container that is due to end in a later `round`.
     pub(crate) fn ending_in(&self, round: u64) -> impl Iterator<Item = (u32, usize)> {
         let ends = self.calendar.get(&round).map_or(&[][..], Vec::as_slice);
-        ends.iter().filter_map(|(node, end)| Some((end.finished_slot()?, *node)))
+        ends.iter().map(|end| (end.slot, end.node as usize))
     }
 
     /// Passes over every beat before `beat`. None of them may have news.
     pub(crate) fn skip_to(&mut self, beat: Beat) {
         if beat.round > self.next.round && self.rounds.remove(&beat.round) {
-            for (node, end) in self.calendar.remove(&beat.round).unwrap_or_default() {
-                self.ends.push(node, end);
+            for end in self.calendar.remove(&beat.round).unwrap_or_default() {
+                self.ends.push(end.node as usize, end);
             }
         }
         self.next = beat;
@@ -185,10 +188,10 @@ impl Heartbeats {
     fn sort_reported(&mut self) {
         // The sort is stable: containers that end together are reported as they were started.
         self.reported.reverse();
-        self.reported.sort_by_key(|end| (end.slot.is_some(), end.at_ms));
+        self.reported.sort_by_key(|end| (end.slot != KILLED, end.at_ms));
         if !self.cancelled_ends.is_empty() {
             self.reported
-                .retain(|end| end.slot.is_none() || !self.cancelled_ends.remove(&end.container));
+                .retain(|end| end.slot == KILLED || !self.cancelled_ends.remove(&end.container));
         }
     }
 
@@ -201,22 +204,22 @@ impl Heartbeats {
     /// `node` will report the end of `container` in its first beat at or after `at_ms`.
     #[inline(always)]
     pub(crate) fn end_at(&mut self, node: usize, container: ContainerId, slot: u32, at_ms: Millis) {
-        let end = End { at_ms, container, slot: Some(slot) };
+        let end = End { at_ms, container, slot, node: node as u32 };
         let round = at_ms.saturating_sub(self.offsets_ms[node]).div_ceil(self.interval_ms);
         if round <= self.next.round {
             self.ends.push(node, end);
         } else if let Some(ends) = self.calendar.get_mut(&round) {
-            ends.push((node, end));
+            ends.push(end);
         } else {
             self.rounds.insert(round);
-            self.calendar.insert(round, vec![(node, end)]);
+            self.calendar.insert(round, vec![end]);
         }
     }
 
     /// `node` will report the end of `container` in its next beat. If `end_at` was called for it,
     /// `had_end` must say so.
     pub(crate) fn kill(&mut self, node: usize, container: ContainerId, had_end: bool) {
-        self.ends.push(node, End { at_ms: 0, container, slot: None });
+        self.ends.push(node, End { at_ms: 0, container, slot: KILLED, node: node as u32 });
         self.with_killed.insert(node);
         if had_end {
             self.cancelled_ends.insert(container);
@@ -225,7 +228,7 @@ impl Heartbeats {
 
     /// Whether the end of any container is yet to be reported.
     pub(crate) fn expects_news(&self) -> bool {
-        let is_real = |(_, end): &(usize, End)| !self.cancelled_ends.contains(&end.container);
+        let is_real = |end: &End| !self.cancelled_ends.contains(&end.container);
         !self.ends.is_empty() || self.calendar.values().flatten().any(is_real)
     }
 }

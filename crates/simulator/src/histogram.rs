@@ -6,13 +6,13 @@ use niddy_records::Millis;
 const PRECISION_BITS: u32 = 7;
 
 /// Up to so many records are kept as they come, since most queues and users have few.
-const FEW: usize = 128;
+const FEW: usize = 256;
 
 /// How often each length of time was seen.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Histogram {
     /// Buckets, each with a count, until there are `buckets`.
-    few: Vec<(usize, u64)>,
+    few: Vec<(u16, u16)>,
     buckets: Vec<u64>,
     /// The least and the most.
     range: Option<(Millis, Millis)>,
@@ -62,22 +62,27 @@ impl Histogram {
     }
 
     fn count_new(&mut self, bucket: usize, times: u64) {
-        if let Some((_, count)) = self.few.last_mut().filter(|(last, _)| *last == bucket) {
-            return *count += times;
+        if self.buckets.is_empty()
+            && self.few.len() < FEW
+            && let (Ok(bucket), Ok(times)) = (bucket.try_into(), times.try_into())
+        {
+            return self.few.push((bucket, times));
         }
-        self.few.push((bucket, times));
-        if self.few.len() > FEW || !self.buckets.is_empty() {
-            for (bucket, times) in std::mem::take(&mut self.few) {
-                self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
-                self.buckets[bucket] += times;
-            }
+        let few = std::mem::take(&mut self.few).into_iter().map(widened);
+        for (bucket, times) in few.chain([(bucket, times)]) {
+            self.buckets.resize(self.buckets.len().max(bucket + 1), 0);
+            self.buckets[bucket] += times;
         }
     }
 
     fn counts(&self) -> impl Iterator<Item = (usize, u64)> {
         let buckets = self.buckets.iter().copied().enumerate().filter(|&(_, times)| times > 0);
-        self.few.iter().copied().chain(buckets)
+        self.few.iter().copied().map(widened).chain(buckets)
     }
+}
+
+fn widened((bucket, times): (u16, u16)) -> (usize, u64) {
+    (bucket.into(), times.into())
 }
 
 #[inline]
@@ -129,6 +134,15 @@ mod tests {
             first.add(&second);
             assert_eq!(first.percentiles([1, 50, 100]), whole.percentiles([1, 50, 100]));
         }
+    }
+
+    #[test]
+    fn one_record_of_very_many_keeps_its_count() {
+        let mut histogram = Histogram::default();
+        for (value, times) in [(1, 40_000), (2, 1 << 16), (3, 5)] {
+            histogram.record(value, times);
+        }
+        assert_eq!(histogram.percentiles([30, 50, 100]), [Some(1), Some(2), Some(3)]);
     }
 
     #[test]

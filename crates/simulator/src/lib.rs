@@ -106,5 +106,7 @@ pub fn simulate(
 
 /// The core as a run finds it at time 0: `nodes` have joined, and nothing is submitted.
 pub fn start(config: Config, nodes: &Nodes) -> Result<ResourceManager, Error> {
-    setup::start(config, nodes, &mut ())
+    let mut core = ResourceManager::new(setup::fit(config, nodes))?;
+    setup::join(&mut core, nodes, &mut ())?;
+    Ok(core)
 }

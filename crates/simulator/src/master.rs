@@ -1,6 +1,5 @@
 //! A job's application master: which tasks to ask for, and when it is done.
 
-use std::collections::BTreeSet;
 use std::mem;
 
 use niddy_records::{Millis, Resource, ResourceRequest};
@@ -31,8 +30,8 @@ pub(crate) struct Master<'w> {
     stage: u32,
     /// By request id: a group that gives the ask's size, priority and label, and its waiting tasks.
     asks: Vec<Option<(&'w Group, Backlog<'w>)>>,
-    /// The request ids that may have something to send.
-    touched_asks: BTreeSet<u32>,
+    /// The request ids that may have something to send, some of them more than once.
+    touched_asks: Vec<u32>,
     /// Tasks that were asked for and are not known to be done.
     unfinished: u64,
     /// Those of them that have no container.
@@ -56,7 +55,7 @@ impl<'w> Master<'w> {
             later_groups,
             stage: 0,
             asks: (0..asks).map(|_| None).collect(),
-            touched_asks: BTreeSet::new(),
+            touched_asks: Vec::new(),
             unfinished: 0,
             waiting: 0,
             done: 0,
@@ -69,7 +68,7 @@ impl<'w> Master<'w> {
         self.next_beat_ms = now + HEARTBEAT_MS;
         for (group, backlog) in self.asks.iter_mut().flatten() {
             backlog.forget_what_was_sent();
-            self.touched_asks.insert(group.ask);
+            self.touched_asks.push(group.ask);
         }
     }
 
@@ -113,7 +112,7 @@ impl<'w> Master<'w> {
         let (_, backlog) = self.asks.get_mut(ask as usize)?.as_mut()?;
         let (kind, asked_ms) = backlog.take(node, topology)?;
         if backlog.is_changed() {
-            self.touched_asks.insert(ask);
+            self.touched_asks.push(ask);
         }
         self.waiting -= 1;
         Some((Task { ask, kind }, asked_ms))
@@ -157,7 +156,8 @@ impl<'w> Master<'w> {
         size_of: impl Fn(&Resource) -> Resource,
     ) -> Vec<ResourceRequest> {
         let mut requests = Vec::new();
-        while let Some(ask) = self.touched_asks.pop_first() {
+        self.touched_asks.sort_unstable();
+        for ask in mem::take(&mut self.touched_asks) {
             let Some((group, backlog)) = &mut self.asks[ask as usize] else { continue };
             backlog.send_changes(|place, count| {
                 let request = ResourceRequest::builder(size_of(&group.size))
@@ -183,7 +183,7 @@ impl<'w> Master<'w> {
         if let Some((_, backlog)) = &mut self.asks[ask as usize] {
             backlog.push(tasks, count, now, topology);
             self.waiting += u64::from(count);
-            self.touched_asks.insert(ask);
+            self.touched_asks.push(ask);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! What a run comes to. Serialised, it is the output of `niddy simulate --json`.
 
+use std::sync::Arc;
+
 use niddy_records::{Millis, Resource};
 use niddy_rm_core::{Reason, Rules, Wait};
 use serde::Serialize;
@@ -162,14 +164,14 @@ pub struct ApplicationReport {
     /// What holds it now or else held it longest.
     pub reason: Option<Reason>,
     /// For a person: what holds it now, or why it was rejected or killed.
-    pub message: Option<String>,
+    pub message: Option<Arc<str>>,
     /// The wait that a real cluster recorded for it.
     pub recorded_wait_ms: Option<Millis>,
     /// The time from submission to finish that it recorded, or to the record if the job still ran.
     pub recorded_runtime_ms: Option<Millis>,
     /// What holds it now, or had it rejected or killed.
     #[serde(skip)]
-    pub wait: Option<Wait>,
+    pub wait: Option<Arc<Wait>>,
     /// How long each reason held it.
     #[serde(skip)]
     pub held_ms: Vec<(Reason, Millis)>,

@@ -28,10 +28,9 @@ fn is_declared(name: &str, settings: &Settings) -> bool {
 
 /// What `node` says as it joins a cluster that has these `settings`.
 pub fn registration(node: &Node, settings: &Settings) -> NodeRegistration {
-    let bare =
-        NodeRegistration::new(NodeId::new(&node.name, NODE_PORT), restrict(&node.size, settings))
-            .with_rack(&node.rack)
-            .with_label(node.label_name().unwrap_or_default());
+    let bare = NodeRegistration::new(id_of(node), restrict(&node.size, settings))
+        .with_rack(&node.rack)
+        .with_label(node.label_name().unwrap_or_default());
     node.attributes.iter().fold(bare, |it, (name, value)| it.with_attribute(name, value))
 }
 
@@ -62,20 +61,23 @@ fn with_labels<'a>(settings: Settings, labels: impl Iterator<Item = (&'a str, bo
     })
 }
 
-/// A core that `nodes` have joined.
-pub(crate) fn start(
-    config: Config,
+/// Has `nodes` join at time 0, and returns their ids in that order.
+pub(crate) fn join(
+    core: &mut ResourceManager,
     nodes: &Nodes,
     observer: &mut dyn Observer,
-) -> Result<ResourceManager, Error> {
-    let mut core = ResourceManager::new(fit(config, nodes))?;
+) -> Result<Vec<NodeId>, Error> {
     core.reserve_room(nodes.list.len(), 0, 0);
     for node in &nodes.list {
         let input = registration(node, core.settings()).into();
         core.apply(0, &input)?;
-        observer.step(0, &input, &core);
+        observer.step(0, &input, core);
     }
-    Ok(core)
+    Ok(nodes.list.iter().map(id_of).collect())
+}
+
+fn id_of(node: &Node) -> NodeId {
+    NodeId::new(&node.name, NODE_PORT)
 }
 
 /// How many containers could run at once, up to a bound.

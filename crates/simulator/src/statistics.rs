@@ -9,11 +9,11 @@ use crate::totals::{Change, Meter, Totals, rounded};
 use crate::{ApplicationReport, Figures, Options, QueueReport, State, Timeline, UserReport};
 
 /// A queue or a user in the [`Statistics`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct TotalsKey(u32);
 
 /// Whose totals a job's containers count in: its user, and its queue with every queue above.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Owner {
     pub(crate) queue: TotalsKey,
     pub(crate) user: TotalsKey,
@@ -157,7 +157,7 @@ impl Statistics {
 
     #[inline]
     pub(crate) fn granted(&mut self, now: Millis, owner: Owner, size: &Resource) {
-        self.change_use(now, owner, size, 1, |totals| totals.figures.containers_allocated += 1);
+        self.change_use(now, owner, size, 1, |totals| totals.counts.containers_allocated += 1);
     }
 
     #[inline]
@@ -192,14 +192,14 @@ impl Statistics {
     }
 
     pub(crate) fn preempted(&mut self, owner: Owner) {
-        self.update(owner, |totals| totals.figures.containers_preempted += 1);
+        self.update(owner, |totals| totals.counts.containers_preempted += 1);
     }
 
     /// Enters the work of a container that must start over.
     pub(crate) fn lost(&mut self, owner: Owner, size: &Resource, ran_ms: Millis) {
         let amounts = Vec::from_iter(self.types.iter().map(|name| size.get(name)));
         self.update(owner, |totals| {
-            totals.figures.lost_work_ms = totals.figures.lost_work_ms.saturating_add(ran_ms);
+            totals.counts.lost_work_ms = totals.counts.lost_work_ms.saturating_add(ran_ms);
             for (meter, &amount) in totals.meters_mut().zip(&amounts) {
                 meter.lost += i128::from(amount) * i128::from(ran_ms);
             }
@@ -231,17 +231,17 @@ impl Statistics {
         }
         let finish_ms = app.finish_ms.unwrap_or(end_ms);
         self.update(owner, |totals| {
-            totals.figures.applications += 1;
+            totals.counts.applications += 1;
             totals.recorded_waits.extend(app.recorded_wait_ms);
             totals.recorded_runtimes.extend(app.recorded_runtime_ms);
             if let Some(reason) = app.reason {
                 *totals.reasons.entry(reason).or_default() += 1;
             }
             if app.state == State::Rejected {
-                totals.figures.rejected += 1;
+                totals.counts.rejected += 1;
                 return;
             }
-            totals.figures.unfinished += u64::from(app.state != State::Finished);
+            totals.counts.unfinished += u64::from(app.state != State::Finished);
             totals.waits.push(app.start_ms.unwrap_or(finish_ms) - app.submit_ms);
             totals.runtimes.push(finish_ms - app.submit_ms);
         });
@@ -291,7 +291,14 @@ impl Statistics {
             percentiles(&totals.recorded_runtimes);
         let [task_wait_p50_ms, task_wait_p95_ms, task_wait_max_ms] =
             totals.task_waits.percentiles([50, 95, 100]);
+        let counts = totals.counts;
         Figures {
+            applications: counts.applications,
+            rejected: counts.rejected,
+            unfinished: counts.unfinished,
+            containers_allocated: counts.containers_allocated,
+            containers_preempted: counts.containers_preempted,
+            lost_work_ms: counts.lost_work_ms,
             recorded_wait_p50_ms,
             recorded_wait_p95_ms,
             recorded_runtime_p50_ms,
@@ -313,7 +320,6 @@ impl Statistics {
                 .iter()
                 .max_by_key(|&(_, apps)| apps)
                 .map(|(reason, _)| *reason),
-            ..totals.figures.clone()
         }
     }
 

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use niddy_records::Millis;
 use niddy_rm_core::Reason;
 
-use crate::Figures;
 use crate::histogram::Histogram;
 use crate::statistics::TotalsKey;
 use crate::timeline::Reading;
@@ -55,8 +54,18 @@ pub(crate) struct Totals {
     pub(crate) containers_finished: u64,
     /// Those granted and those preempted in the warm-up.
     pub(crate) unmeasured_containers: [u64; 2],
-    /// The counts. The other fields are filled in at the end.
-    pub(crate) figures: Figures,
+    pub(crate) counts: Counts,
+}
+
+/// Those of the [`Figures`](crate::Figures) that are plain sums.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub(crate) applications: u64,
+    pub(crate) rejected: u64,
+    pub(crate) unfinished: u64,
+    pub(crate) containers_allocated: u64,
+    pub(crate) containers_preempted: u64,
+    pub(crate) lost_work_ms: Millis,
 }
 
 impl Totals {
@@ -72,7 +81,7 @@ impl Totals {
     /// Forgets the warm-up, which ended at `now`.
     pub(crate) fn start_measuring(&mut self, now: Millis) {
         self.unmeasured_containers = self.container_totals();
-        (self.figures, self.task_waits) = Default::default();
+        (self.counts, self.task_waits) = Default::default();
         for meter in self.meters_mut() {
             (meter.peak, meter.lost, meter.unmeasured) = (meter.used, 0, meter.integral(now));
         }
@@ -81,10 +90,7 @@ impl Totals {
     /// The containers that were granted and that were preempted, in the warm-up too.
     pub(crate) fn container_totals(&self) -> [u64; 2] {
         let [allocated, preempted] = self.unmeasured_containers;
-        [
-            allocated + self.figures.containers_allocated,
-            preempted + self.figures.containers_preempted,
-        ]
+        [allocated + self.counts.containers_allocated, preempted + self.counts.containers_preempted]
     }
 
     pub(crate) fn read(&self, now: Millis) -> Reading {

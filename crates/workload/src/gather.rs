@@ -43,6 +43,10 @@ impl FileOfJobs {
         self.job_count
     }
 
+    pub(crate) fn reserve(&mut self, jobs: usize) {
+        self.jobs.reserve(jobs);
+    }
+
     pub(crate) fn add(&mut self, job: Job) -> Result<(), String> {
         self.add_copies(job, 1)
     }
@@ -166,6 +170,7 @@ pub(crate) fn merge(files: Vec<FileOfJobs>) -> Result<Workload, Error> {
             file.assumptions.note("it holds no jobs");
         }
         let earlier_jobs = workload.jobs.len();
+        workload.jobs.reserve(file.jobs.len());
         for job in file.jobs.into_iter().flat_map(copies) {
             let place = *places.entry(job.id.clone()).or_insert(workload.jobs.len());
             match workload.jobs.get_mut(place) {

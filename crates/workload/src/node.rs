@@ -171,6 +171,7 @@ impl NodesBuilder {
         &mut self,
         Shorthand { count, size, label, attributes }: &Shorthand,
     ) -> Result<(), String> {
+        self.nodes.list.reserve(*count);
         for number in self.generated..self.generated + count {
             let name = format!("node{number}");
             let rack = format!("/rack{}", number / GENERATED_NODES_PER_RACK);

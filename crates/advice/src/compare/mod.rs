@@ -206,7 +206,7 @@ impl Comparison {
             let loss = |(_, app): (_, &ApplicationReport)| Loss {
                 id: app.id.clone(),
                 queue: app.queue.clone(),
-                message: app.message.clone().unwrap_or_else(|| "it still runs".to_owned()),
+                message: app.message.as_deref().unwrap_or("it still runs").to_owned(),
             };
             Vec::from_iter(pairs().filter(|(old, new)| is_lost(old.state, new.state)).map(loss))
         };

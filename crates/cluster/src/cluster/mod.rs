@@ -132,6 +132,7 @@ impl Cluster {
         self.nodes.reserve(nodes);
         self.apps.reserve(apps);
         self.containers.reserve(containers);
+        self.list_positions.reserve(containers);
         // A table with room to spare is quicker, as long as it stays in the processor's cache.
         let rehash = |&key: &ContainerKey| hash_of(self.containers[key].id);
         self.container_keys.reserve(containers.min(50_000), rehash);

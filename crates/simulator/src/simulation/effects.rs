@@ -15,9 +15,8 @@ use crate::{Error, Event, EventKind, Observer, State};
 #[derive(Clone, Copy, Default)]
 pub(super) struct Grant<'w> {
     node: u32,
-    at_ms: Millis,
-    /// When its master took it or, if it is a master, when it was granted.
-    start_ms: Millis,
+    /// When it started or, until then, when it was granted.
+    since_ms: Millis,
     has_started: bool,
     task: Option<Task<'w>>,
     /// Whether its node has been told when it ends.
@@ -112,7 +111,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
         if self.grants.len() <= slot as usize {
             self.grants.resize(slot as usize + 1, Grant::default());
         }
-        self.grants[slot as usize] = Grant { node: node as u32, at_ms: now, ..Grant::default() };
+        self.grants[slot as usize] = Grant { node: node as u32, since_ms: now, ..Grant::default() };
         self.changed();
         self.wake_master(index, self.timers_from);
     }
@@ -126,7 +125,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
         app.reasons.sample(now, None);
         app.master.get_or_insert_with(|| Box::new(Master::new(app.job, now))).start_attempt(now);
         app.process = Some(Process { container, node, is_registered: false, beat_ms: None });
-        (self.grants[slot as usize].has_started, self.grants[slot as usize].start_ms) = (true, now);
+        self.grants[slot as usize].has_started = true;
         self.heartbeats.start(node, container, slot);
         self.wake_master(index, self.timers_from);
     }
@@ -141,9 +140,9 @@ impl<'w, O: Observer> Simulation<'w, O> {
         let Some((task, asked_ms)) = master.take(request_id as u32, node, &self.topology) else {
             return;
         };
-        (grant.start_ms, grant.task) = (self.now, Some(task));
-        (grant.has_started, grant.has_end) = (true, true);
-        self.statistics.tasks_waited(owner, grant.at_ms.saturating_sub(asked_ms), 1);
+        let granted_ms = std::mem::replace(&mut grant.since_ms, self.now);
+        (grant.task, grant.has_started, grant.has_end) = (Some(task), true, true);
+        self.statistics.tasks_waited(owner, granted_ms.saturating_sub(asked_ms), 1);
         self.heartbeats.start(node, container, slot);
         self.heartbeats.end_at(
             node,
@@ -152,7 +151,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
             self.now.saturating_add(task.kind.duration_ms),
         );
         if master.waiting_count() == 0 {
-            app.reasons.sample(grant.at_ms, None);
+            app.reasons.sample(granted_ms, None);
         }
     }
 
@@ -208,8 +207,8 @@ impl<'w, O: Observer> Simulation<'w, O> {
         explanation: &Explanation,
     ) -> Result<(), Error> {
         let Some(owner) = self.cut_short(container, slot) else { return Ok(()) };
-        let Grant { has_started, start_ms, .. } = self.grants[slot as usize];
-        let ran_ms = if has_started { self.now - start_ms } else { 0 };
+        let Grant { has_started, since_ms, .. } = self.grants[slot as usize];
+        let ran_ms = if has_started { self.now - since_ms } else { 0 };
         let app = &mut self.apps[index_of(container.id.application())];
         app.is_master_preempted |= container.master;
         app.containers_kept -= 1;
@@ -240,12 +239,12 @@ impl<'w, O: Observer> Simulation<'w, O> {
 
     /// A container ended because its application was killed, or its master was.
     fn aborted(&mut self, container: &Container, slot: u32) -> Result<(), Error> {
-        let Grant { has_started, start_ms, .. } = self.grants[slot as usize];
+        let Grant { has_started, since_ms, .. } = self.grants[slot as usize];
         let Some(owner) = self.cut_short(container, slot).filter(|_| has_started) else {
             return self.emit(EventKind::Finish, container, None);
         };
         if self.apps[index_of(container.id.application())].is_master_preempted {
-            self.statistics.lost(owner, &container.resource, self.now - start_ms);
+            self.statistics.lost(owner, &container.resource, self.now - since_ms);
         }
         self.stopping.insert(container.id, container.clone());
         Ok(())

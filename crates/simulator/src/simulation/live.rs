@@ -3,6 +3,7 @@
 use niddy_rm_core::{Effect, Event as Input, ResourceManager};
 
 use super::Simulation;
+use crate::statistics::Statistics;
 use crate::{Error, Observer, Options};
 
 impl Simulation<'static> {
@@ -12,7 +13,10 @@ impl Simulation<'static> {
     ///
     /// Its applications are in [`core`](Self::core), and in no report.
     pub fn from_core(core: ResourceManager) -> Result<Self, Error> {
-        let mut run = Self::without_jobs(core, Options::default(), ());
+        let (nodes, options) = (core.nodes(), Options::default());
+        let node_ids = nodes.iter().map(|node| node.id.clone()).collect();
+        let statistics = Statistics::new(core.settings().resource_types(), &options);
+        let mut run = Self::without_jobs(core, node_ids, statistics, options, ());
         run.is_brief = false;
         run.live_nodes = Some(run.node_ids.iter().cloned().zip(0..).collect());
         for (position, node) in run.node_ids.iter().enumerate() {

@@ -101,10 +101,14 @@ impl<'w, O: Observer> Simulation<'w, O> {
     ) -> Result<Self, Error> {
         let rules = config.rules();
         constraints::check(workload, rules)?;
-        let mut core = setup::start(config, nodes, &mut observer)?;
+        let mut core = ResourceManager::new(setup::fit(config, nodes))?;
+        // Once nodes have joined, this would have Capacity work out a copy of its whole tree.
+        let mut statistics = Statistics::new(core.settings().resource_types(), &options);
+        statistics.open_queues(&core.queues());
+        let node_ids = setup::join(&mut core, nodes, &mut observer)?;
         let containers = setup::most_containers(workload, nodes, core.settings());
         core.reserve_room(0, workload.jobs.len(), containers);
-        let mut run = Self::without_jobs(core, options, observer);
+        let mut run = Self::without_jobs(core, node_ids, statistics, options, observer);
         run.grants.reserve_exact(containers);
         run.topology = Topology::new(&nodes.list);
         run.user_groups = &workload.user_groups;
@@ -115,18 +119,22 @@ impl<'w, O: Observer> Simulation<'w, O> {
         run.unsubmitted.sort_by_key(|job| job.submit_ms);
         run.unsubmitted.reverse();
         run.apps.reserve_exact(workload.jobs.len());
-        run.statistics.open_queues(&run.core.queues());
         Ok(run)
     }
 
-    fn without_jobs(core: ResourceManager, options: Options, observer: O) -> Self {
+    fn without_jobs(
+        core: ResourceManager,
+        node_ids: Vec<NodeId>,
+        statistics: Statistics,
+        options: Options,
+        observer: O,
+    ) -> Self {
         let (now, settings) = (core.now(), core.settings());
         let interval_ms = settings.heartbeat_interval().as_millis().min(LONGEST_INTERVAL_MS);
-        let node_ids = Vec::from_iter(core.nodes().into_iter().map(|node| node.id));
         let mut heartbeats = Heartbeats::new(node_ids.len(), interval_ms as u64);
         heartbeats.skip_to(heartbeats.first_from(now));
         Self {
-            statistics: Statistics::new(settings.resource_types(), &options),
+            statistics,
             is_brief: !observer.hears_every_step() && !options.every_heartbeat,
             core,
             options,

@@ -1,15 +1,32 @@
 //! Turns a run that has ended into its report.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use niddy_records::{Millis, Resource};
 use niddy_rm_core::Wait;
 use niddy_workload::Node;
+use rustc_hash::FxHashMap;
 
 use super::Simulation;
 use super::jobs::application_id;
 use crate::heartbeats::Heartbeats;
+use crate::statistics::Owner;
 use crate::{ApplicationReport, Ending, Error, Observer, Report, State, Timeline};
+
+/// The latest wait of each queue and user, with its message. Their next job's is often the same.
+#[derive(Default)]
+struct SharedWaits(FxHashMap<Option<Owner>, (Arc<Wait>, Arc<str>)>);
+
+impl SharedWaits {
+    fn share(&mut self, owner: Option<Owner>, wait: Wait) -> (Arc<Wait>, Arc<str>) {
+        if self.0.get(&owner).is_none_or(|(latest, _)| **latest != wait) {
+            let message = wait.to_string().into();
+            self.0.insert(owner, (wait.into(), message));
+        }
+        self.0[&owner].clone()
+    }
+}
 
 impl<O: Observer> Simulation<'_, O> {
     /// Plays to the end, and gives the report and the observer back.
@@ -30,8 +47,11 @@ impl<O: Observer> Simulation<'_, O> {
         self.observe_followed();
         // The report takes the place of what only playing needs.
         (self.grants, self.heartbeats) = (Vec::new(), Heartbeats::new(0, 1));
-        let applications: Vec<ApplicationReport> =
-            (0..self.apps.len()).map(|index| self.close_application(index, end_ms)).collect();
+        (0..self.apps.len()).for_each(|index| self.count_unstarted_tasks(index, end_ms));
+        let mut waits = SharedWaits::default();
+        let applications: Vec<ApplicationReport> = (0..self.apps.len())
+            .map(|index| self.close_application(index, end_ms, &mut waits))
+            .collect();
         self.statistics.sum_task_waits();
         let guarantees: BTreeMap<String, Resource> =
             self.core.queues().into_iter().map(|queue| (queue.path, queue.guaranteed)).collect();
@@ -74,18 +94,18 @@ impl<O: Observer> Simulation<'_, O> {
         self.statistics.timeline(end_ms, |path| bounds.get(path).cloned().unwrap_or_default())
     }
 
-    fn close_application(&mut self, index: usize, end_ms: Millis) -> ApplicationReport {
-        self.count_unstarted_tasks(index, end_ms);
+    fn close_application(
+        &mut self,
+        index: usize,
+        end_ms: Millis,
+        waits: &mut SharedWaits,
+    ) -> ApplicationReport {
         let (id, app) = (application_id(index), &mut self.apps[index]);
         app.reasons.sample(end_ms, None);
-        let (wait, message) = app.refusal.take().map_or_else(
-            || {
-                let wait = self.core.wait(id);
-                let message = wait.as_ref().map(Wait::to_string);
-                (wait, message)
-            },
-            |(wait, message)| (wait, Some(message)),
-        );
+        let (wait, message) = match app.refusal.take() {
+            Some((wait, message)) => (wait.map(Arc::new), Some(message.into())),
+            None => self.core.wait(id).map(|wait| waits.share(app.owner, wait)).unzip(),
+        };
         let record = app.job.record.as_deref();
         let live = app.finish_ms.is_none().then(|| self.core.application(id)).flatten();
         let report = ApplicationReport {
@@ -97,7 +117,7 @@ impl<O: Observer> Simulation<'_, O> {
             start_ms: app.start_ms,
             finish_ms: app.finish_ms,
             queue_usage_percent: live.map_or(0.0, |live| live.queue_usage_percent),
-            reason: wait.as_ref().map(Wait::reason).or(app.reasons.longest()),
+            reason: wait.as_deref().map(Wait::reason).or(app.reasons.longest()),
             message,
             recorded_wait_ms: record.and_then(|record| record.wait_ms),
             recorded_runtime_ms: record.and_then(|record| record.elapsed_ms),

@@ -29,7 +29,7 @@ pub(crate) fn read(source: &Source, reading: &Reading, file: &mut FileOfJobs) ->
     let numbers = Numbers::of(&header, &rows);
     let table = Table { source, header: &header, numbers };
     let submissions = dates::read_column(&table, &rows)?;
-    let mut drafts: Vec<Draft> = Vec::new();
+    let mut drafts: Vec<Draft> = Vec::with_capacity(rows.len());
     let mut places = HashMap::new();
     for (row, submit_ms) in rows.iter().zip(submissions) {
         let id = table.name(row, "id")?.ok_or_else(|| table.missing(row, "id"))?;
@@ -39,6 +39,7 @@ pub(crate) fn read(source: &Source, reading: &Reading, file: &mut FileOfJobs) ->
         }
         drafts[place].add(&table, row, submit_ms, file)?;
     }
+    file.reserve(drafts.len());
     drafts.into_iter().try_for_each(|draft| draft.finish(&table, file))
 }
 
