@@ -48,7 +48,6 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     let is_whole = |app: &Value| app["state"] == "RUNNING" && app["runningContainers"] == MAPS + 1;
     let started = |count: usize| until(&format!("{count} maps"), || Ok(gate.arrivals()? >= count));
     started(MAPS)?;
-    // Now and then MapReduce's master dies while it starts its own web server.
     let retried = attempts(&await_app(JOB, "run", is_whole)?)? > 1;
     ensure!(!retried, "its first master failed before any fault: the server's log says why");
 

@@ -24,7 +24,7 @@ mod tools;
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -227,14 +227,29 @@ impl Suite {
         [Rpc, PrivateRpc, TakeOver, Polling, Strain].contains(&self.kind)
     }
 
-    /// Runs it in a new folder and new namespaces.
+    /// Runs it in a new folder, and once more if a fault of MapReduce's own got in its way.
     fn isolate(&self, keep: bool) -> Result<()> {
-        let folder = tempfile::Builder::new().prefix("niddy-interop-").tempdir()?;
+        let new_folder = || tempfile::Builder::new().prefix("niddy-interop-").tempdir();
+        let mut folder = new_folder()?;
+        let mut status = self.run_in_namespaces(folder.path())?;
+        if !status.success() && has_master_died_in_jersey(folder.path())? {
+            println!("{self}: MapReduce's master could not start its web server; starting over");
+            folder = new_folder()?;
+            status = self.run_in_namespaces(folder.path())?;
+        }
+        ensure!(status.success(), "failed, and its logs are in {}", folder.keep().display());
+        if keep {
+            println!("{self}: kept in {}", folder.keep().display());
+        }
+        Ok(())
+    }
+
+    fn run_in_namespaces(&self, folder: &Path) -> Result<ExitStatus> {
         let is_root =
             std::os::unix::fs::MetadataExt::uid(&Path::new("/proc/self").metadata()?) == 0;
         // The shell is process 1, which reaps the containers that outlive their node.
         let prepare = r#"ip link set lo up && hostname localhost && "$@"; exit"#;
-        let status = Command::new("unshare")
+        Command::new("unshare")
             .args(["--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"])
             .args((!is_root).then_some("--map-root-user"))
             .args(["sh", "-c", prepare, "sh"])
@@ -244,20 +259,11 @@ impl Suite {
             .args((!self.spark).then_some("--no-spark"))
             .args(self.seeds.iter().map(|seeds| format!("--seeds={seeds:?}")))
             .args(self.answers.iter().flat_map(|it| ["--answers".as_ref(), it.as_path()]))
-            .args(["--binary".as_ref(), &*self.binary, "--inside".as_ref(), folder.path()])
+            .args(["--binary".as_ref(), &*self.binary, "--inside".as_ref(), folder])
             .env("no_proxy", "*")
-            .envs(
-                kerberos::realm::environment(folder.path())
-                    .into_iter()
-                    .filter(|_| self.has_kerberos()),
-            )
+            .envs(kerberos::realm::environment(folder).into_iter().filter(|_| self.has_kerberos()))
             .status()
-            .context("cannot run unshare")?;
-        ensure!(status.success(), "failed, and its logs are in {}", folder.keep().display());
-        if keep {
-            println!("{self}: kept in {}", folder.keep().display());
-        }
-        Ok(())
+            .context("cannot run unshare")
     }
 
     fn run(&self) -> Result<()> {
@@ -304,4 +310,11 @@ fn range(text: &str) -> Result<Range<u64>> {
 
 fn name(value: impl ValueEnum) -> String {
     value.to_possible_value().map(|it| it.get_name().to_owned()).unwrap_or_default()
+}
+
+/// Now and then Jersey fails inside MapReduce's master, which dies before it has registered.
+fn has_master_died_in_jersey(folder: &Path) -> Result<bool> {
+    let fault = "create on org.glassfish.jersey.jaxb.internal.XmlRootObjectJaxbProvider";
+    let mut grep = Command::new("grep");
+    Ok(grep.args(["-rqsF", "--include=syslog", fault]).arg(folder).status()?.success())
 }
