@@ -122,6 +122,14 @@ const DIFFERENCES: &[Difference] = &[
         ..ANY
     },
     Difference {
+        name: "master-of-no-size",
+        after: "size=0",
+        line: "pendingMB=0 .*containersPending=[1-9]",
+        parts: ["pendingMB=0", r"pendingMB=\d+"],
+        is_final: true,
+        ..ANY
+    },
+    Difference {
         name: "node-told-twice",
         line: r"nodes \[.*(n0 .*n0|n1 .*n1|n2 .*n2)",
         parts: [r"n\d [48] Some\(1\)|, "; 2],
