@@ -97,7 +97,7 @@ pub trait AppShares {
 /// A policy that finds starved applications, for which preemption then picks victims.
 pub trait StarvationPolicy: AppShares {
     /// Starts looking for starvation at each update, or with `None` stops.
-    fn watch_starvation(&mut self, watch: Option<StarvationCheck>);
+    fn watch_starvation(&mut self, check: Option<StarvationCheck>);
 
     /// The applications that the last tick found starved, in the order found. Each has started its
     /// cool-down.

@@ -111,7 +111,7 @@ impl<Id: Clone + Eq + Hash> Engine<Id> {
     }
 
     /// When to look for starved applications.
-    pub fn watch(&self) -> StarvationCheck {
+    pub fn starvation_check(&self) -> StarvationCheck {
         StarvationCheck {
             utilization_threshold: self.config.utilization_threshold,
             whole_queues: self.config.protect == Protect::Queue,

@@ -10,8 +10,7 @@ use niddy_cluster::{Amounts, AppKey, ContainerKey, NodeKey, QueueKey, Table};
 use super::division::Division;
 use super::rehearsed::{RehearsedPartition, VictimRules};
 use super::{NodeContainer, QueuePartition, Round};
-use crate::rehearsal::FailedSearches;
-use crate::rehearsal::{Candidate, for_app, total};
+use crate::rehearsal::{Candidate, FailedSearches, for_app, total};
 
 /// One application's claim on the queues that are over their ideal.
 struct AcrossQueues<'a> {

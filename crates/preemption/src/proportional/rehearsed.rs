@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::demand::total_on;
 use super::{QueuePartition, Round};
-use crate::rehearsal::{AllowedVictims, FailedSearches};
-use crate::rehearsal::{Candidate, Rehearsal, sort_by_locality, total};
+use crate::rehearsal::{
+    AllowedVictims, Candidate, FailedSearches, Rehearsal, sort_by_locality, total,
+};
 
 /// One partition as it would be after the claims that have been rehearsed.
 pub(super) struct RehearsedPartition<'a> {

@@ -160,7 +160,7 @@ impl<Id: Clone + Eq + Hash> Preemptor<Id> {
         );
         steps.extend(self.engine.apply_starvation(cluster, loaded, &loaded.queues, &plan));
         if let Kind::Starvation(cooling) = &mut self.kind {
-            let until = now.saturating_add(self.engine.watch().cool_down);
+            let until = now.saturating_add(self.engine.starvation_check().cool_down);
             cooling.retain(|_, until| *until > now);
             cooling.extend(apps.iter().map(|app| (snapshot.apps[app.index()].name.clone(), until)));
         }
@@ -173,10 +173,10 @@ impl<Id: Clone + Eq + Hash> Preemptor<Id> {
         snapshot: &Snapshot<Id>,
         tree: &QueueTree<SharedQueue>,
     ) -> Vec<Starved> {
-        let (cluster, watch) = (&loaded.cluster, self.engine.watch());
-        let types = if watch.whole_queues { cluster.types().width() } else { 2 };
+        let (cluster, check) = (&loaded.cluster, self.engine.starvation_check());
+        let types = if check.whole_queues { cluster.types().width() } else { 2 };
         let in_use = |kind| quotient(cluster.used().get(kind), cluster.total().get(kind));
-        if (0..types).all(|kind| in_use(kind) <= watch.utilization_threshold) {
+        if (0..types).all(|kind| in_use(kind) <= check.utilization_threshold) {
             return Vec::new();
         }
         let Kind::Starvation(cooling) = &self.kind else { return Vec::new() };
@@ -190,7 +190,7 @@ impl<Id: Clone + Eq + Hash> Preemptor<Id> {
                 let queue = &tree[app.queue];
                 let mut lacks = Starvation::default();
                 match lacking(&queue.share, &queue.used) {
-                    lacking if watch.whole_queues && !lacking.is_zero() => {
+                    lacking if check.whole_queues && !lacking.is_zero() => {
                         lacks.queue_share = lacking
                     }
                     _ => lacks.fair_share = lacking(&loaded.queues.share(key), &app.used),

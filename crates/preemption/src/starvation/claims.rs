@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::Round;
 use crate::losers::Losers;
-use crate::rehearsal::{AllowedVictims, FailedSearches};
-use crate::rehearsal::{Candidate, Rehearsal, sort_by_locality, total};
+use crate::rehearsal::{
+    AllowedVictims, Candidate, FailedSearches, Rehearsal, sort_by_locality, total,
+};
 
 /// A starvation round that makes claims.
 pub(crate) struct ClaimRound<'a> {

@@ -32,7 +32,7 @@ impl ResourceManager {
             (None, _) => self.turn_preemption_off(),
         }
         if let Some(policy) = self.policy.as_starvation_mut() {
-            policy.watch_starvation(self.preemption.engine.as_ref().map(Engine::watch));
+            policy.watch_starvation(self.preemption.engine.as_ref().map(Engine::starvation_check));
         }
         Ok(())
     }
