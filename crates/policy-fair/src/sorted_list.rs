@@ -53,6 +53,10 @@ impl<K: Copy + Eq> SortedList<K> {
         }
         let (index, place) = self.find(&rank);
         let piece = &mut self.pieces[index];
+        // There is a list or two for every queue, and doubling would leave much of each empty.
+        if piece.len() == piece.capacity() {
+            piece.reserve_exact(4);
+        }
         piece.insert(place, (rank, member));
         if piece.len() > LONGEST_PIECE {
             let rest = piece.split_off(LONGEST_PIECE / 2);

@@ -22,14 +22,14 @@ pub struct SavedApplication {
     pub(crate) format: Format,
     pub(crate) submission: Submission,
     pub(crate) submitted_at: Millis,
-    pub(crate) queue: String,
+    pub(crate) queue: Box<str>,
     pub(crate) priority: i32,
     pub(crate) expires_at: Option<Millis>,
     /// The latest, oldest first. All but the last have ended.
     pub(crate) attempts: Vec<SavedAttempt>,
     /// When masters failed in ways that count towards the limit on attempts.
-    pub(crate) failures: Vec<Millis>,
-    pub(crate) diagnostics: String,
+    pub(crate) failures: Box<[Millis]>,
+    pub(crate) diagnostics: Box<str>,
     pub(crate) outcome: Option<Outcome>,
 }
 
@@ -81,11 +81,11 @@ struct AnyFormat {
     format: Format,
     submission: Submission,
     submitted_at: Millis,
-    queue: String,
+    queue: Box<str>,
     priority: i32,
     expires_at: Option<Millis>,
-    failures: Vec<Millis>,
-    diagnostics: String,
+    failures: Box<[Millis]>,
+    diagnostics: Box<str>,
     outcome: Option<Outcome>,
     #[serde(default)]
     attempts: Vec<SavedAttempt>,
@@ -124,8 +124,8 @@ impl SavedApplication {
             priority: submission.priority.map_or(0, niddy_records::Priority::value),
             expires_at: None,
             attempts: Vec::new(),
-            failures: Vec::new(),
-            diagnostics: String::new(),
+            failures: Box::default(),
+            diagnostics: Box::default(),
             outcome: None,
             submission,
         };
@@ -148,11 +148,11 @@ impl SavedApplication {
         });
         Self {
             submitted_at: report.submitted_at,
-            queue: report.queue.clone(),
+            queue: report.queue.as_str().into(),
             priority: report.priority.value(),
             expires_at: report.expires_at,
-            failures,
-            diagnostics: report.diagnostics.clone(),
+            failures: failures.into(),
+            diagnostics: report.diagnostics.as_str().into(),
             outcome,
             ..Self::observed(submission, None)
         }
@@ -199,13 +199,13 @@ impl SavedApplication {
     pub fn report(&self) -> ApplicationReport {
         let mut report = ApplicationReport::new(self.id());
         report.attempt = self.attempts.last().map(SavedAttempt::id);
-        report.name.clone_from(&self.submission.name);
-        report.user.clone_from(&self.submission.user);
-        report.queue.clone_from(&self.queue);
+        (report.name, report.user) =
+            (self.submission.name.to_string(), self.submission.user.to_string());
+        report.queue = self.queue.to_string();
         report.priority = self.priority.into();
         report.state = self.outcome.map_or(ApplicationState::Accepted, |outcome| outcome.state);
         report.final_status = self.outcome.map(|outcome| outcome.status);
-        report.diagnostics.clone_from(&self.diagnostics);
+        report.diagnostics = self.diagnostics.to_string();
         (report.submitted_at, report.expires_at) = (self.submitted_at, self.expires_at);
         report.ended_at = self.outcome.map(|outcome| outcome.at);
         report
@@ -225,7 +225,7 @@ impl SavedApplication {
     pub(crate) fn end_attempt(&mut self, state: AttemptState, at: Millis) {
         if let Some(last) = self.attempts.last_mut().filter(|last| !last.state.has_ended()) {
             (last.state, last.ended_at) = (state, Some(at));
-            last.diagnostics.clone_from(&self.diagnostics);
+            last.diagnostics = self.diagnostics.to_string();
         }
     }
 

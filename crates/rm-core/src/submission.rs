@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,16 +10,16 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
     pub(crate) id: ApplicationId,
-    pub(crate) user: String,
+    pub(crate) user: Box<str>,
     pub(crate) master: MasterKind,
-    pub(crate) name: String,
-    pub(crate) groups: Vec<String>,
-    pub(crate) queue: Option<String>,
-    pub(crate) tags: Vec<String>,
+    pub(crate) name: Box<str>,
+    pub(crate) groups: Box<[String]>,
+    pub(crate) queue: Option<Box<str>>,
+    pub(crate) tags: Box<[String]>,
     pub(crate) priority: Option<Priority>,
-    pub(crate) label: Option<String>,
+    pub(crate) label: Option<Box<str>>,
     pub(crate) lifetime: Option<Duration>,
-    pub(crate) max_attempts: Option<u32>,
+    pub(crate) max_attempts: Option<NonZeroU32>,
     pub(crate) failure_window: Option<Duration>,
     pub(crate) keep_containers: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,14 +28,14 @@ pub struct Submission {
     pub(crate) placed_before: bool,
     /// It counts only at admission, so it is not stored.
     #[serde(skip)]
-    pub(crate) real_user: Option<String>,
+    pub(crate) real_user: Option<Box<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum MasterKind {
     Unmanaged,
-    Managed(Vec<ResourceRequest>),
+    Managed(Box<[ResourceRequest]>),
 }
 
 impl Submission {
@@ -66,12 +67,12 @@ impl Submission {
     fn of_kind(id: ApplicationId, user: &str, master: MasterKind) -> Self {
         Self {
             id,
-            user: user.to_owned(),
+            user: user.into(),
             master,
-            name: String::new(),
-            groups: Vec::new(),
+            name: Box::default(),
+            groups: Box::default(),
             queue: None,
-            tags: Vec::new(),
+            tags: Box::default(),
             priority: None,
             label: None,
             lifetime: None,
@@ -91,25 +92,23 @@ impl Submission {
 
     setters! {
         /// Names it, for people and for placement rules.
-        with_name(name: &str) { name = name.to_owned() }
+        with_name(name: &str) { name = name.into() }
         /// Asks for a queue. The policy's placement rules have the last word.
-        with_queue(queue: &str) { queue = Some(queue.to_owned()) }
+        with_queue(queue: &str) { queue = Some(queue.into()) }
         /// Names the service that submits it for the user. An ACL admits that as `~name`.
-        with_real_user(name: &str) { real_user = Some(name.to_owned()) }
+        with_real_user(name: &str) { real_user = Some(name.into()) }
         /// Gives the user's groups, the primary one first, for ACLs and placement rules.
-        with_groups(groups: Vec<String>) { groups = groups }
+        with_groups(groups: Vec<String>) { groups = groups.into() }
         /// Tags it. Capacity's workflow priority mappings read tags.
-        with_tags(tags: Vec<String>) { tags = tags }
+        with_tags(tags: Vec<String>) { tags = tags.into() }
         /// Asks for a priority within its queue: the largest number is served first.
         with_priority(priority: impl Into<Priority>) { priority = Some(priority.into()) }
         /// Sets the label of its master, and of each request that names none.
-        with_label(label: &str) { label = Some(label.trim().to_owned()) }
+        with_label(label: &str) { label = Some(label.trim().into()) }
         /// Has it killed this long after its submission, or sooner if its queue says so.
         with_lifetime(lifetime: Duration) { lifetime = Some(lifetime) }
         /// Sets how many of its masters may fail, up to the cluster's limit. Zero is the default.
-        with_max_attempts(attempts: u32) {
-            max_attempts = Some(attempts).filter(|&attempts| attempts > 0)
-        }
+        with_max_attempts(attempts: u32) { max_attempts = NonZeroU32::new(attempts) }
         /// Stops counting a master's failure once it is this old.
         with_failure_window(window: Duration) { failure_window = Some(window) }
         /// Lets running containers outlive a failed master and pass to the next.

@@ -6,11 +6,11 @@
 //! which nothing ends cost nothing. A start is due at its node's next beat too, but needs no beat.
 
 use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
-use niddy_records::{ContainerId, ContainerStatus, ExitStatus, Millis};
-use rustc_hash::{FxHashMap, FxHashSet};
+use niddy_records::{ContainerId, Millis};
+use rustc_hash::FxHashMap;
 
 use crate::outboxes::Outboxes;
 
@@ -21,30 +21,16 @@ pub(crate) struct Beat {
     pub(crate) node: usize,
 }
 
-/// The end of a container.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct End {
+/// The end of a container. One is filed for every running task, so it is small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct End {
     at_ms: Millis,
-    container: ContainerId,
     /// [`KILLED`] if it was killed, which took it out of the core.
     slot: u32,
     node: u32,
 }
 
 const KILLED: u32 = u32::MAX;
-
-impl End {
-    /// The slot of a container that has run to its end.
-    #[inline]
-    pub(crate) fn finished_slot(&self) -> Option<u32> {
-        (self.slot != KILLED).then_some(self.slot)
-    }
-
-    pub(crate) fn status(&self) -> ContainerStatus {
-        let exit = if self.slot == KILLED { ExitStatus::ABORTED } else { ExitStatus::SUCCESS };
-        ContainerStatus::new(self.container, exit)
-    }
-}
 
 /// The heartbeats of all nodes.
 #[derive(Clone)]
@@ -57,14 +43,15 @@ pub(crate) struct Heartbeats {
     /// Containers that have started, each with its slot.
     starts: Outboxes<(ContainerId, u32)>,
     ends: Outboxes<End>,
-    /// A bit for each node that has a killed container among those.
-    with_killed: FixedBitSet,
+    /// By node, the containers among those that were killed, in that order.
+    killed: FxHashMap<usize, Vec<ContainerId>>,
     /// The ends that later rounds will report, each round's in the order of filing.
     calendar: FxHashMap<u64, Vec<End>>,
     /// Those rounds.
     rounds: BTreeSet<u64>,
-    /// Killed containers whose natural ends are still in the calendar or an outbox.
-    cancelled_ends: FxHashSet<ContainerId>,
+    /// The natural ends of killed containers that are still in the calendar or an outbox. They are
+    /// counted, since a later container in the same slot may be due at the same time and place.
+    cancelled_ends: FxHashMap<End, usize>,
     /// Kept between beats for its allocation.
     reported: Vec<End>,
 }
@@ -77,10 +64,10 @@ impl Heartbeats {
             next: Beat { round: 0, node: 0 },
             starts: Outboxes::new(nodes),
             ends: Outboxes::new(nodes),
-            with_killed: FixedBitSet::with_capacity(nodes),
+            killed: FxHashMap::default(),
             calendar: FxHashMap::default(),
             rounds: BTreeSet::new(),
-            cancelled_ends: FxHashSet::default(),
+            cancelled_ends: FxHashMap::default(),
             reported: Vec::new(),
         }
     }
@@ -168,31 +155,42 @@ impl Heartbeats {
     /// Whether the next beat of `node` reports a container that was killed.
     #[inline]
     pub(crate) fn reports_killed(&self, node: usize) -> bool {
-        self.with_killed.contains(node)
+        self.killed.contains_key(&node)
     }
 
-    /// Lets `node` beat in this round, and returns the ends that it reports.
+    /// Takes those containers.
+    pub(crate) fn take_killed(&mut self, node: usize) -> Vec<ContainerId> {
+        self.killed.remove(&node).unwrap_or_default()
+    }
+
+    /// Lets `node` beat in this round, and returns the slots of the containers that have run to their end.
     #[inline(always)]
-    pub(crate) fn beat(&mut self, node: usize) -> &[End] {
+    pub(crate) fn beat(&mut self, node: usize) -> impl Iterator<Item = u32> {
         self.next.node = node + 1;
         self.reported.clear();
-        self.with_killed.remove(node);
-        self.ends.drain(node, |end| self.reported.push(end));
+        self.ends.drain(node, |end| self.reported.extend((end.slot != KILLED).then_some(end)));
         if self.reported.len() > 1 || !self.cancelled_ends.is_empty() {
             self.sort_reported();
         }
-        &self.reported
+        self.reported.iter().map(|end| end.slot)
     }
 
     #[inline(never)]
     fn sort_reported(&mut self) {
         // The sort is stable: containers that end together are reported as they were started.
         self.reported.reverse();
-        self.reported.sort_by_key(|end| (end.slot != KILLED, end.at_ms));
-        if !self.cancelled_ends.is_empty() {
-            self.reported
-                .retain(|end| end.slot == KILLED || !self.cancelled_ends.remove(&end.container));
+        self.reported.sort_by_key(|end| end.at_ms);
+        if self.cancelled_ends.is_empty() {
+            return;
         }
+        self.reported.retain(|&end| {
+            match self.cancelled_ends.entry(end) {
+                Entry::Vacant(_) => return true,
+                Entry::Occupied(last) if *last.get() == 1 => _ = last.remove(),
+                Entry::Occupied(mut count) => *count.get_mut() -= 1,
+            }
+            false
+        });
     }
 
     /// `node` will report that `container` started.
@@ -201,10 +199,10 @@ impl Heartbeats {
         self.starts.push(node, (container, slot));
     }
 
-    /// `node` will report the end of `container` in its first beat at or after `at_ms`.
+    /// `node` will report the end of the container in `slot` in its first beat at or after `at_ms`.
     #[inline(always)]
-    pub(crate) fn end_at(&mut self, node: usize, container: ContainerId, slot: u32, at_ms: Millis) {
-        let end = End { at_ms, container, slot, node: node as u32 };
+    pub(crate) fn end_at(&mut self, node: usize, slot: u32, at_ms: Millis) {
+        let end = End { at_ms, slot, node: node as u32 };
         let round = at_ms.saturating_sub(self.offsets_ms[node]).div_ceil(self.interval_ms);
         if round <= self.next.round {
             self.ends.push(node, end);
@@ -216,19 +214,44 @@ impl Heartbeats {
         }
     }
 
-    /// `node` will report the end of `container` in its next beat. If `end_at` was called for it,
-    /// `had_end` must say so.
-    pub(crate) fn kill(&mut self, node: usize, container: ContainerId, had_end: bool) {
-        self.ends.push(node, End { at_ms: 0, container, slot: KILLED, node: node as u32 });
-        self.with_killed.insert(node);
-        if had_end {
-            self.cancelled_ends.insert(container);
-        }
+    /// Undoes a call of [`end_at`](Self::end_at).
+    pub(crate) fn cancel_end(&mut self, node: usize, slot: u32, at_ms: Millis) {
+        *self.cancelled_ends.entry(End { at_ms, slot, node: node as u32 }).or_default() += 1;
+    }
+
+    /// `node` will report in its next beat that `container` was killed.
+    pub(crate) fn kill(&mut self, node: usize, container: ContainerId) {
+        self.ends.push(node, End { at_ms: 0, slot: KILLED, node: node as u32 });
+        self.killed.entry(node).or_default().push(container);
     }
 
     /// Whether the end of any container is yet to be reported.
     pub(crate) fn expects_news(&self) -> bool {
-        let is_real = |end: &End| !self.cancelled_ends.contains(&end.container);
-        !self.ends.is_empty() || self.calendar.values().flatten().any(is_real)
+        !self.ends.is_empty()
+            || self.cancelled_ends.is_empty() && !self.calendar.is_empty()
+            || self.calendar.values().map(Vec::len).sum::<usize>()
+                > self.cancelled_ends.values().sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_end_outlives_the_cancelling_of_an_equal_one() {
+        let mut heartbeats = Heartbeats::new(1, 1000);
+        heartbeats.end_at(0, 7, 5000);
+        heartbeats.end_at(0, 8, 5000);
+        heartbeats.cancel_end(0, 7, 5000);
+        heartbeats.cancel_end(0, 8, 5000);
+        assert!(!heartbeats.expects_news());
+
+        heartbeats.end_at(0, 9, 5000);
+        heartbeats.end_at(0, 7, 5000);
+        assert!(heartbeats.expects_news());
+        heartbeats.skip_to(Beat { round: 5, node: 0 });
+        assert_eq!(Vec::from_iter(heartbeats.beat(0)), [9, 7]);
+        assert!(!heartbeats.expects_news());
     }
 }

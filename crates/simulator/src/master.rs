@@ -13,6 +13,7 @@ pub(crate) const HEARTBEAT_MS: Millis = 1000;
 
 /// A task that has a container.
 #[derive(Clone, Copy, Debug)]
+#[repr(Rust, packed(4))] // Every running task has one.
 pub(crate) struct Task<'w> {
     ask: u32,
     pub(crate) kind: &'w Tasks,

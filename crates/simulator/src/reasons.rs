@@ -22,7 +22,11 @@ impl ReasonLog {
     pub(crate) fn add(&mut self, reason: Reason, time_ms: Millis) {
         match self.totals_ms.iter_mut().find(|(known, _)| *known == reason) {
             Some((_, total_ms)) => *total_ms += time_ms,
-            None => self.totals_ms.push((reason, time_ms)),
+            None => {
+                // Most jobs only ever have one, and a first push would make room for four.
+                self.totals_ms.reserve_exact(1);
+                self.totals_ms.push((reason, time_ms));
+            }
         }
     }
 

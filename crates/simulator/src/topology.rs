@@ -1,5 +1,7 @@
 //! Where each node stands, for tasks that prefer one.
 
+use std::sync::OnceLock;
+
 use niddy_workload::Node;
 use rustc_hash::FxHashMap;
 
@@ -14,25 +16,26 @@ pub(crate) enum Place {
 #[derive(Clone)]
 pub(crate) struct Topology<'w> {
     pub(crate) nodes: &'w [Node],
-    numbers: FxHashMap<&'w str, usize>,
+    /// By name. Most workloads name no host, and never need it.
+    numbers: OnceLock<FxHashMap<&'w str, usize>>,
     /// For each node, the number of its rack, which is that of the rack's first node.
     racks: Vec<usize>,
 }
 
 impl<'w> Topology<'w> {
     pub(crate) fn new(nodes: &'w [Node]) -> Self {
-        let numbered = nodes.iter().enumerate();
         let mut first_nodes = FxHashMap::default();
         let mut rack_of = |number, node: &'w Node| *first_nodes.entry(&node.rack).or_insert(number);
         Self {
             nodes,
-            racks: numbered.clone().map(|(number, node)| rack_of(number, node)).collect(),
-            numbers: numbered.map(|(number, node)| (node.name.as_str(), number)).collect(),
+            racks: nodes.iter().enumerate().map(|(number, node)| rack_of(number, node)).collect(),
+            numbers: OnceLock::new(),
         }
     }
 
     pub(crate) fn number_of(&self, host: &str) -> Option<usize> {
-        self.numbers.get(host).copied()
+        let by_name = || self.nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
+        self.numbers.get_or_init(by_name).get(host).copied()
     }
 
     pub(crate) fn rack_of(&self, node: usize) -> Place {

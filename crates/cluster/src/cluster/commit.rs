@@ -6,8 +6,8 @@ use niddy_records::{self as records, ContainerId, ContainerState};
 use super::hash_of;
 use crate::preemption::Explanation;
 use crate::{
-    Amounts, AppKey, AskKey, Asked, Calculator, Cluster, Container, ContainerKey, Locality, Master,
-    NodeKey, PartitionKey, Placement, Proposal,
+    Amounts, AppKey, AskKey, Asked, Calculator, Cluster, Container, ContainerKey, Key, Locality,
+    Master, NodeKey, PartitionKey, Placement, Proposal,
 };
 
 /// What a proposal came to.
@@ -182,7 +182,10 @@ impl Cluster {
     fn charge(&mut self, key: ContainerKey) {
         let container = &mut self.containers[key];
         let (app, node) = (&mut self.apps[container.app], &mut self.nodes[container.node]);
-        self.list_positions.insert(key, app.containers.len() as u32);
+        if self.list_positions.len() <= key.index() {
+            self.list_positions.resize(key.index() + 1, 0);
+        }
+        self.list_positions[key.index()] = app.containers.len() as u32;
         app.containers.push(key);
         app.used += &container.size;
         node.containers.push(key);

@@ -3,7 +3,7 @@
 use niddy_records::{ContainerId, ContainerState};
 
 use super::hash_of;
-use crate::{AskChange, Cluster, Container, ContainerKey, NodeKey, Stopping};
+use crate::{AskChange, Cluster, Container, ContainerKey, Key, NodeKey, Stopping};
 
 impl Cluster {
     /// Takes a container or a reservation out of the cluster. A running container keeps its space
@@ -56,10 +56,10 @@ impl Cluster {
         if container.state == ContainerState::Allocated {
             app.unfetched.retain(|&other| other != key);
         }
-        let slot = self.list_positions[key];
+        let slot = self.list_positions[key.index()];
         app.containers.swap_remove(slot as usize);
         if let Some(&moved) = app.containers.get(slot as usize) {
-            self.list_positions.insert(moved, slot);
+            self.list_positions[moved.index()] = slot;
         }
     }
 

@@ -74,8 +74,8 @@ pub struct Cluster {
     users: Names<UserKey>,
     groups: Table<UserKey, Vec<String>>,
     containers: Table<ContainerKey, Container>,
-    /// Where each is in its application's list. It is apart since each end changes another's.
-    list_positions: Table<ContainerKey, u32>,
+    /// By key, where each is in its application's list. It is apart since each end changes another's.
+    list_positions: Vec<u32>,
     /// By the hash of their ids. It holds no ids itself, and so stays in the processor's cache.
     container_keys: HashTable<ContainerKey>,
     used: Amounts,
@@ -117,7 +117,7 @@ impl Cluster {
             users: Names::default(),
             groups: Table::default(),
             containers: Table::default(),
-            list_positions: Table::default(),
+            list_positions: Vec::new(),
             container_keys: HashTable::new(),
             used: Amounts::ZERO,
             named_sizes: FxHashMap::default(),
@@ -132,7 +132,7 @@ impl Cluster {
         self.nodes.reserve(nodes);
         self.apps.reserve(apps);
         self.containers.reserve(containers);
-        self.list_positions.reserve(containers);
+        self.list_positions.reserve(containers.saturating_sub(self.list_positions.len()));
         // A table with room to spare is quicker, as long as it stays in the processor's cache.
         let rehash = |&key: &ContainerKey| hash_of(self.containers[key].id);
         self.container_keys.reserve(containers.min(50_000), rehash);

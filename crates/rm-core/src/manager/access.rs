@@ -15,7 +15,7 @@ impl ResourceManager {
         let administers =
             |key: AppKey| self.policy.administers(self.cluster[key].queue, user, groups);
         let own = |known: &Application| {
-            known.record.submission.user == user || known.key.is_some_and(administers)
+            *known.record.submission.user == *user || known.key.is_some_and(administers)
         };
         !settings.acls_enabled()
             || settings.admins().allows(user, groups)

@@ -31,7 +31,7 @@ pub(super) struct Shown {
 impl Shown {
     pub(super) fn of(record: &SavedApplication) -> Self {
         let state = record.outcome.map_or(ApplicationState::Accepted, |outcome| outcome.state);
-        Self { state, queue: record.queue.clone(), priority: record.priority }
+        Self { state, queue: record.queue.to_string(), priority: record.priority }
     }
 }
 
@@ -58,12 +58,12 @@ impl ResourceManager {
             format: Format,
             submission: submission.clone(),
             submitted_at: now,
-            queue: self.policy.queue_path(self.cluster[key].queue).to_owned(),
+            queue: self.policy.queue_path(self.cluster[key].queue).into(),
             priority: self.cluster[key].priority,
             expires_at: lifetime.map(|lifetime| now.saturating_add(lifetime)),
             attempts: Vec::new(),
-            failures: Vec::new(),
-            diagnostics: String::new(),
+            failures: Box::default(),
+            diagnostics: Box::default(),
             outcome: None,
         };
         self.lifetimes.extend(record.expires_at.map(|at| (at, id)));
@@ -128,8 +128,9 @@ impl ResourceManager {
         let Some(Application { record, key: Some(key), .. }) = self.applications.get(&id) else {
             return;
         };
-        let (key, queue, priority) = (*key, record.queue.clone(), Priority::new(record.priority));
-        tracing::debug!(app = %id, queue, user = record.submission.user, "Application accepted");
+        let (key, queue, priority) =
+            (*key, record.queue.to_string(), Priority::new(record.priority));
+        tracing::debug!(app = %id, queue, user = &*record.submission.user, "Application accepted");
         self.effects.push_back(Effect::Accepted { application: id, queue, priority });
         self.start_attempt(key, 1, false);
     }
@@ -143,7 +144,7 @@ impl ResourceManager {
         }
         let queue = self.policy.queue_path(moved).to_owned();
         tracing::debug!(app = %id, queue, "Application moved");
-        self.record_mut(id).queue.clone_from(&queue);
+        self.record_mut(id).queue = queue.as_str().into();
         self.save(id);
         self.once_saved(Step::Announce(Effect::Moved { application: id, queue }));
         Ok(())
@@ -207,7 +208,7 @@ impl ResourceManager {
         let at = self.cluster.now();
         let record = self.record_mut(id);
         record.outcome = Some(Outcome { state, status, at });
-        diagnostics.clone_into(&mut record.diagnostics);
+        record.diagnostics = diagnostics.into();
         if let Some(expires_at) = record.expires_at {
             self.lifetimes.remove(&(expires_at, id));
         }
@@ -234,7 +235,7 @@ impl ResourceManager {
 
     pub(super) fn announce_end(&mut self, id: ApplicationId) {
         let record = &self.applications[&id].record;
-        let (state, diagnostics) = (Shown::of(record).state, record.diagnostics.clone());
+        let (state, diagnostics) = (Shown::of(record).state, record.diagnostics.to_string());
         tracing::debug!(app = %id, ?state, diagnostics, "Application ended");
         let ended = Effect::ApplicationEnded { application: id, state, diagnostics };
         self.once_saved(Step::Announce(ended));

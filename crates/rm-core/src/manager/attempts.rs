@@ -244,18 +244,19 @@ impl ResourceManager {
             return self.remove_application(key);
         }
         let submission = &record.submission;
-        let allowed = submission.max_attempts.map_or(usual, |own| own.min(most.unwrap_or(usual)));
+        let allowed =
+            submission.max_attempts.map_or(usual, |own| own.get().min(most.unwrap_or(usual)));
         let since =
             submission.failure_window.map_or(0, |window| now.saturating_sub(millis(window)));
-        record.failures.extend(failure.then_some(now));
-        record.failures.retain(|&at| at >= since);
+        let failures = record.failures.iter().copied().chain(failure.then_some(now));
+        record.failures = failures.filter(|&at| at >= since).collect();
         // An application that allows one attempt may not be safe to run twice, whoever is at fault.
         if !managed || allowed == 1 || record.failures.len() >= allowed as usize {
             self.conclude(id, ApplicationState::Failed, FinalStatus::Failed, why);
             return self.remove_application(key);
         }
         tracing::debug!(%attempt, why, "Attempt failed, and will be retried");
-        why.clone_into(&mut record.diagnostics);
+        record.diagnostics = why.into();
         record.end_attempt(AttemptState::Failed, now);
         let keep = record.submission.keep_containers;
         self.save(id);

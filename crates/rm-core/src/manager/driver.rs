@@ -12,7 +12,7 @@
 //! | skip ticks | [`ResourceManager::next_deadline`] |
 //! | know when to give up | [`ResourceManager::is_stalled`] |
 //! | find a granted container's node without a search | `position` in [`Effect::Granted`](crate::Effect::Granted) |
-//! | keep its own data on containers without a search | `slot` in the effects on them, and [`ResourceManager::slot`] |
+//! | keep its own data on containers without a search | `slot` in the effects on them, [`ResourceManager::slot`] and [`ResourceManager::container_in`] |
 //! | sample why applications wait | [`ResourceManager::reason`] |
 //! | do that once for a backlog of like applications | [`ResourceManager::wait_group`], [`ResourceManager::take_regrouped`] |
 //! | replay a record of a real cluster | [`Submission::with_recorded_queue`](crate::Submission::with_recorded_queue) |
@@ -83,6 +83,18 @@ impl ResourceManager {
     #[inline]
     pub fn slot(&self, container: ContainerId) -> Option<u32> {
         self.cluster.find_container(container).map(u32::from)
+    }
+
+    /// The container that has this [`slot`](Self::slot) now.
+    #[inline]
+    pub fn container_in(&self, slot: u32) -> Option<ContainerId> {
+        self.cluster.container(ContainerKey::from(slot)).map(|container| container.id)
+    }
+
+    /// The figure of that name in an application's report, without the cost of the rest.
+    pub fn queue_usage_percent(&self, application: ApplicationId) -> f32 {
+        let key = self.cluster.app_key(application);
+        key.map_or(0.0, |key| self.policy.app_usage(&self.cluster, key).queue_percent)
     }
 
     /// Enters the start of a container, as its node's heartbeat would, unless it has ended.

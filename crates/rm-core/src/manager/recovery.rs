@@ -109,7 +109,7 @@ impl ResourceManager {
     fn follow_queue(&mut self, key: AppKey) {
         let app = &self.cluster[key];
         let (id, path) = (app.attempt.application(), self.policy.queue_path(app.queue).to_owned());
-        if std::mem::replace(&mut self.record_mut(id).queue, path.clone()) != path {
+        if *std::mem::replace(&mut self.record_mut(id).queue, path.as_str().into()) != *path {
             self.save(id);
         }
     }

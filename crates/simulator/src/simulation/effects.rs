@@ -17,10 +17,19 @@ pub(super) struct Grant<'w> {
     node: u32,
     /// When it started or, until then, when it was granted.
     since_ms: Millis,
-    has_started: bool,
+    /// What it runs, once a master has taken it.
     task: Option<Task<'w>>,
-    /// Whether its node has been told when it ends.
-    pub(super) has_end: bool,
+}
+
+impl Grant<'_> {
+    /// A master starts as it is granted.
+    fn has_started(&self, container: &Container) -> bool {
+        container.master || self.task.is_some()
+    }
+
+    fn task_end_ms(&self) -> Option<Millis> {
+        self.task.map(|task| self.since_ms.saturating_add(task.kind.duration_ms))
+    }
 }
 
 impl<'w, O: Observer> Simulation<'w, O> {
@@ -111,7 +120,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
         if self.grants.len() <= slot as usize {
             self.grants.resize(slot as usize + 1, Grant::default());
         }
-        self.grants[slot as usize] = Grant { node: node as u32, since_ms: now, ..Grant::default() };
+        self.grants[slot as usize] = Grant { node: node as u32, since_ms: now, task: None };
         self.changed();
         self.wake_master(index, self.timers_from);
     }
@@ -120,12 +129,11 @@ impl<'w, O: Observer> Simulation<'w, O> {
         let (now, index) = (self.now, index_of(container.application()));
         self.sample_singly(index);
         let app = &mut self.apps[index];
-        (app.state, app.is_master_preempted) = (State::Running, false);
+        (app.state, app.is_master_preempted, app.master_end_ms) = (State::Running, false, None);
         app.start_ms.get_or_insert(now);
         app.reasons.sample(now, None);
         app.master.get_or_insert_with(|| Box::new(Master::new(app.job, now))).start_attempt(now);
         app.process = Some(Process { container, node, is_registered: false, beat_ms: None });
-        self.grants[slot as usize].has_started = true;
         self.heartbeats.start(node, container, slot);
         self.wake_master(index, self.timers_from);
     }
@@ -141,15 +149,10 @@ impl<'w, O: Observer> Simulation<'w, O> {
             return;
         };
         let granted_ms = std::mem::replace(&mut grant.since_ms, self.now);
-        (grant.task, grant.has_started, grant.has_end) = (Some(task), true, true);
+        grant.task = Some(task);
         self.statistics.tasks_waited(owner, granted_ms.saturating_sub(asked_ms), 1);
         self.heartbeats.start(node, container, slot);
-        self.heartbeats.end_at(
-            node,
-            container,
-            slot,
-            self.now.saturating_add(task.kind.duration_ms),
-        );
+        self.heartbeats.end_at(node, slot, self.now.saturating_add(task.kind.duration_ms));
         if master.waiting_count() == 0 {
             app.reasons.sample(granted_ms, None);
         }
@@ -187,8 +190,12 @@ impl<'w, O: Observer> Simulation<'w, O> {
         let (owner, grant) = (app.owner?, &self.grants[slot as usize]);
         app.containers_held -= 1;
         self.statistics.freed(self.now, owner, &container.resource, false);
-        if grant.has_started {
-            self.heartbeats.kill(grant.node as usize, container.id, grant.has_end);
+        if grant.has_started(container) {
+            self.heartbeats.kill(grant.node as usize, container.id);
+        }
+        if let Some(end_ms) = if container.master { app.master_end_ms } else { grant.task_end_ms() }
+        {
+            self.heartbeats.cancel_end(grant.node as usize, slot, end_ms);
         }
         if container.master {
             (app.state, app.process) = (State::Waiting, None);
@@ -207,8 +214,8 @@ impl<'w, O: Observer> Simulation<'w, O> {
         explanation: &Explanation,
     ) -> Result<(), Error> {
         let Some(owner) = self.cut_short(container, slot) else { return Ok(()) };
-        let Grant { has_started, since_ms, .. } = self.grants[slot as usize];
-        let ran_ms = if has_started { self.now - since_ms } else { 0 };
+        let grant = self.grants[slot as usize];
+        let ran_ms = if grant.has_started(container) { self.now - grant.since_ms } else { 0 };
         let app = &mut self.apps[index_of(container.id.application())];
         app.is_master_preempted |= container.master;
         app.containers_kept -= 1;
@@ -239,12 +246,13 @@ impl<'w, O: Observer> Simulation<'w, O> {
 
     /// A container ended because its application was killed, or its master was.
     fn aborted(&mut self, container: &Container, slot: u32) -> Result<(), Error> {
-        let Grant { has_started, since_ms, .. } = self.grants[slot as usize];
-        let Some(owner) = self.cut_short(container, slot).filter(|_| has_started) else {
+        let grant = self.grants[slot as usize];
+        let Some(owner) = self.cut_short(container, slot).filter(|_| grant.has_started(container))
+        else {
             return self.emit(EventKind::Finish, container, None);
         };
         if self.apps[index_of(container.id.application())].is_master_preempted {
-            self.statistics.lost(owner, &container.resource, self.now - since_ms);
+            self.statistics.lost(owner, &container.resource, self.now - grant.since_ms);
         }
         self.stopping.insert(container.id, container.clone());
         Ok(())
@@ -267,7 +275,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
             app.state = State::Finished;
         } else {
             app.state = State::Killed;
-            app.refusal.get_or_insert_with(|| (None, diagnostics.to_owned()));
+            app.refusal.get_or_insert_with(|| Box::new((None, diagnostics.to_owned())));
         }
         self.count_unstarted_tasks(index, self.now);
     }
@@ -277,7 +285,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
         let app = &mut self.apps[index];
         let (Some(master), Some(owner)) = (app.master.take(), app.owner) else { return };
         // Tasks whose ask was refused did not wait.
-        if !matches!(app.refusal, Some((Some(_), _))) {
+        if !matches!(app.refusal.as_deref(), Some((Some(_), _))) {
             self.statistics.catch_up(end_ms);
             for batch in master.waiting_batches() {
                 self.statistics.tasks_waited(owner, end_ms - batch.asked_ms, batch.count);

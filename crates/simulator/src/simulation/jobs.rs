@@ -28,6 +28,8 @@ pub(super) struct App<'w> {
     pub(super) master: Option<Box<Master<'w>>>,
     /// Its current master, for as long as that sends heartbeats.
     pub(super) process: Option<Process>,
+    /// When that master was done, if it is. Its node reports that in its next heartbeat.
+    pub(super) master_end_ms: Option<Millis>,
     pub(super) is_master_preempted: bool,
     /// How many containers it holds, and how many have run to their end.
     pub(super) containers_held: u32,
@@ -36,7 +38,7 @@ pub(super) struct App<'w> {
     pub(super) containers_kept: u32,
     pub(super) reasons: ReasonLog,
     /// Why it was rejected or killed.
-    pub(super) refusal: Option<(Option<Wait>, String)>,
+    pub(super) refusal: Option<Box<(Option<Wait>, String)>>,
 }
 
 /// A running master.
@@ -71,6 +73,7 @@ impl<'w, O: Observer> Simulation<'w, O> {
             finish_ms: None,
             master: None,
             process: None,
+            master_end_ms: None,
             is_master_preempted: false,
             containers_held: 0,
             containers_finished: 0,
@@ -116,10 +119,10 @@ impl<'w, O: Observer> Simulation<'w, O> {
     }
 
     fn refuse(&mut self, index: usize, error: &niddy_rm_core::Error) {
-        let (wait, _) = self.apps[index].refusal.insert(match error {
+        let (wait, _) = &**self.apps[index].refusal.insert(Box::new(match error {
             niddy_rm_core::Error::Refused(wait) => (Some(wait.clone()), wait.to_string()),
             other => (None, other.to_string()),
-        });
+        }));
         if let Some(wait) = wait.as_ref().filter(|_| self.followed == Some(index)) {
             self.observer.held(wait, &self.core);
         }
@@ -167,8 +170,8 @@ impl<'w, O: Observer> Simulation<'w, O> {
         if master.is_done(now) {
             self.apps[index].process = None;
             if let Some(slot) = self.core.slot(container) {
-                self.heartbeats.end_at(node, container, slot, now);
-                self.grants[slot as usize].has_end = true;
+                self.heartbeats.end_at(node, slot, now);
+                self.apps[index].master_end_ms = Some(now);
             }
             let (status, diagnostics) = (FinalStatus::Succeeded, String::new());
             return self.apply(&Input::MasterFinished { attempt, status, diagnostics });

@@ -21,7 +21,7 @@ impl Simulation<'static> {
         run.live_nodes = Some(run.node_ids.iter().cloned().zip(0..).collect());
         for (position, node) in run.node_ids.iter().enumerate() {
             for container in run.core.stopping(node) {
-                run.heartbeats.kill(position, container, false);
+                run.heartbeats.kill(position, container);
             }
         }
         run.apply(&Input::Saved(u64::MAX))?;
@@ -41,7 +41,7 @@ impl<O: Observer> Simulation<'_, O> {
         match effect {
             Effect::StopContainer { node, container, .. } => {
                 if let Some(&position) = self.live_nodes.as_ref().and_then(|all| all.get(node)) {
-                    self.heartbeats.kill(position, *container, false);
+                    self.heartbeats.kill(position, *container);
                 }
             }
             Effect::Save { .. } => self.core.apply(self.now, &Input::Saved(u64::MAX))?,

@@ -1,9 +1,10 @@
 //! Plays the nodes: their heartbeats, and the starts and ends that those report.
 
+use niddy_records::{ContainerStatus, ExitStatus};
 use niddy_rm_core::Event as Input;
 
 use super::Simulation;
-use crate::heartbeats::{Beat, End};
+use crate::heartbeats::Beat;
 use crate::{Error, Observer};
 
 impl<O: Observer> Simulation<'_, O> {
@@ -32,8 +33,7 @@ impl<O: Observer> Simulation<'_, O> {
             self.start_containers_before(Beat { node: node + 1, ..beat });
         }
         if self.is_brief && !self.heartbeats.reports_killed(node) {
-            let finished = self.heartbeats.beat(node).iter().filter_map(End::finished_slot);
-            self.core.node_heartbeat_briefly(self.now, node, finished);
+            self.core.node_heartbeat_briefly(self.now, node, self.heartbeats.beat(node));
             return self.take_effects();
         }
         self.send_heartbeat(node)
@@ -51,7 +51,10 @@ impl<O: Observer> Simulation<'_, O> {
             self.heartbeats.take_starts_before(after, |id, _| news.started.insert(0, id));
         }
         news.ended.clear();
-        news.ended.extend(self.heartbeats.beat(node).iter().map(End::status));
+        let killed = self.heartbeats.take_killed(node).into_iter();
+        news.ended.extend(killed.map(|id| ContainerStatus::new(id, ExitStatus::ABORTED)));
+        let finished = self.heartbeats.beat(node).filter_map(|slot| self.core.container_in(slot));
+        news.ended.extend(finished.map(|id| ContainerStatus::new(id, ExitStatus::SUCCESS)));
         if !self.stopping.is_empty() {
             let stopped = news.ended.iter().filter_map(|status| self.stopping.remove(&status.id));
             for container in stopped.collect::<Vec<_>>() {

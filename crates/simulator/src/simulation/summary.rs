@@ -102,12 +102,12 @@ impl<O: Observer> Simulation<'_, O> {
     ) -> ApplicationReport {
         let (id, app) = (application_id(index), &mut self.apps[index]);
         app.reasons.sample(end_ms, None);
-        let (wait, message) = match app.refusal.take() {
+        let (wait, message) = match app.refusal.take().map(|refusal| *refusal) {
             Some((wait, message)) => (wait.map(Arc::new), Some(message.into())),
             None => self.core.wait(id).map(|wait| waits.share(app.owner, wait)).unzip(),
         };
         let record = app.job.record.as_deref();
-        let live = app.finish_ms.is_none().then(|| self.core.application(id)).flatten();
+        let usage = app.finish_ms.is_none().then(|| self.core.queue_usage_percent(id));
         let report = ApplicationReport {
             id: app.job.id.clone(),
             queue: app.owner.map_or("", |owner| self.statistics.name(owner.queue)).to_owned(),
@@ -116,7 +116,7 @@ impl<O: Observer> Simulation<'_, O> {
             submit_ms: app.job.submit_ms,
             start_ms: app.start_ms,
             finish_ms: app.finish_ms,
-            queue_usage_percent: live.map_or(0.0, |live| live.queue_usage_percent),
+            queue_usage_percent: usage.unwrap_or(0.0),
             reason: wait.as_deref().map(Wait::reason).or(app.reasons.longest()),
             message,
             recorded_wait_ms: record.and_then(|record| record.wait_ms),
