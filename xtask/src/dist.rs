@@ -8,6 +8,7 @@ use flate2::{Compression, write::GzEncoder};
 use sha2::{Digest, Sha256};
 use xshell::{Shell, cmd};
 
+use crate::optimised;
 use crate::workspace::{Workspace, refuse};
 
 pub(crate) fn build(shell: &Shell, workspace: &Workspace) -> Result<()> {
@@ -21,15 +22,13 @@ pub(crate) fn build(shell: &Shell, workspace: &Workspace) -> Result<()> {
     refuse(&disagreements(workspace, version, &tags))?;
 
     let host = cmd!(shell, "rustc --print host-tuple").read()?;
-    cmd!(shell, "cargo build --locked --release -p niddy-cli").run()?;
-    let program = format!("niddy{}", std::env::consts::EXE_SUFFIX);
-    let built = workspace.target_directory.join("release").join(&program);
+    let built = optimised::build(shell, workspace, &host)?;
 
     let (output, name) =
         (workspace.target_directory.join("dist"), format!("niddy-{version}-{host}"));
     let scratch = shell.create_temp_dir()?;
     let staged = shell.create_dir(scratch.path().join(&name))?;
-    let binary = staged.join(&program);
+    let binary = staged.join("niddy");
     shell.copy_file(built, &binary)?;
     for file in ["LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "xtask/niddy.service"] {
         shell.copy_file(file, &staged)?;

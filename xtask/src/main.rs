@@ -5,7 +5,9 @@ mod costs;
 mod dist;
 mod features;
 mod floors;
+mod optimised;
 mod snapshots;
+mod training;
 mod tuning;
 mod workspace;
 
@@ -68,7 +70,7 @@ enum Chore {
         #[arg(long, value_name = "FILE")]
         binary: Option<PathBuf>,
     },
-    /// Build the release archive, in target/dist
+    /// Build the release archive, in target/dist (needs llvm-profdata)
     Dist,
 }
 

@@ -96,6 +96,13 @@ impl<'a> Cluster<'a> {
         self.serve(&mut command)
     }
 
+    /// Asks the server to stop, and waits until it has.
+    pub(crate) fn stop_server(&mut self) -> Result<()> {
+        let server = self.server.take().context("the server is not running")?;
+        server.signal("TERM")?;
+        server.succeed().map(drop)
+    }
+
     /// Makes `command` the server, and waits for its ports.
     pub(crate) fn serve(&mut self, command: &mut Command) -> Result<()> {
         self.serve_on(command, &[8030, 8031, 8032, 8033, 8088])

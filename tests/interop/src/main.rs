@@ -107,6 +107,8 @@ enum Kind {
     Polling,
     /// Benchmark: what long lists and departing nodes cost in latency and memory
     Strain,
+    /// A short load of calls and pages, for the profile that the release is optimised by
+    Training,
 }
 
 /// One cluster's worth of checks.
@@ -211,7 +213,7 @@ impl Arguments {
 impl Suite {
     fn needs_hadoop(&self) -> bool {
         match self.kind {
-            Kind::Polling | Kind::Strain => false,
+            Kind::Polling | Kind::Strain | Kind::Training => false,
             Kind::Pages => self.policy == Policy::Capacity,
             Kind::Conversations => self.seeds.is_some(),
             _ => true,
@@ -284,6 +286,7 @@ impl Suite {
             Kind::TakeOver => pair::bench::run(self),
             Kind::Rpc | Kind::PrivateRpc => bench::rpc(self),
             Kind::Polling => bench::polling(self),
+            Kind::Training => bench::training(self),
         }
     }
 

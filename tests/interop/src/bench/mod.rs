@@ -169,3 +169,17 @@ fn poll(slowest: &mut [(Duration, usize)], is_over: &AtomicBool) -> Result<()> {
     }
     Ok(())
 }
+
+/// Gives the server every common call and page, and stops it so that it writes its profile.
+pub(crate) fn training(suite: &Suite) -> Result<()> {
+    let mut cluster = Cluster::new(suite, "niddy", &site(10))?;
+    cluster.start_server(Maker::Niddy, &[])?;
+    let pause = Duration::from_millis(20);
+    let load = Load::start(Shape { nodes: 400, masters: 80, idle: 1000, queues: 10, pause })?;
+    // The first tasks end after 10 s.
+    for _ in 0..8 {
+        load.run_for(Duration::from_secs(2))?;
+        POLLED.iter().try_for_each(|(route, _)| get(&format!("{WEB}/{route}"), "*/*").map(drop))?;
+    }
+    cluster.stop_server()
+}
