@@ -1,6 +1,6 @@
 //! Where each node stands, for tasks that prefer one.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use niddy_workload::Node;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ pub(crate) enum Place {
 pub(crate) struct Topology<'w> {
     pub(crate) nodes: &'w [Node],
     /// By name. Most workloads name no host, and never need it.
-    numbers: OnceLock<FxHashMap<&'w str, usize>>,
+    numbers: Arc<OnceLock<FxHashMap<String, usize>>>,
     /// For each node, the number of its rack, which is that of the rack's first node.
     racks: Vec<usize>,
 }
@@ -29,12 +29,12 @@ impl<'w> Topology<'w> {
         Self {
             nodes,
             racks: nodes.iter().enumerate().map(|(number, node)| rack_of(number, node)).collect(),
-            numbers: OnceLock::new(),
+            numbers: Arc::default(),
         }
     }
 
     pub(crate) fn number_of(&self, host: &str) -> Option<usize> {
-        let by_name = || self.nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
+        let by_name = || self.nodes.iter().map(|node| node.name.clone()).zip(0..).collect();
         self.numbers.get_or_init(by_name).get(host).copied()
     }
 
