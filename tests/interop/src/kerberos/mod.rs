@@ -27,6 +27,8 @@ pub(crate) const SERVER: &str = "rm/_HOST@NIDDY.TEST";
 const PAGES: &str = "https://localhost:8090";
 /// How long one of the ResourceManager's tokens lasts unless it is renewed.
 const TOKEN_SECONDS: u64 = 40;
+/// Who may call the clients' port: a user and a group, in which carol is not.
+const CLIENTS_ACL: &str = "yarn knitters";
 
 struct Secure<'a> {
     realm: Realm,
@@ -53,6 +55,13 @@ pub(crate) fn run(suite: &Suite) -> Result<()> {
     })?;
     suite.check("the same is refused here, and audited", || {
         refusals::compare(&secure, &hadoops, &refusals::provoke(&secure, &expiring)?)
+    })?;
+    suite.check("rmadmin puts a service ACL in force", || {
+        secure.let_in("yarn,carol knitters")?;
+        block_on(secure.token_of("carol"))?;
+        secure.let_in(CLIENTS_ACL)?;
+        ensure!(block_on(secure.token_of("carol")).is_err(), "carol is still let in");
+        Ok(())
     })?;
     long_job::run(suite, &mut secure)?;
     suite.check("explain, with the caller's ticket", || secure.explain())?;
@@ -108,6 +117,11 @@ fn site(realm: &Realm) -> Site {
     Site { core, yarn, ..Site::default() }
 }
 
+fn write_service_acl(cluster: &Cluster, acl: &str) -> Result<()> {
+    let policy = xml(&format!("security.applicationclient.protocol.acl={acl}"));
+    Ok(fs::write(cluster.path("conf/hadoop-policy.xml"), policy)?)
+}
+
 impl<'a> Secure<'a> {
     fn new(suite: &'a Suite) -> Result<Self> {
         let realm = Realm::start(&suite.folder)?;
@@ -118,10 +132,7 @@ impl<'a> Secure<'a> {
             "ssl.server.keystore.location={keys}\nssl.server.keystore.password={PASSWORD}\nssl.server.keystore.keypassword={PASSWORD}"
         );
         fs::write(cluster.path("conf/ssl-server.xml"), xml(&https))?;
-        fs::write(
-            cluster.path("conf/hadoop-policy.xml"),
-            xml("security.applicationclient.protocol.acl=yarn knitters"),
-        )?;
+        write_service_acl(&cluster, CLIENTS_ACL)?;
         fs::write(realm.path("cookie-secret"), "the-cookies-secret\n")?;
         let trusted = KeyStore::read(&keys, Some(PASSWORD), None).map_err(anyhow::Error::msg)?;
         Ok(Self { realm, cluster, trusted })
@@ -161,9 +172,18 @@ impl<'a> Secure<'a> {
 
     /// One of alice's, which bob may renew.
     async fn token(&self) -> Result<Token> {
-        let (mut alice, request) =
-            (self.connect("alice", None).await?, Get { renewer: format!("bob@{REALM}") });
-        Ok(alice.call::<OfToken>("getDelegationToken", &request).await?.token)
+        self.token_of("alice").await
+    }
+
+    async fn token_of(&self, name: &str) -> Result<Token> {
+        let (mut owner, request) =
+            (self.connect(name, None).await?, Get { renewer: format!("bob@{REALM}") });
+        Ok(owner.call::<OfToken>("getDelegationToken", &request).await?.token)
+    }
+
+    fn let_in(&self, acl: &str) -> Result<()> {
+        write_service_acl(&self.cluster, acl)?;
+        self.cluster.yarn("rmadmin -refreshServiceAcls")?.succeed().map(drop)
     }
 
     async fn use_and_renew(&self, token: &Token) -> Result<()> {
