@@ -8,15 +8,21 @@ use xshell::{Shell, cmd};
 use crate::training;
 use crate::workspace::Workspace;
 
+/// The allocator takes huge pages, in which whatever it holds unused is resident too.
+const ALLOCATOR: [&str; 2] = [
+    // It keeps a part-filled page for each size of block. They are then half as large: from 32 KB.
+    "MI_ARENA_SLICE_SHIFT=15",
+    // A freed block of so many KB goes back to the system at once.
+    "MI_DEFAULT_ARENA_PURGE_IMMEDIATE_SIZE=2048",
+];
+
 /// Builds it for `host`, and returns its path.
 pub(crate) fn build(shell: &Shell, workspace: &Workspace, host: &str) -> Result<PathBuf> {
     let profdata = profdata(shell, host)?;
     let folder = workspace.target_directory.join("optimised");
-    // The allocator's smallest page is then 32 KB, not 64. It keeps one or more for each size of
-    // block, and within huge pages they are resident even while they are nearly empty. Some other
-    // processors have 64 KB pages themselves.
-    let _allocator = (host.starts_with("x86_64"))
-        .then(|| shell.push_env("MIMALLOC_DEFINES", "MI_ARENA_SLICE_SHIFT=15"));
+    // Other processors may have pages of 64 KB, which the allocator's must not be smaller than.
+    let _allocator =
+        host.starts_with("x86_64").then(|| shell.push_env("MIMALLOC_DEFINES", ALLOCATOR.join(" ")));
     let build = |flags: &[&str]| -> Result<PathBuf> {
         // With a target named, build scripts and macros do not get the flags.
         cmd!(shell, "cargo build --locked --release -p niddy-cli --target {host}")

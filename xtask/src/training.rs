@@ -149,8 +149,11 @@ impl Replay {
             ("maximum-applications".to_owned(), "1000000".to_owned()),
             ("maximum-am-resource-percent".to_owned(), "0.3".to_owned()),
             ("user-limit-factor".to_owned(), "3".to_owned()),
-            ("schedule-asynchronously.enable".to_owned(), "false".to_owned()),
         ];
+        // The `global` rules have no such mode, and warn of the key.
+        if self.rules != "global" {
+            settings.push(("schedule-asynchronously.enable".to_owned(), "false".to_owned()));
+        }
         for parent in 0..self.fan_out {
             let (path, leaves) = (format!("root.p{parent}"), names(&format!("l{parent}-")));
             settings.push((format!("{path}.capacity"), format!("{}w", 1 + parent)));
