@@ -52,6 +52,9 @@ impl CapacityScheduler {
         let (leaf, user) = (state.queue, state.user);
         if phase == Phase::Active {
             self.charge_master(app, -1);
+        } else if phase == Phase::Held {
+            // Its user was dropped if their last other application has ended, and comes back here.
+            self.tree[leaf].get_or_add_user(cluster, user);
         }
         let users = &mut self.tree[leaf].leaf.users;
         users.count_apps(
