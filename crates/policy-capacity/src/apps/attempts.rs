@@ -5,7 +5,9 @@ use niddy_cluster::{Amounts, AppKey, Asks, Cluster, Master, PartitionKey, QueueK
 
 use super::{AppState, Phase};
 use crate::keys;
+use crate::partitions::PerPartition;
 use crate::scheduler::CapacityScheduler;
+use crate::users::Holding;
 
 impl CapacityScheduler {
     pub(crate) fn start_attempt(&mut self, cluster: &Cluster, app: AppKey, recovered: bool) {
@@ -65,15 +67,31 @@ impl CapacityScheduler {
         // A held attempt's leaving never drops its user. Hadoop's
         // `AbstractLeafQueue.removeApplicationAttempt` keeps one who has nothing left, too; it can
         // drop one who still runs (`held-application-makes-user-vanish`).
-        let holdings =
-            if phase == Phase::Held { None } else { users.forget_if_gone(cluster, user) };
-        let state = &mut self.apps[app];
-        if state.considered_by == Some(leaf) && state.former_holdings.is_none() {
-            state.former_holdings = holdings.map(Box::new);
+        if phase != Phase::Held
+            && let Some(holdings) = users.forget_if_gone(cluster, user)
+        {
+            self.keep_former_holdings(app, &holdings);
         }
         self.activate_pending(cluster, leaf);
         self.monitors.wake();
         phase
+    }
+
+    /// The leaf of `last` has forgotten its user, who had `holdings` there. Hadoop's
+    /// `CapacityHeadroomProvider` keeps that entry, for each of their applications that goes by the leaf.
+    fn keep_former_holdings(&mut self, last: AppKey, holdings: &PerPartition<Holding>) {
+        let (leaf, user) = (self.apps[last].queue, self.apps[last].user);
+        let moved_out = &mut self.tree[leaf].leaf.moved_out;
+        moved_out.push(last);
+        moved_out.retain(|&app| {
+            let Some(state) = self.apps.get_mut(app).filter(|it| it.goes_by_users_of(leaf)) else {
+                return false;
+            };
+            if state.user == user {
+                state.former_holdings = Some(Box::new(holdings.clone()));
+            }
+            state.user != user
+        });
     }
 
     pub(crate) fn end_attempt(&mut self, cluster: &Cluster, app: AppKey, asks: &Asks) {
@@ -106,6 +124,9 @@ impl CapacityScheduler {
         let phase = self.leave(cluster, app);
         self.stop_asking(cluster, app);
         self.apps[app].queue = target;
+        let moved_out = &mut self.tree[source].leaf.moved_out;
+        moved_out.retain(|&it| it != app && self.apps.get(it).is_some());
+        moved_out.extend(self.apps[app].goes_by_users_of(source).then_some(app));
         if phase == Phase::Held {
             self.enter(cluster, app, Phase::Held);
         } else if phase != Phase::Idle {

@@ -59,6 +59,8 @@ pub(crate) struct Leaf {
     pub(crate) entered: usize,
     pub(crate) max_apps: u32,
     pub(crate) max_apps_per_user: u32,
+    /// Those that have moved to another leaf, and may still be told their headroom in this one.
+    moved_out: Vec<AppKey>,
 }
 
 impl Leaf {
@@ -170,6 +172,11 @@ impl AppState {
     pub(crate) fn consider(&mut self, leaf: QueueKey) {
         self.considered_by = Some(leaf);
         self.former_holdings = None;
+    }
+
+    /// Whether its headroom goes by what its user holds in `leaf` now.
+    fn goes_by_users_of(&self, leaf: QueueKey) -> bool {
+        self.considered_by == Some(leaf) && self.former_holdings.is_none()
     }
 
     #[inline]
