@@ -9,11 +9,13 @@ use crate::training;
 use crate::workspace::Workspace;
 
 /// The allocator takes huge pages, in which whatever it holds unused is resident too.
-const ALLOCATOR: [&str; 2] = [
+const ALLOCATOR: [&str; 3] = [
     // It keeps a part-filled page for each size of block. They are then half as large: from 32 KB.
     "MI_ARENA_SLICE_SHIFT=15",
     // A freed block of so many KB goes back to the system at once.
     "MI_DEFAULT_ARENA_PURGE_IMMEDIATE_SIZE=2048",
+    // It reserves addresses in steps of so many KB at first, not of 1 GB, and has less to keep on them.
+    "MI_DEFAULT_ARENA_RESERVE=131072",
 ];
 
 /// Builds it for `host`, and returns its path.

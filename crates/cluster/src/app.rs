@@ -69,18 +69,29 @@ pub struct App {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct YarnFields {
     pub(crate) master_size: Amounts,
-    /// Nodes and racks that its master is kept off, sorted.
-    pub(crate) master_blacklist: Vec<PlaceKey>,
-    /// Nodes and racks that it has asked to be kept off, sorted.
-    pub(crate) blacklist: Vec<PlaceKey>,
+    pub(crate) blacklists: Option<Box<Blacklists>>,
+}
+
+/// Nodes and racks, sorted.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Blacklists {
+    /// Those that its master is kept off.
+    pub(crate) master: Vec<PlaceKey>,
+    /// Those that it has asked to be kept off.
+    pub(crate) own: Vec<PlaceKey>,
 }
 
 impl App {
     /// The blacklist in force: the system's while the master is awaited, and then its own.
     #[inline]
     pub fn blacklist(&self) -> &[PlaceKey] {
-        let Some(yarn) = &self.yarn else { return &[] };
-        if self.master == Master::Awaited { &yarn.master_blacklist } else { &yarn.blacklist }
+        let Some(lists) = self.blacklists() else { return &[] };
+        if self.master == Master::Awaited { &lists.master } else { &lists.own }
+    }
+
+    #[inline]
+    pub(crate) fn blacklists(&self) -> Option<&Blacklists> {
+        self.yarn.as_ref()?.blacklists.as_deref()
     }
 
     /// The normalised size of a managed master, or zero.

@@ -93,6 +93,8 @@ impl Statistics {
     }
 
     pub(crate) fn open_queues(&mut self, queues: &[niddy_records::QueueReport]) {
+        // With room for the first users, so that the table of a large tree does not double for them.
+        self.totals.reserve_exact((queues.len() + 64).saturating_sub(self.totals.len()));
         for queue in queues {
             self.queue(&queue.path);
         }

@@ -130,9 +130,9 @@ impl Cluster {
         (app.active, app.master, app.started_at) = (true, master, self.now);
         app.last_container = self.epoch << ContainerId::EPOCH_SHIFT;
         app.partitions.clear();
-        if let Some(yarn) = &mut app.yarn {
-            yarn.master_blacklist.clear();
-            yarn.blacklist.retain(|_| inherit);
+        if let Some(lists) = app.yarn.as_mut().and_then(|yarn| yarn.blacklists.as_mut()) {
+            lists.master.clear();
+            lists.own.retain(|_| inherit);
         }
     }
 
@@ -167,8 +167,11 @@ impl Cluster {
         self.touch();
         let app = &mut self.apps[app];
         let awaited = app.master == Master::Awaited;
-        let yarn = app.yarn.get_or_insert_default();
-        let list = if awaited { &mut yarn.master_blacklist } else { &mut yarn.blacklist };
+        if add.is_empty() && app.blacklists().is_none() {
+            return;
+        }
+        let lists = app.yarn.get_or_insert_default().blacklists.get_or_insert_default();
+        let list = if awaited { &mut lists.master } else { &mut lists.own };
         list.extend(add);
         list.sort_unstable();
         list.dedup();

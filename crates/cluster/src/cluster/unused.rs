@@ -22,7 +22,7 @@ impl Cluster {
         for (_, app) in self.apps.iter() {
             used.extend(app.asks.all().iter().flat_map(|ask| ask.places().map(|(place, _)| place)));
             used.extend(
-                app.yarn.iter().flat_map(|it| it.blacklist.iter().chain(&it.master_blacklist)),
+                app.blacklists().into_iter().flat_map(|it| it.own.iter().chain(&it.master)),
             );
         }
         self.places.retain(|place| used.contains(&place));

@@ -108,7 +108,7 @@ impl ResourceManager {
             groups: &groups,
             priority: placed.priority,
             master: applicant.master,
-            master_size: master.size.clone(),
+            master_size: master.size(),
             master_partition: master.partition.or(label).unwrap_or(PartitionKey::DEFAULT),
             label,
         });

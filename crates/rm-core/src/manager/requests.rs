@@ -14,10 +14,15 @@ use crate::{Error, Submission, validation};
 /// What each attempt asks for to run its master. It is empty where there is none to run.
 #[derive(Clone, Debug, Default)]
 pub(super) struct MasterAsk {
-    pub(super) size: Amounts,
     /// `None` until the queue, which gives the default, exists.
     pub(super) partition: Option<PartitionKey>,
     pub(super) requests: Vec<Request>,
+}
+
+impl MasterAsk {
+    pub(super) fn size(&self) -> Amounts {
+        self.requests.first().map_or(Amounts::ZERO, |request| request.level.size.clone())
+    }
 }
 
 impl ResourceManager {
@@ -56,7 +61,7 @@ impl ResourceManager {
             partition: PartitionKey::DEFAULT,
         };
         let requests = requests.iter().map(dense).collect();
-        Ok(MasterAsk { size, partition, requests })
+        Ok(MasterAsk { partition, requests })
     }
 
     /// Leaves the dense form of a master's requests in `self.requests`, unless one is invalid.
