@@ -183,7 +183,7 @@ impl<'a> Secure<'a> {
 
     fn let_in(&self, acl: &str) -> Result<()> {
         write_service_acl(&self.cluster, acl)?;
-        self.cluster.yarn("rmadmin -refreshServiceAcls")?.succeed().map(drop)
+        self.cluster.yarn("rmadmin -refreshServiceAcl")?.succeed().map(drop)
     }
 
     async fn use_and_renew(&self, token: &Token) -> Result<()> {
